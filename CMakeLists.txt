@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(provost VERSION 0.1.0 LANGUAGES CXX)
+
+option(PROVOST_TESTS "Build the unit tests" OFF)
+option(PROVOST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PROVOST_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+# The layers, lowest first. A layer links only to those before it.
+foreach(layer base contract store control execution verifier harness api guest daemon cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()

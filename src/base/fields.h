@@ -1,0 +1,26 @@
+// How a struct lists its JSON fields without depending on a JSON library. codec.h does the rest.
+//
+//   struct Mount {
+//     std::string source;
+//     bool writable = false;
+//
+//     static void describe(auto& self, auto& field) {
+//       field("source", self.source, required);
+//       field("writable", self.writable);
+//     }
+//     void validate() const;  // optional; throws `invalid`, and the reader adds the place
+//   };
+//
+// A field may be a string, bool, number, Time, Duration (milliseconds), named enum, described
+// struct, or an optional, vector or string-keyed map of those. It may also be a variant of
+// structs that each have `static constexpr std::string_view type`.
+#pragma once
+
+#include "base/enum_names.h"
+
+namespace provost {
+
+struct Required {};
+inline constexpr Required required;
+
+}  // namespace provost

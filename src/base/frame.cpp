@@ -1,0 +1,91 @@
+#include "base/frame.h"
+
+#include <unistd.h>
+
+#include <cstring>
+
+#include "base/error.h"
+
+namespace provost {
+namespace {
+
+constexpr std::size_t largest_read = 256 * kibibyte;
+
+void append_number(std::string& stream, std::size_t number) {
+  for (int shift = 24; shift >= 0; shift -= 8) {
+    stream += static_cast<char>(number >> shift);
+  }
+}
+
+std::uint32_t read_number(std::string_view bytes) {
+  std::uint32_t number = 0;
+  for (const char byte : bytes.substr(0, 4)) {
+    number = number << 8 | static_cast<unsigned char>(byte);
+  }
+  return number;
+}
+
+void check_size(std::size_t size) {
+  if (size > largest_frame_payload) {
+    throw Error(ErrorKind::too_large, "a frame of " + format_size(size) + " is over the limit of " +
+                                          format_size(largest_frame_payload));
+  }
+}
+
+}  // namespace
+
+void append_frame(std::string& stream, const Frame& frame) {
+  check_size(frame.payload.size());
+  stream += static_cast<char>(frame.type);
+  append_number(stream, frame.channel);
+  append_number(stream, frame.payload.size());
+  stream += frame.payload;
+}
+
+void FrameDecoder::feed(std::string_view bytes) {
+  make_room(bytes.size());
+  end_ += bytes.copy(&buffer_[end_], bytes.size());
+}
+
+bool FrameDecoder::feed_from(int descriptor) {
+  make_room(read_size_);
+  const ssize_t count =
+      retry_interrupted([&] { return read(descriptor, &buffer_[end_], read_size_); });
+  if (count < 0 && (errno == EAGAIN || errno == ECONNRESET)) {
+    return errno == EAGAIN;
+  }
+  end_ += check_call(count, "read frames");
+  // Reads grow with the traffic, so a quiet stream keeps a small buffer.
+  if (static_cast<std::size_t>(count) == read_size_ && read_size_ < largest_read) {
+    read_size_ *= 4;
+  }
+  return count > 0;
+}
+
+std::optional<Frame> FrameDecoder::next() {
+  const std::string_view pending = std::string_view(buffer_).substr(start_, end_ - start_);
+  if (pending.size() < frame_header_size) {
+    return std::nullopt;
+  }
+  const std::size_t size = read_number(pending.substr(5));
+  check_size(size);
+  if (pending.size() < frame_header_size + size) {
+    return std::nullopt;
+  }
+  start_ += frame_header_size + size;
+  return Frame{static_cast<std::uint8_t>(pending[0]), read_number(pending.substr(1)),
+               pending.substr(frame_header_size, size)};
+}
+
+void FrameDecoder::make_room(std::size_t size) {
+  if (start_ > 0) {
+    std::memmove(buffer_.data(), &buffer_[start_], end_ - start_);
+    end_ -= start_;
+    start_ = 0;
+  }
+  if (buffer_.size() < end_ + size) {
+    buffer_.resize(end_ + size);
+  }
+}
+
+}  // namespace provost

@@ -1,0 +1,1 @@
+provost_library(contract FOLDERS . LINKS base)

@@ -1,0 +1,98 @@
+#include "contract/check.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "contract/validation.h"
+
+namespace provost {
+namespace {
+
+constexpr std::size_t longest_command = 64 * kibibyte;
+constexpr std::size_t longest_condition = 64 * kibibyte;
+
+void validate_command(const std::string& command, std::string_view what) {
+  if (trim(command).empty()) {
+    refuse_input(std::string(what) + " is empty");
+  }
+  validate_text(command, longest_command, what);
+}
+
+}  // namespace
+
+void ContentConditions::validate() const {
+  for (const auto* condition : {&contains, &not_contains, &matches}) {
+    if (*condition && ((*condition)->empty() || (*condition)->size() > longest_condition)) {
+      refuse_input("text to look for must be from 1 byte to " + format_size(longest_condition));
+    }
+  }
+  constexpr std::string_view prefix = "sha256:";
+  if (content_hash &&
+      (!content_hash->starts_with(prefix) || content_hash->size() != prefix.size() + 64 ||
+       content_hash->find_first_not_of("0123456789abcdef", prefix.size()) != std::string::npos)) {
+    refuse_input("`content_hash` must be sha256: and 64 lower-case hex digits");
+  }
+}
+
+void OutputCheck::validate() const {
+  if (content.empty()) {
+    refuse_input("an output check needs `contains`, `not_contains`, `matches` or `content_hash`");
+  }
+  content.validate();
+}
+
+void FileCheck::validate() const {
+  validate_workspace_path(path, "the file");
+  if (exists == false && !content.empty()) {
+    refuse_input("a file that must not exist has no content to check");
+  }
+  content.validate();
+}
+
+void ChangesCheck::validate() const {
+  if (only.empty() && protect.empty() && !empty) {
+    refuse_input("a changes check needs `only`, `protect` or `empty`");
+  }
+  validate_globs(only, "`only` patterns");
+  validate_globs(protect, "`protect` patterns");
+}
+
+void CheckFile::validate() const {
+  validate_workspace_path(path, "the check file");
+}
+
+void CommandCheck::validate() const {
+  validate_command(command, "the check command");
+  validate_count(setup.size(), 32, "set-up commands");
+  for (const std::string& step : setup) {
+    validate_command(step, "the set-up command");
+  }
+  validate_count(files.size(), 10'000, "check files");
+  for (const CheckFile& file : files) {
+    file.validate();
+  }
+  if (timeout) {
+    validate_timeout(*timeout);
+  }
+  validate_globs(artifacts, "artifact patterns");
+  validate_globs(junit, "JUnit patterns");
+}
+
+std::string_view type_of(const Check& check) {
+  return std::visit([](const auto& chosen) { return chosen.type; }, check);
+}
+
+void validate_check(const Check& check) {
+  std::visit(
+      [](const auto& chosen) {
+        if constexpr (requires { chosen.validate(); }) {
+          chosen.validate();
+        }
+      },
+      check);
+}
+
+bool needs_base(const Check& check) {
+  return std::holds_alternative<ChangesCheck>(check) || std::holds_alternative<CommandCheck>(check);
+}
+
+}  // namespace provost

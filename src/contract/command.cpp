@@ -1,0 +1,52 @@
+#include "contract/command.h"
+
+namespace provost {
+
+void Interrupts::cancel() {
+  cancelled_ = true;
+  wakeup_.wake();
+}
+
+void Interrupts::signal(int number) {
+  if (number >= 1 && number <= 64) {
+    signals_ |= std::uint64_t{1} << (number - 1);
+    wakeup_.wake();
+  }
+}
+
+std::vector<int> Interrupts::take_signals() {
+  std::vector<int> numbers;
+  std::uint64_t pending = signals_.exchange(0);
+  for (int number = 1; pending != 0; ++number, pending >>= 1) {
+    if ((pending & 1) != 0) {
+      numbers.push_back(number);
+    }
+  }
+  return numbers;
+}
+
+InputSource input_from_text(std::string text) {
+  return [text = std::move(text),
+          offset = std::size_t{0}](std::size_t at_most) mutable -> std::optional<std::string> {
+    if (offset == text.size()) {
+      return std::nullopt;
+    }
+    std::string part = text.substr(offset, at_most);
+    offset += part.size();
+    return part;
+  };
+}
+
+InputSource input_from_file(int file) {
+  return
+      [file, offset = std::uint64_t{0}](std::size_t at_most) mutable -> std::optional<std::string> {
+        std::string part = read_at(file, offset, at_most);
+        if (part.empty()) {
+          return std::nullopt;
+        }
+        offset += part.size();
+        return part;
+      };
+}
+
+}  // namespace provost

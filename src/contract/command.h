@@ -1,0 +1,80 @@
+// A command for an environment, and what it is connected to while it runs.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "contract/check.h"
+
+namespace provost {
+
+// All but `argv` are Provost's own. They read their request from standard input.
+enum class Program : std::uint8_t {
+  argv,
+  apply_patch,  // a patch.diff, onto the workspace
+  put_files,    // a JSON array of CheckFile, over whatever is at those paths
+  collect,      // see collection.h
+};
+constexpr auto names_of(Program) {
+  return names("argv", "apply_patch", "put_files", "collect");
+}
+
+struct Command {
+  Program program = Program::argv;
+  std::vector<std::string> argv;
+  std::map<std::string, std::string> env;  // on top of the environment's own
+  std::string cwd;                         // absolute, or relative to the workspace
+  Duration timeout{};
+  std::uint64_t output_limit = 0;  // both streams together; 0: none
+
+  static void describe(auto& self, auto& field) {
+    field("program", self.program);
+    field("argv", self.argv);
+    field("env", self.env);
+    field("cwd", self.cwd);
+    field("timeout_ms", self.timeout);
+    field("output_limit", self.output_limit);
+  }
+};
+
+// How other threads reach the one that runs an operation's commands.
+class Interrupts {
+ public:
+  // Lasts: every later command of the operation is cancelled too.
+  void cancel();
+  bool cancelled() const { return cancelled_; }
+
+  // For the running command's process group. `number` is 1 to 64.
+  void signal(int number);
+  std::vector<int> take_signals();
+
+  // Readable after cancel(), signal(), or a wake() that announces more input.
+  const Wakeup& wakeup() const { return wakeup_; }
+
+ private:
+  std::atomic<bool> cancelled_ = false;
+  std::atomic<std::uint64_t> signals_ = 0;
+  Wakeup wakeup_;
+};
+
+// Never blocks. Returns up to that many bytes; "" if none is ready yet; nothing at the end.
+using InputSource = std::function<std::optional<std::string>(std::size_t at_most)>;
+using OutputSink = std::function<void(Stream stream, std::string_view bytes)>;
+
+InputSource input_from_text(std::string text);
+// The file must stay open while the command runs.
+InputSource input_from_file(int file);
+
+struct CommandLinks {
+  InputSource input;  // empty: no input
+  OutputSink output;
+  Interrupts* interrupts = nullptr;  // null: only its timeout can stop it
+};
+
+}  // namespace provost

@@ -1,0 +1,76 @@
+// What policy says about a proposal, and the ticket that says it to execution.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/fields.h"
+#include "base/time.h"
+#include "contract/check.h"
+
+namespace provost {
+
+// Among matching rules, a later value beats an earlier one.
+enum class Effect : std::uint8_t { allow, ask, deny };
+constexpr auto names_of(Effect) {
+  return names("allow", "ask", "deny");
+}
+
+enum class Risk : std::uint8_t { low, medium, high };
+constexpr auto names_of(Risk) {
+  return names("low", "medium", "high");
+}
+
+struct Decision {
+  Effect effect = Effect::deny;
+  std::string rule_id;
+  std::string reason;
+  Risk risk = Risk::low;
+  std::string policy_version;
+  std::vector<DeclaredCheck> required_checks;
+
+  static void describe(auto& self, auto& field) {
+    field("effect", self.effect);
+    field("rule_id", self.rule_id);
+    field("reason", self.reason);
+    field("risk", self.risk);
+    field("policy_version", self.policy_version);
+    field("required_checks", self.required_checks);
+  }
+};
+
+// The payload of a ticket, which is a JWS. Times are seconds since 1970, as JWT has them.
+struct TicketClaims {
+  int version = 1;
+  std::string operation_id;
+  std::string audience;
+  std::string subject;
+  std::string tenant;
+  std::string fingerprint;
+  std::string target;
+  std::vector<std::string> scope;
+  Risk risk = Risk::low;
+  std::string policy_version;
+  std::int64_t issued_at = 0;
+  std::int64_t expires_at = 0;
+  std::string nonce;
+
+  static void describe(auto& self, auto& field) {
+    field("version", self.version, required);
+    field("operation_id", self.operation_id, required);
+    field("aud", self.audience, required);
+    field("sub", self.subject, required);
+    field("tenant", self.tenant, required);
+    field("fingerprint", self.fingerprint, required);
+    field("target", self.target, required);
+    field("scope", self.scope, required);
+    field("risk", self.risk, required);
+    field("policy_version", self.policy_version, required);
+    field("iat", self.issued_at, required);
+    field("exp", self.expires_at, required);
+    field("nonce", self.nonce, required);
+  }
+};
+
+}  // namespace provost

@@ -1,0 +1,76 @@
+#include "contract/environment_spec.h"
+
+#include <climits>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "contract/validation.h"
+
+namespace provost {
+namespace {
+
+// The kernel's limit on one argument or one NAME=VALUE.
+constexpr std::size_t longest_variable = (128 * kibibyte) - 1;
+
+void validate_range(const std::optional<std::uint64_t>& value, std::uint64_t least,
+                    std::uint64_t most, std::string_view what) {
+  if (value && (*value < least || *value > most)) {
+    refuse_input("`" + std::string(what) + "` must be from " + std::to_string(least) + " to " +
+                 std::to_string(most));
+  }
+}
+
+}  // namespace
+
+void MountSpec::validate() const {
+  validate_absolute_path(source, "the mount source");
+  if (!target.empty()) {
+    validate_absolute_path(target, "the mount target");
+  }
+}
+
+void ResourceBudget::validate() const {
+  constexpr std::uint64_t largest_mb = std::uint64_t{1} << 30;
+  if (cpu && !(*cpu >= 0.01 && *cpu <= 4096)) {
+    refuse_input("`cpu` must be from 0.01 to 4096");
+  }
+  validate_range(memory_mb, 8, largest_mb, "memory_mb");
+  validate_range(disk_mb, 1, largest_mb, "disk_mb");
+  validate_range(pids, 1, 4'000'000, "pids");
+  validate_range(output_mb, 1, largest_mb, "output_mb");
+}
+
+void EnvironmentSpec::validate() const {
+  if (!workspace.empty()) {
+    validate_absolute_path(workspace, "the workspace");
+  } else if (write) {
+    refuse_input("`write` needs a workspace to write to");
+  }
+  if (write && !hide.empty()) {
+    refuse_input("`hide` cannot be combined with `write`, which shows the folder itself");
+  }
+  validate_globs(hide, "hidden patterns");
+  validate_count(mounts.size(), 64, "mounts");
+  for (const MountSpec& mount : mounts) {
+    mount.validate();
+  }
+  validate_count(tool_path.size(), 256, "tool_path entries");
+  for (const std::string& folder : tool_path) {
+    validate_absolute_path(folder, "the tool_path entry");
+  }
+  validate_count(env.size(), 1024, "variables");
+  for (const auto& [name, value] : env) {
+    const std::string variable = std::string(name).append("=").append(value);
+    if (name.empty() || name.find('=') != std::string::npos || !is_utf8(variable)) {
+      refuse_input("the variable `" + abbreviate(printable(name), 80) +
+                   "` needs a name without `=`, and a name and value in UTF-8");
+    }
+    validate_text(variable, longest_variable, "the variable");
+  }
+  validate_text(cwd, PATH_MAX - 1, "the working folder");
+  validate_text(template_name, 256, "the template");
+  validate_text(provider, 256, "the provider");
+  budget.validate();
+}
+
+}  // namespace provost

@@ -1,0 +1,69 @@
+#include "contract/proposal.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "contract/json.h"
+#include "contract/validation.h"
+
+namespace provost {
+namespace {
+
+// The kernel's limits: one argument, and all of them under the usual 8 MiB stack.
+constexpr std::size_t longest_argument = (128 * kibibyte) - 1;
+constexpr std::size_t longest_argv = 2 * mebibyte;
+
+}  // namespace
+
+void ExecAction::validate() const {
+  if (argv.empty() || argv.front().empty()) {
+    refuse_input("`argv` must name a program");
+  }
+  std::size_t total = 0;
+  for (const std::string& argument : argv) {
+    validate_text(argument, longest_argument, "the argument");
+    total += argument.size() + 1 + sizeof(char*);
+  }
+  if (total > longest_argv) {
+    refuse_input("the arguments are longer than the limit of " + format_size(longest_argv));
+  }
+}
+
+void Proposal::validate() const {
+  if (!operation_id.empty()) {
+    validate_name(operation_id, "the operation id");
+  }
+  if (!run_id.empty()) {
+    validate_name(run_id, "the run id");
+  }
+  exec().validate();
+  environment.validate();
+  if (timeout) {
+    validate_timeout(*timeout);
+  }
+  validate_count(checks.size(), 32, "checks");
+  for (const Check& check : checks) {
+    validate_check(check);
+    if (environment.write && needs_base(check)) {
+      refuse_input("a " + std::string(type_of(check)) +
+                   " check needs the unchanged base, so it cannot be combined with `write`");
+    }
+  }
+  validate_globs(artifacts, "artifact patterns");
+  validate_count(labels.size(), 64, "labels");
+  for (const auto& [key, value] : labels) {
+    validate_name(key, "the label");
+    validate_text(value, 1024, "the label's value");
+    if (!is_utf8(value)) {
+      refuse_input("the value of the label `" + key + "` is not UTF-8");
+    }
+  }
+}
+
+std::string request_hash(const Proposal& proposal) {
+  json::value value = to_json(proposal, Emit::set_only);
+  value.get_object().erase("operation_id");
+  return sha256(canonical_json(value));
+}
+
+}  // namespace provost

@@ -1,0 +1,72 @@
+// What a caller asks for. A proposal alone changes nothing, and it says nothing about who asks.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "contract/check.h"
+#include "contract/environment_spec.h"
+
+namespace provost {
+
+inline constexpr Duration default_timeout = std::chrono::hours(1);
+
+// Goes straight to execve: there is no shell unless argv names one.
+struct ExecAction {
+  static constexpr std::string_view type = "exec";
+  std::vector<std::string> argv;
+  std::optional<std::string> input;
+
+  void validate() const;
+  static void describe(auto& self, auto& field) {
+    field("argv", self.argv, required);
+    field("stdin", self.input);
+  }
+};
+
+using Action = std::variant<ExecAction>;
+
+struct Proposal {
+  std::string operation_id;  // empty: the daemon makes one
+  std::string run_id;        // empty: a Run of its own
+  Action action;
+  EnvironmentSpec environment;
+  std::optional<Duration> timeout;
+  std::vector<Check> checks;
+  std::vector<std::string> artifacts;  // patterns of workspace files to keep
+  std::map<std::string, std::string> labels;
+
+  const ExecAction& exec() const { return std::get<ExecAction>(action); }
+
+  void validate() const;
+  static void describe(auto& self, auto& field) {
+    field("operation_id", self.operation_id);
+    field("run_id", self.run_id);
+    field("action", self.action, required);
+    field("environment", self.environment);
+    field("timeout_ms", self.timeout);
+    field("checks", self.checks);
+    field("artifacts", self.artifacts);
+    field("labels", self.labels);
+  }
+};
+
+// SHA-256 over the RFC 8785 form of the proposal without its operation_id and without fields that
+// are unset. Two sends of one operation_id are the same request if this is equal.
+std::string request_hash(const Proposal& proposal);
+
+// What a proposal's names stand for right now. Policy decides on this, the ticket binds it, and
+// execution works it out again.
+struct Resolution {
+  std::string request_hash;
+  std::string fingerprint;         // covers request_hash, the real paths and the template's digest
+  std::string target;              // "workspace:/real/path" or "workspace:empty"
+  std::vector<std::string> scope;  // what is granted, as in "exec", "read:/data", "network:none"
+  std::string template_digest;
+  EnvironmentSpec environment;  // with symlinks resolved and every mount target filled in
+};
+
+}  // namespace provost

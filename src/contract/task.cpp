@@ -1,0 +1,40 @@
+#include "contract/task.h"
+
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "contract/validation.h"
+
+namespace provost {
+
+Proposal Task::proposal_for(const TaskStep& step) const {
+  return {.run_id = run_id,
+          .action = step.action,
+          .environment = environment,
+          .timeout = step.timeout,
+          .checks = step.checks,
+          .artifacts = step.artifacts,
+          .labels = labels};
+}
+
+void Task::validate() const {
+  if (steps.empty()) {
+    refuse_input("a task needs at least one step");
+  }
+  validate_count(steps.size(), 256, "steps");
+  std::set<std::string_view> seen;
+  for (const TaskStep& step : steps) {
+    validate_text(step.name, 256, "the step name");
+    if (step.name.empty() || !seen.insert(step.name).second) {
+      refuse_input("each step needs a name of its own, and `" + printable(step.name) + "` is not");
+    }
+    try {
+      proposal_for(step).validate();
+    } catch (const Error& error) {
+      refuse_input("step `" + printable(step.name) + "`: " + error.what());
+    }
+  }
+}
+
+}  // namespace provost

@@ -1,0 +1,85 @@
+// The one way in. Every entry point hands its proposals to the Harness, which takes each through
+// the chain: decision, ticket, ledger, environment, ticket check, execution, artifacts, verdict.
+// All methods block, and are safe to call from many threads.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "contract/diagnosis.h"
+#include "contract/task.h"
+#include "harness/live_operation.h"
+
+namespace provost {
+
+struct Services;
+
+// Whether the caller will stream standard input through LiveOperation::write_input.
+enum class Input : std::uint8_t { none, streamed };
+
+struct Submission {
+  std::shared_ptr<LiveOperation> operation;
+  // False when this operation_id was already known: the caller then only follows the first
+  // attempt, and must not feed, signal or cancel it by hanging up.
+  bool is_new = false;
+};
+
+struct Authorization {
+  std::string operation_id;
+  Decision decision;
+  std::optional<std::string> ticket;  // only if the decision allows
+};
+
+class Harness {
+ public:
+  // Recovers from a crash before it returns.
+  explicit Harness(Services& services);
+  Harness(const Harness&) = delete;
+  Harness& operator=(const Harness&) = delete;
+  ~Harness();
+
+  // Returns once the operation is in the ledger; the rest goes on in the background. A denial is
+  // an operation that has already finished. Throws `conflict` if the id belongs to another
+  // proposal or subject, and `invalid` for a proposal that cannot be understood.
+  Submission submit(const Identity& caller, Proposal proposal, Input input = Input::none);
+
+  // The two halves of submit(). execute() throws `forbidden`, naming the reason, for a ticket that
+  // does not fit.
+  Authorization authorize(const Identity& caller, Proposal proposal);
+  Submission execute(const Identity& caller, const std::string& ticket, Proposal proposal);
+
+  // What policy would say. Records nothing.
+  Decision preview(const Identity& caller, const Proposal& proposal);
+
+  // The ticket with this nonce is refused from now on, and work that runs under it is cancelled.
+  void revoke_ticket(const Identity& caller, const std::string& nonce);
+
+  // A running or a finished operation. Throws `not_found`.
+  std::shared_ptr<LiveOperation> follow(const Identity& caller, const std::string& operation_id);
+
+  // Returns the outcome once the operation's processes are seen to be gone.
+  std::shared_ptr<const Operation> cancel(const Identity& caller, const std::string& operation_id);
+
+  // Runs the steps until one does not succeed. `on_step` is called as each one starts, and may
+  // follow it to its end. A run_id that is already known runs nothing and reports the first Run.
+  using StepListener = std::function<void(const TaskStep&, const Submission&)>;
+  RunReport run_task(const Identity& caller, Task task, const StepListener& on_step = {});
+  RunReport report_run(const Identity& caller, const std::string& run_id);
+
+  Explanation explain(const Identity& caller, const std::string& operation_id);
+  std::vector<Finding> diagnose(const Identity& caller);
+
+  std::size_t operations_in_flight() const;
+
+  // Refuses new work, cancels what runs, and returns when all of it is recorded and cleaned up.
+  void shut_down();
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace provost

@@ -1,0 +1,82 @@
+// An operation while the chain works on it: the place where callers follow its output, feed its
+// input and wait for its outcome. Safe to use from any thread.
+//
+// Output goes to files and followers read from offsets, so a slow follower delays nobody and costs
+// no memory.
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "base/units.h"
+#include "contract/command.h"
+#include "contract/operation.h"
+
+namespace provost {
+
+class LiveOperation {
+ public:
+  // Streamed input that the command has not taken yet is held up to this size.
+  static constexpr std::size_t input_window = 256 * kibibyte;
+
+  struct Progress {
+    std::array<std::uint64_t, 2> output_bytes{};  // by Stream
+    // A caller may have sent this many input bytes in all. Zero until the command has started.
+    std::uint64_t input_allowance = 0;
+    bool finished = false;  // no more output will come, and wait() returns at once
+  };
+
+  LiveOperation(std::string operation_id, std::string run_id);
+
+  const std::string& operation_id() const { return operation_id_; }
+  const std::string& run_id() const { return run_id_; }
+
+  // For callers.
+
+  // The result is woken whenever progress() changes, for as long as the caller keeps it.
+  std::shared_ptr<const Wakeup> watch();
+  Progress progress() const;
+  // Fewer bytes than `size` only at the end of what is there so far.
+  std::string read_output(Stream stream, std::uint64_t offset, std::size_t size) const;
+  // Throws `invalid` beyond the allowance.
+  void write_input(std::string_view bytes);
+  void close_input();
+  Interrupts& interrupts() { return interrupts_; }
+  // The recorded outcome. Throws if the chain could not record one.
+  std::shared_ptr<const Operation> wait() const;
+
+  // For the chain.
+
+  // The stream has `size` bytes now, in the open `file`.
+  void announce_output(Stream stream, int file, std::uint64_t size);
+  std::optional<std::string> take_input(std::size_t at_most);
+  void finish(std::shared_ptr<const Operation> outcome);
+  void fail(std::exception_ptr failure);
+
+ private:
+  void wake_watchers();
+
+  std::string operation_id_;
+  std::string run_id_;
+  Interrupts interrupts_;
+
+  mutable std::mutex mutex_;
+  mutable std::condition_variable finished_;
+  std::vector<std::weak_ptr<const Wakeup>> watchers_;
+  Progress progress_;
+  std::array<Descriptor, 2> output_files_;
+  std::string input_;
+  std::uint64_t input_received_ = 0;
+  bool input_closed_ = false;
+  std::shared_ptr<const Operation> outcome_;
+  std::exception_ptr failure_;
+};
+
+}  // namespace provost
