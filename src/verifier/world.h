@@ -1,0 +1,64 @@
+// All that the verifier can read or run. It knows no store and no provider.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "contract/artifact.h"
+#include "contract/check.h"
+#include "contract/result.h"
+#include "contract/verdict.h"
+
+namespace provost {
+
+// The environment of one command check. Dropping it ends it. Every artifact that it returns is
+// already stored, and is marked restricted if the check has acceptance files. A method throws only
+// for a fault of the platform, which makes the check inconclusive.
+class CheckSite {
+ public:
+  struct Ran {
+    ExecutionResult result;
+    // One `check_log` for each stream that printed something, named by the `artifact_id` of that
+    // stream's excerpt in `result`.
+    std::vector<Artifact> logs;
+  };
+
+  struct Kept {
+    std::vector<Artifact> artifacts;
+    std::optional<TestCounts> tests;
+    std::vector<std::string> warnings;
+  };
+
+  virtual ~CheckSite() = default;
+
+  virtual std::string environment_id() const = 0;
+
+  // Writes the files over whatever is at their paths.
+  virtual void put_files(const std::vector<CheckFile>& files) = 0;
+
+  // Runs `sh -c shell_command` under the check's timeout. `log_name` is "setup-N" or "command".
+  virtual Ran run(const std::string& shell_command, const std::string& log_name) = 0;
+
+  // Not called when there are no patterns.
+  virtual Kept collect(const std::vector<std::string>& artifact_patterns,
+                       const std::vector<std::string>& junit_patterns) = 0;
+};
+
+class World {
+ public:
+  virtual ~World() = default;
+
+  // The artifact's stored bytes, as a regular file. Throws if they cannot be read.
+  virtual Descriptor open(const Artifact& artifact) = 0;
+
+  // A new environment that holds the base plus exactly the patch. Throws if that cannot be made.
+  // `check_number` is the check's place in the results, counted from 1.
+  virtual std::unique_ptr<CheckSite> fresh_site(const CommandCheck& check,
+                                                std::size_t check_number) = 0;
+};
+
+}  // namespace provost
