@@ -18,6 +18,8 @@ struct Home {
   std::string log_file() const { return state_folder + "/daemon.log"; }
   std::string database() const { return state_folder + "/provost.db"; }
   std::string keys_folder() const { return state_folder + "/keys"; }
+  std::string public_keys_file() const { return keys_folder() + "/public.jwks"; }
+  std::string audit_heads_file() const { return state_folder + "/audit-heads.jsonl"; }
   std::string blobs_folder() const { return state_folder + "/blobs"; }
   std::string spool_folder() const { return state_folder + "/spool"; }
   std::string local_provider_folder() const { return state_folder + "/local"; }

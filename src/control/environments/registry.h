@@ -1,0 +1,50 @@
+// The record of every environment, kept after it is gone.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "contract/environment.h"
+#include "control/audit/audit_log.h"
+#include "store/lease.h"
+
+namespace provost {
+
+// Lists come newest first.
+struct EnvironmentFilter {
+  std::optional<EnvironmentState> state;
+  std::size_t limit = 100;
+};
+
+class EnvironmentRegistry {
+ public:
+  static constexpr std::size_t longest_list = 10'000;
+
+  EnvironmentRegistry(Database& database, const Lease& lease, AuditLog& audit)
+      : database_(database), lease_(lease), audit_(audit) {}
+
+  // Adds or replaces the record. It is audited when new, and when it becomes failed, quarantined
+  // or destroyed. Throws `conflict` for a change of state after `destroyed`.
+  void save(Transaction& transaction, const EnvironmentRecord& environment);
+
+  std::optional<EnvironmentRecord> find(const std::string& tenant,
+                                        const std::string& environment_id) const;
+  std::optional<EnvironmentRecord> find_by_workspace(const std::string& tenant,
+                                                     const std::string& workspace_id) const;
+
+  // With a subject, only that one's. Throws `invalid` for a limit over `longest_list`.
+  std::vector<EnvironmentRecord> list(const std::string& tenant,
+                                      const std::optional<std::string>& subject,
+                                      const EnvironmentFilter& filter) const;
+
+  // For recovery: in every tenant, those in any state but `destroyed`.
+  std::vector<EnvironmentRecord> not_destroyed() const;
+
+ private:
+  Database& database_;
+  const Lease& lease_;
+  AuditLog& audit_;
+};
+
+}  // namespace provost

@@ -1,0 +1,81 @@
+// The record of every operation, by tenant and operation_id.
+//
+// Writes go into the caller's Transaction, together with their audit record, and throw if another
+// daemon has taken the lease. Reads see what is committed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "contract/operation.h"
+#include "control/audit/audit_log.h"
+#include "store/lease.h"
+
+namespace provost {
+
+struct Admission {
+  enum class Outcome : std::uint8_t {
+    admitted,    // the only outcome that wrote anything
+    repeated,    // the id is known, with the same request_hash and subject
+    conflict,    // the id belongs to another proposal or subject
+    nonce_used,  // the ticket has admitted another operation
+  };
+
+  Outcome outcome = Outcome::admitted;
+  std::optional<Operation> existing;  // if repeated
+  std::optional<AuditHead> head;      // if admitted
+};
+
+class Ledger {
+ public:
+  static constexpr std::size_t longest_list = 10'000;
+
+  Ledger(Database& database, const Lease& lease, AuditLog& audit)
+      : database_(database), lease_(lease), audit_(audit) {}
+
+  // The operation's state must be `authorized`, `denied`, `awaiting_approval` or `not_executed`.
+  Admission admit(Transaction& transaction, const Operation& operation);
+
+  // Stores `operation`, which holds the new state, along with its artifacts and evidence. Throws
+  // `conflict` if the stored state is not `from`, or if transitions.h forbids the move. An entry
+  // of an earlier epoch becomes this daemon's.
+  AuditHead advance(Transaction& transaction, OperationState from, const Operation& operation);
+
+  // Replaces any earlier receipt of the operation.
+  static void save_receipt(Transaction& transaction, const Operation& operation,
+                           const std::string& receipt);
+
+  std::optional<Operation> find(const std::string& tenant, const std::string& operation_id) const;
+  std::optional<std::string> find_id_by_nonce(const std::string& tenant,
+                                              const std::string& nonce) const;
+  // Whose operation it is, without reading the whole record.
+  std::optional<std::string> find_subject(const std::string& tenant,
+                                          const std::string& operation_id) const;
+  std::optional<std::string> find_receipt(const std::string& tenant,
+                                          const std::string& operation_id) const;
+  std::optional<Artifact> find_artifact(const std::string& tenant,
+                                        const std::string& artifact_id) const;
+  std::optional<Evidence> find_evidence(const std::string& tenant,
+                                        const std::string& evidence_id) const;
+
+  // With a subject, only that one's. Throws `invalid` for a limit over `longest_list`.
+  std::vector<OperationSummary> list(const std::string& tenant,
+                                     const std::optional<std::string>& subject,
+                                     const OperationFilter& filter) const;
+
+  // In the order in which the operation lists them.
+  std::vector<Artifact> artifacts_of(const std::string& tenant,
+                                     const std::string& operation_id) const;
+
+  // What earlier daemons left in flight, in every tenant.
+  std::vector<Operation> abandoned() const;
+
+ private:
+  Database& database_;
+  const Lease& lease_;
+  AuditLog& audit_;
+};
+
+}  // namespace provost

@@ -1,0 +1,71 @@
+// The policy service: decides on proposals, and is the only holder of the key that signs tickets.
+//
+// Built-in prohibitions come first and are final. Among the operator's rules, deny beats ask and
+// ask beats allow. Built-in defaults apply where none of those decides. Safe for many threads.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/signing.h"
+#include "control/policy/prohibitions.h"
+#include "control/policy/rule.h"
+
+namespace provost {
+
+inline constexpr Duration default_ticket_ttl = std::chrono::minutes(5);
+
+struct PolicySettings {
+  ProtectedPaths protected_paths;
+  RuleSet rules;
+  Duration ticket_ttl = default_ticket_ttl;
+};
+
+struct IssuedTicket {
+  std::string text;  // a compact JWS
+  TicketClaims claims;
+};
+
+struct Ruling {
+  Decision decision;
+  std::optional<IssuedTicket> ticket;  // only if the decision allows
+};
+
+class Policy {
+ public:
+  Policy(PolicySettings settings, SigningKey ticket_key, std::string audience);
+
+  // A caller whom prohibit_caller() stops is denied whatever `resolution` holds, so that caller's
+  // host paths need not be resolved.
+  Decision decide(const Identity& caller, const Proposal& proposal,
+                  const Resolution& resolution) const;
+
+  // Decides, and signs a ticket for what it allows. The proposal must have its operation_id.
+  Ruling authorize(const Identity& caller, const Proposal& proposal, const Resolution& resolution,
+                   Time at) const;
+
+  void replace_rules(RuleSet rules);
+
+  // A hash of the built-in rules' version and the operator's rules.
+  std::string version() const;
+
+ private:
+  struct Edition {
+    RuleSet rules;
+    std::string version;
+  };
+
+  std::shared_ptr<const Edition> edition() const;
+
+  ProtectedPaths protected_paths_;
+  Duration ticket_ttl_;
+  SigningKey ticket_key_;
+  std::string audience_;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Edition> edition_;
+};
+
+}  // namespace provost

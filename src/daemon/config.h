@@ -1,0 +1,57 @@
+// config.yaml. The daemon needs none: a missing or empty file means every default.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "contract/environment_spec.h"
+#include "control/policy/policy.h"
+
+namespace provost {
+
+struct ListenAddress {
+  std::string host;        // an IPv6 address comes without its brackets
+  std::uint16_t port = 0;  // 0: any free port
+};
+
+struct Config {
+  std::optional<ListenAddress> listen;
+  RuleSet rules;
+  Duration ticket_ttl = default_ticket_ttl;
+  ResourceBudget limits;  // for what a proposal leaves open
+
+  // Throws `invalid` with file, line and key, also for a key whose feature this version lacks.
+  static Config read(const std::string& path);
+};
+
+// Keeps the policy's rules in step with the file. Other keys take effect at the next start.
+class ConfigWatcher {
+ public:
+  ConfigWatcher(std::string path, Policy& policy) : path_(std::move(path)), policy_(policy) {}
+
+  // Costs one stat unless the file has changed. For as long as the file is bad, this throws what
+  // is wrong with it. Safe to call from many threads.
+  void refresh();
+
+ private:
+  // All zero for a missing file.
+  struct Stamp {
+    std::uint64_t device = 0;
+    std::uint64_t inode = 0;
+    std::int64_t size = 0;
+    Time changed_at;
+
+    bool operator==(const Stamp&) const = default;
+  };
+
+  Stamp stamp() const;
+
+  std::string path_;
+  Policy& policy_;
+  std::mutex mutex_;
+  std::optional<Stamp> loaded_;
+};
+
+}  // namespace provost

@@ -1,0 +1,55 @@
+// Everything that the harness works with. It owns none of it.
+#pragma once
+
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "base/faults.h"
+#include "contract/provider.h"
+#include "control/control_plane.h"
+
+namespace provost {
+
+struct Services {
+  Database& database;
+  BlobStore& blobs;
+  const Policy& policy;
+  const TicketChecker& ticket_checker;
+  Revocations& revocations;
+  Ledger& ledger;
+  RunCheckpoints& runs;
+  EnvironmentRegistry& environments;
+  AuditLog& audit;
+  const AuditAnchors& anchors;
+  Tokens& tokens;
+  const SigningKey& receipt_key;
+  const std::vector<PublicKey>& public_keys;
+
+  Provider& provider;
+  const Faults& faults;
+  // Called before each decision. Throws while the operator's rules cannot be read.
+  std::function<void()> refresh_policy;
+
+  static Services of(ControlPlane& control, Provider& provider, const Faults& faults,
+                     std::function<void()> refresh_policy) {
+    return {.database = control.database,
+            .blobs = *control.blobs,
+            .policy = control.policy,
+            .ticket_checker = control.ticket_checker,
+            .revocations = control.revocations,
+            .ledger = control.ledger,
+            .runs = control.runs,
+            .environments = control.environments,
+            .audit = control.audit,
+            .anchors = control.anchors,
+            .tokens = control.tokens,
+            .receipt_key = control.receipt_key,
+            .public_keys = control.public_keys,
+            .provider = provider,
+            .faults = faults,
+            .refresh_policy = std::move(refresh_policy)};
+  }
+};
+
+}  // namespace provost

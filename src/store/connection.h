@@ -1,0 +1,68 @@
+// One session with a database engine. Everything that differs between engines is behind this.
+//
+// Statements are plain SQL with parameters written $1, $2 and so on.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+namespace provost {
+
+enum class Durability : std::uint8_t {
+  synced,    // on disk when commit returns
+  deferred,  // survives the process at once, and a power cut after the next synced commit
+};
+
+// A statement's parameter. It borrows text, which must outlive the call.
+struct Parameter {
+  Parameter(std::int64_t number) : value(number) {}
+  Parameter(std::string_view text) : value(text) {}
+  Parameter(const std::string& text) : value(std::string_view(text)) {}
+  Parameter(const std::optional<std::string>& text) {
+    if (text) {
+      value = std::string_view(*text);
+    }
+  }
+
+  std::variant<std::monostate, std::int64_t, std::string_view> value;
+};
+
+// Valid only during the call that it is passed to. NULL reads as "" or 0.
+class Row {
+ public:
+  virtual ~Row() = default;
+
+  virtual std::string_view text(int column) const = 0;
+  virtual std::int64_t integer(int column) const = 0;
+};
+
+// Must not run statements itself.
+using RowHandler = std::function<void(const Row&)>;
+
+// One thread uses it at a time.
+class Connection {
+ public:
+  virtual ~Connection() = default;
+
+  // Runs one statement, which stays prepared. Returns how many rows it changed.
+  virtual std::size_t run(std::string_view sql, std::span<const Parameter> parameters,
+                          const RowHandler& on_row) = 0;
+  virtual void run_script(const std::string& sql) = 0;
+
+  virtual void begin_reading() = 0;
+  virtual void begin_writing(Durability durability) = 0;
+  virtual void commit() = 0;
+  // Does nothing outside a transaction.
+  virtual void roll_back() noexcept = 0;
+
+  // Whether this connection's last commit left the write-ahead log long enough to fold it in.
+  virtual bool wants_checkpoint() const = 0;
+  virtual void checkpoint() = 0;
+};
+
+}  // namespace provost

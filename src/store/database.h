@@ -1,0 +1,113 @@
+// The daemon's database. Safe to use from many threads: writers take turns, and readers wait for
+// nobody.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <initializer_list>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "store/connection.h"
+
+namespace provost {
+
+class Database;
+using Parameters = std::initializer_list<Parameter>;
+
+// What both kinds of transaction can do.
+class Reader {
+ public:
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+
+  void for_each(std::string_view sql, std::span<const Parameter> parameters,
+                const RowHandler& on_row);
+  void for_each(std::string_view sql, Parameters parameters, const RowHandler& on_row);
+
+  // The first column of a query that gives at most one row.
+  std::optional<std::string> find_text(std::string_view sql, Parameters parameters = {});
+  std::optional<std::int64_t> find_integer(std::string_view sql, Parameters parameters = {});
+
+ protected:
+  Reader() = default;
+  ~Reader() = default;
+
+  virtual Connection& connection() = 0;
+};
+
+// A consistent view of what was committed. Keep it short: the log cannot be reused under it.
+class Snapshot final : public Reader {
+ public:
+  explicit Snapshot(Database& database);
+  ~Snapshot();
+
+ private:
+  Connection& connection() override { return *connection_; }
+
+  Database& database_;
+  std::unique_ptr<Connection> connection_;
+};
+
+// Rolls back unless committed. It stays on the thread that began it, and no other can begin until
+// it ends.
+class Transaction final : public Reader {
+ public:
+  Transaction(Database& database, Durability durability);
+  ~Transaction();
+
+  // Returns how many rows changed.
+  std::size_t execute(std::string_view sql, Parameters parameters = {});
+  void execute_script(const std::string& sql);
+  void commit();
+
+ private:
+  Connection& connection() override;
+
+  Database& database_;
+  std::unique_lock<std::mutex> turn_;
+};
+
+class Database {
+ public:
+  // Creates the file if need be, and runs the migrations that it lacks, each in one transaction.
+  // Throws `unsupported` for a database that has had more migrations than these.
+  Database(std::string path, std::span<const std::string_view> migrations);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database();
+
+  Transaction begin(Durability durability = Durability::synced) { return {*this, durability}; }
+  Snapshot read() { return Snapshot(*this); }
+
+  // Puts every deferred commit so far on disk.
+  void sync();
+
+ private:
+  friend class Snapshot;
+  friend class Transaction;
+
+  void migrate(std::span<const std::string_view> migrations);
+  std::unique_ptr<Connection> take_reader();
+  void return_reader(std::unique_ptr<Connection> reader);
+  void request_checkpoint();
+  void run_checkpoints(const std::stop_token& stop);
+
+  std::string path_;
+
+  std::mutex writer_mutex_;
+  std::atomic<std::thread::id> writing_thread_;
+  std::unique_ptr<Connection> writer_;
+
+  std::mutex readers_mutex_;
+  std::vector<std::unique_ptr<Connection>> idle_readers_;
+
+  std::mutex checkpoint_mutex_;
+  std::condition_variable_any checkpoint_requested_;
+  bool checkpoint_due_ = false;
+  std::jthread checkpointer_;
+};
+
+}  // namespace provost
