@@ -173,11 +173,15 @@ std::vector<FolderEntry> list_folder(int folder) {
 }
 
 void remove_tree(const std::string& path) {
-  if (unlink(path.c_str()) == 0 || errno == ENOENT) {
+  remove_tree(AT_FDCWD, path);
+}
+
+void remove_tree(int parent, const std::string& path) {
+  if (unlinkat(parent, path.c_str(), 0) == 0 || errno == ENOENT) {
     return;
   }
   // One descriptor moves down and up the tree, so depth costs neither stack nor descriptors.
-  Descriptor folder = open_for_removal(AT_FDCWD, path);
+  Descriptor folder = open_for_removal(parent, path);
   std::vector<std::vector<std::string>> levels{remove_leaves(folder.get())};
   while (levels.size() > 1 || !levels.back().empty()) {
     if (!levels.back().empty()) {
@@ -191,7 +195,7 @@ void remove_tree(const std::string& path) {
     check_call(unlinkat(folder.get(), emptied.c_str(), AT_REMOVEDIR), "remove", emptied);
     levels.back().pop_back();
   }
-  check_call(rmdir(path.c_str()), "remove", path);
+  check_call(unlinkat(parent, path.c_str(), AT_REMOVEDIR), "remove", path);
 }
 
 }  // namespace provost

@@ -55,5 +55,6 @@ std::vector<FolderEntry> list_folder(int folder);
 // Removes a tree that hostile code may have built: of any depth, with any permissions. Follows no
 // symlink. A missing path is no error.
 void remove_tree(const std::string& path);
+void remove_tree(int parent, const std::string& path);
 
 }  // namespace provost
