@@ -6,16 +6,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "base/units.h"
 #include "contract/result.h"
 
 namespace provost {
 
-// Error lines are looked for in this much after the head and this much before the tail, so that an
+// Error lines are looked for only in this much of the start and this much of the end, so that an
 // excerpt of any output takes bounded time.
 inline constexpr std::uint64_t excerpt_scan_window = 16 * mebibyte;
 
@@ -25,8 +22,5 @@ OutputExcerpt excerpt_output(int file, std::uint64_t size, std::size_t budget);
 
 // The same excerpt with a text of at most `budget` bytes, and the counts kept right.
 OutputExcerpt shrink_excerpt(const OutputExcerpt& excerpt, std::size_t budget);
-
-// The few lines of `text` that best say what failed; empty if none looks like an error.
-std::vector<std::string> key_error_lines(std::string_view text, std::size_t most);
 
 }  // namespace provost

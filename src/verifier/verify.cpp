@@ -1,0 +1,168 @@
+#include "verifier/verify.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/ids.h"
+#include "base/text.h"
+#include "verifier/content_scan.h"
+#include "verifier/judgement.h"
+#include "verifier/test_setup.h"
+#include "verifier/wording.h"
+
+namespace provost {
+namespace {
+
+constexpr std::size_t longest_fault = 600;
+
+std::string title_of(const ExitCodeCheck& check) {
+  return "exit code " + std::to_string(check.equals);
+}
+
+std::string title_of(const OutputCheck& check) {
+  return std::string(name_of(check.stream));
+}
+
+std::string title_of(const FileCheck& check) {
+  return (check.exists.value_or(true) ? "file " : "no file ") + brief(check.path);
+}
+
+std::string title_of(const ChangesCheck& check) {
+  std::vector<std::string> parts;
+  if (!check.only.empty()) {
+    parts.push_back("only " + list_some(check.only));
+  }
+  if (!check.protect.empty()) {
+    parts.push_back("protect " + list_some(check.protect));
+  }
+  if (check.empty) {
+    parts.emplace_back(*check.empty ? "no change" : "some change");
+  }
+  return brief(join(parts, "; "));
+}
+
+std::string title_of(const CommandCheck& check) {
+  return brief(check.command);
+}
+
+Judgement judge_check(const DeclaredCheck& declared, std::size_t check_number,
+                      const Operation& operation, const WorkspaceFindings& workspace,
+                      World& world) {
+  Judgement judgement;
+  judgement.result.type = type_of(declared.check);
+  judgement.result.declared_by = declared.declared_by;
+  const auto judge_chosen = [&]<class Chosen>(const Chosen& check) {
+    judgement.result.name = title_of(check);
+    if (!operation.result) {
+      throw Error("how the action ended is not known");
+    }
+    const Case action{operation, *operation.result, workspace, world};
+    if constexpr (std::is_same_v<Chosen, CommandCheck>) {
+      judge(check, check_number, action, judgement);
+    } else {
+      judge(check, action, judgement);
+    }
+  };
+  try {
+    std::visit(judge_chosen, declared.check);
+  } catch (const std::exception& fault) {
+    judgement.conclude(CheckStatus::inconclusive, brief(fault.what(), longest_fault));
+  }
+  return judgement;
+}
+
+void stamp(Evidence& evidence, std::string type, const Operation& operation) {
+  evidence.evidence_id = new_id("evd");
+  evidence.run_id = operation.run_id;
+  evidence.operation_id = operation.operation_id;
+  if (evidence.environment_id.empty()) {
+    evidence.environment_id = operation.environment_id.value_or("");
+  }
+  evidence.type = std::move(type);
+  // The reading does come after the action, even if the clock has been set back since.
+  evidence.observed_at =
+      std::max(now(), operation.ended_at.value_or(Time()) + std::chrono::microseconds(1));
+}
+
+template <class Kind>
+bool is_of_kind(const DeclaredCheck& declared) {
+  return std::holds_alternative<Kind>(declared.check);
+}
+
+std::vector<Judgement> judge_all(const Operation& operation, const WorkspaceFindings& workspace,
+                                 const std::vector<DeclaredCheck>& checks, World& world) {
+  const DeclaredCheck exits_zero{ExitCodeCheck{}, "default"};
+  const bool needs_default = std::ranges::none_of(checks, is_of_kind<ExitCodeCheck>);
+  std::vector<Judgement> judgements(checks.size() + (needs_default ? 1 : 0));
+  for (const bool needs_site : {false, true}) {
+    for (std::size_t index = 0; index < judgements.size(); ++index) {
+      const DeclaredCheck& declared = index < checks.size() ? checks[index] : exits_zero;
+      if (is_of_kind<CommandCheck>(declared) != needs_site) {
+        continue;
+      }
+      Judgement& judgement = judgements[index];
+      judgement = judge_check(declared, index + 1, operation, workspace, world);
+      if (judgement.evidence) {
+        stamp(*judgement.evidence, judgement.result.type, operation);
+        judgement.result.evidence_id = judgement.evidence->evidence_id;
+      }
+    }
+  }
+  return judgements;
+}
+
+Verdict verdict_from(const std::vector<CheckResult>& results) {
+  const auto count = [&](CheckStatus status) {
+    return static_cast<std::size_t>(std::ranges::count(results, status, &CheckResult::status));
+  };
+  if (count(CheckStatus::failed) > 0) {
+    return Verdict::failed;
+  }
+  return count(CheckStatus::passed) == results.size() ? Verdict::verified : Verdict::inconclusive;
+}
+
+template <class Item>
+void move_to_end(std::vector<Item>& items, std::vector<Item>& target) {
+  std::ranges::move(items, std::back_inserter(target));
+}
+
+}  // namespace
+
+Verification verify(const Operation& operation, const WorkspaceFindings& workspace,
+                    const std::vector<DeclaredCheck>& checks, World& world) {
+  Verification verification;
+  if (operation.result) {
+    verification.evidence.push_back(evidence_of_command(*operation.result, operation.artifacts));
+    stamp(verification.evidence.back(), "execution", operation);
+  }
+  if (checks.empty()) {
+    return verification;
+  }
+  if (auto warning = warn_of_test_setup(operation, workspace.test_setup_changes, checks)) {
+    verification.warnings.push_back(std::move(*warning));
+  }
+  for (Judgement& judgement : judge_all(operation, workspace, checks, world)) {
+    verification.checks.push_back(std::move(judgement.result));
+    if (judgement.evidence) {
+      verification.evidence.push_back(std::move(*judgement.evidence));
+    }
+    move_to_end(judgement.artifacts, verification.artifacts);
+    move_to_end(judgement.warnings, verification.warnings);
+  }
+  verification.verdict = verdict_from(verification.checks);
+  return verification;
+}
+
+void validate_check_pattern(const Check& check) {
+  std::visit(
+      [](const auto& chosen) {
+        if constexpr (requires { chosen.content; }) {
+          if (chosen.content.matches) {
+            validate_line_pattern(*chosen.content.matches);
+          }
+        }
+      },
+      check);
+}
+
+}  // namespace provost
