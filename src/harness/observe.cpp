@@ -1,0 +1,267 @@
+#include "harness/observe.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "contract/json.h"
+#include "verifier/error_lines.h"
+#include "verifier/excerpt.h"
+#include "verifier/wording.h"
+
+namespace provost {
+namespace {
+
+// The slack is for a final newline and for counts that grow a digit when output is cut.
+constexpr std::size_t usable_size = largest_observation - 64;
+constexpr std::size_t longest_summary = 500;
+constexpr std::size_t longest_sentence = 800;
+constexpr std::size_t longest_name = 256;
+// Changes, artifacts and warnings each get a share, which is halved until everything fits. Output
+// is cut only when the share is down to `fair_share`, and never to less than `least_output`.
+constexpr std::size_t largest_share = largest_observation;
+constexpr std::size_t fair_share = 2 * kibibyte;
+constexpr std::size_t least_output = 4 * kibibyte;
+// More than could fit, so that the work does not grow with a list.
+constexpr std::size_t most_considered = 400;
+
+std::string with_reason(const std::string& text, const std::optional<std::string>& reason) {
+  return reason && !reason->empty() ? text + ": " + *reason : text;
+}
+
+// An exit code says less than any other check, and the summary starts with it anyway.
+const CheckResult* most_telling(const std::vector<CheckResult>& checks, CheckStatus status) {
+  const CheckResult* chosen = nullptr;
+  for (const CheckResult& check : checks) {
+    if (check.status == status && (chosen == nullptr || chosen->type == ExitCodeCheck::type)) {
+      chosen = &check;
+    }
+  }
+  return chosen;
+}
+
+std::string describe_verdict(const Operation& operation, const ExecutionResult& result) {
+  if (operation.verdict == Verdict::verified) {
+    return ", verified by " + count_of(operation.checks.size(), "check");
+  }
+  const bool failed = operation.verdict == Verdict::failed;
+  const CheckResult* check =
+      most_telling(operation.checks, failed ? CheckStatus::failed : CheckStatus::inconclusive);
+  const bool succeeded = result.ending.succeeded();
+  std::string text;
+  if (check != nullptr) {
+    text = std::string(succeeded ? ", but" : ", and") + " check " + quote(check->name) +
+           (failed ? " failed" : " is inconclusive");
+    if (check->type != ExitCodeCheck::type) {
+      return check->restricted ? text : with_reason(text, check->detail);
+    }
+  }
+  return succeeded ? text : with_reason(text, key_lines(result));
+}
+
+std::string describe_outcome(const Operation& operation, const std::string& without_result) {
+  if (!operation.result) {
+    return with_reason(without_result, operation.reason);
+  }
+  const Ending& ending = operation.result->ending;
+  std::string text = describe_ending_within(ending, operation.boundary, operation.proposal.timeout);
+  if (operation.state == OperationState::cancelled) {
+    return with_reason(ending.reason == EndReason::cancelled ? text : "cancelled after " + text,
+                       operation.reason);
+  }
+  if (ending.network_attempts > 0) {
+    text += " after trying to use the network, which is off";
+  }
+  return text + describe_verdict(operation, *operation.result);
+}
+
+std::string describe_state(const Operation& operation) {
+  const Decision& decision = operation.decision;
+  switch (operation.state) {
+    case OperationState::denied:
+      return with_reason("denied by rule " + quote(decision.rule_id),
+                         operation.reason.value_or(decision.reason));
+    case OperationState::awaiting_approval:
+      return with_reason("waiting for approval under rule " + quote(decision.rule_id),
+                         decision.reason);
+    case OperationState::authorized:
+      return "authorized, and not started yet";
+    case OperationState::cancelling:
+      return "cancelling: waiting for its processes to end";
+    case OperationState::not_executed:
+      return with_reason("not executed", operation.reason);
+    case OperationState::unknown:
+      return with_reason("the outcome is unknown", operation.reason);
+    case OperationState::needs_human:
+      return with_reason("a person must find out what happened", operation.reason);
+    case OperationState::completed:
+    case OperationState::cancelled:
+      return describe_outcome(operation, std::string(name_of(operation.state)));
+    case OperationState::running:
+    case OperationState::compensated:
+      break;
+  }
+  return std::string(name_of(operation.state));
+}
+
+std::size_t json_size(const auto& value) {
+  return to_json_text(value).size();
+}
+
+// UTF-8 whose JSON form, where one control byte takes six, has about `room` bytes at most.
+std::string clip(std::string_view text, std::size_t room) {
+  std::string clipped = abbreviate(to_utf8(utf8_prefix(text, room + 4)), room);
+  if (clipped.size() * 6 <= room) {
+    return clipped;
+  }
+  const std::size_t least = std::string_view("…").size();
+  for (std::size_t size = json_size(clipped); size > room + 2 && clipped.size() > least;
+       size = json_size(clipped)) {
+    clipped = abbreviate(clipped, clipped.size() * room / size);
+  }
+  return clipped;
+}
+
+// Appends as many of `items`, converted, as fit in `room`, and returns how many did not.
+template <class Item, class Shown>
+std::size_t take(const std::vector<Item>& items, std::size_t room, std::vector<Shown>& shown,
+                 const auto& convert) {
+  std::size_t omitted = items.size();
+  for (const Item& item : std::span(items).first(std::min(items.size(), most_considered))) {
+    Shown converted = convert(item);
+    if (const std::size_t size = json_size(converted) + 1; size <= room) {
+      room -= size;
+      shown.push_back(std::move(converted));
+      --omitted;
+    }
+  }
+  return omitted;
+}
+
+void note_omitted(std::size_t count, std::string_view noun, Observation& observation) {
+  if (count > 0) {
+    observation.warnings.push_back(count_of(count, noun) +
+                                   " did not fit here; `provost op show` has all");
+  }
+}
+
+void add_artifacts(const Operation& operation, std::size_t room, Observation& observation) {
+  std::vector<const Artifact*> others;
+  for (const Artifact& artifact : operation.artifacts) {
+    if (artifact.kind == ArtifactKind::patch && observation.artifacts.empty()) {
+      observation.artifacts.push_back(ArtifactRef::to(artifact));
+    } else if (artifact.kind != ArtifactKind::originals) {
+      others.push_back(&artifact);
+    }
+  }
+  std::ranges::stable_partition(others, [](const Artifact* artifact) {
+    return artifact->kind != ArtifactKind::file && artifact->kind != ArtifactKind::check_file;
+  });
+  observation.omitted_artifacts = take(others, room, observation.artifacts,
+                                       [](const Artifact* kept) { return ArtifactRef::to(*kept); });
+}
+
+void add_warnings(const Operation& operation, std::size_t room, Observation& observation) {
+  if (operation.boundary) {
+    for (const Limit& limit : operation.boundary->limits) {
+      if (!limit.is_enforced()) {
+        observation.host_warnings.push_back(
+            "the " + brief(limit.name, 20) + " limit of " + brief(limit.value, 40) +
+            " is not enforced on this host; `provost doctor` shows the fix");
+      }
+    }
+  }
+  observation.warnings = observation.host_warnings;
+  const auto shorten = [](const std::string& warning) { return clip(warning, longest_sentence); };
+  note_omitted(take(operation.warnings, room, observation.warnings, shorten), "warning",
+               observation);
+}
+
+// Details get shorter before any check is left out, and the checks that passed go first.
+void add_checks(std::vector<CheckResult> checks, std::size_t room, Observation& observation) {
+  constexpr std::size_t bare_check = 256;
+  constexpr std::size_t most_artifact_ids = 8;
+  const std::size_t each = room / std::max<std::size_t>(checks.size(), 1);
+  const std::size_t text_room = std::max(each, bare_check + 96) - bare_check;
+  for (CheckResult& check : checks) {
+    check.name = clip(check.name, std::min(longest_name, text_room / 3));
+    check.detail = clip(check.detail, std::min(longest_sentence, text_room / 2));
+    check.declared_by = clip(check.declared_by, longest_name);
+    check.artifact_ids.resize(
+        std::min({check.artifact_ids.size(), most_artifact_ids, text_room / bare_check}));
+  }
+  if (checks.empty() || json_size(checks) <= room) {
+    observation.checks = std::move(checks);
+    return;
+  }
+  std::ranges::stable_partition(
+      checks, [](const CheckResult& check) { return check.status != CheckStatus::passed; });
+  note_omitted(take(checks, room, observation.checks, std::identity()), "check", observation);
+}
+
+// All but the result.
+Observation outline(const Operation& operation, std::size_t share) {
+  Observation observation{.operation_id = operation.operation_id,
+                          .run_id = operation.run_id,
+                          .environment_id = operation.environment_id,
+                          .state = operation.state,
+                          .verdict = operation.verdict,
+                          .summary = summarize(operation),
+                          .retryable = operation.retryable,
+                          .rule_id = clip(operation.decision.rule_id, longest_name)};
+  if (operation.reason) {
+    observation.reason = clip(*operation.reason, 2 * longest_sentence);
+  }
+  observation.omitted_changes =
+      take(operation.changes, share, observation.changes, std::identity());
+  add_artifacts(operation, share, observation);
+  add_warnings(operation, share, observation);
+  add_checks(operation.checks, 5 * share, observation);
+  return observation;
+}
+
+void fit_excerpt(OutputExcerpt& excerpt, std::size_t room) {
+  const OutputExcerpt whole = excerpt;
+  for (std::size_t size = json_size(excerpt.text); size > room && !excerpt.text.empty();
+       size = json_size(excerpt.text)) {
+    excerpt = shrink_excerpt(whole, excerpt.text.size() * room / size);
+  }
+}
+
+// Each stream gets half of the room, and what the other does not need.
+void fit_output(ExecutionResult& result, std::size_t room) {
+  const std::size_t errors = json_size(result.standard_error.text);
+  fit_excerpt(result.standard_output, room - std::min(errors, room / 2));
+  fit_excerpt(result.standard_error, room - json_size(result.standard_output.text));
+}
+
+}  // namespace
+
+std::string summarize(const Operation& operation) {
+  return brief(describe_state(operation), longest_summary);
+}
+
+Observation observe(const Operation& operation) {
+  for (std::size_t share = largest_share;; share /= 2) {
+    Observation observation = outline(operation, share);
+    observation.result = operation.result;
+    const std::size_t size = json_size(observation);
+    if (size <= usable_size) {
+      return observation;
+    }
+    if (observation.result && share <= fair_share) {
+      ExecutionResult& result = *observation.result;
+      const std::size_t rest =
+          size - json_size(result.standard_output.text) - json_size(result.standard_error.text);
+      if (rest + least_output <= usable_size) {
+        fit_output(result, usable_size - rest);
+        return observation;
+      }
+    }
+    if (share == 0) {
+      throw Error("the ids of operation " + quote(operation.operation_id) +
+                  " leave no room for an observation");
+    }
+  }
+}
+
+}  // namespace provost
