@@ -1,0 +1,151 @@
+#!/usr/bin/env python3
+"""Runs clang-tidy on the C++ files, skipping each one that has passed before in the same form.
+
+A pass is remembered under a hash of the compile command, the contents of every file that it
+includes, the configuration and the tool's version. Paths in it are relative to the checkout, so
+all checkouts on a machine share one cache.
+"""
+
+import argparse
+import functools
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build" / "sanitize"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "provost" / "tidy"
+# The compiler's warnings are the build's business, and clang's differ from those of g++.
+TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-w", "-p", str(BUILD)]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    source: Path
+    passed: bool
+    seconds: float | None = None  # None if the cache answered
+    output: str = ""
+
+
+def run(command: list[str]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command, cwd=ROOT, capture_output=True, text=True, errors="replace", check=False
+    )
+
+
+def compile_commands(jobs: int) -> dict[Path, list[str]]:
+    """Those of the unit tests' build, with the headers that it generates in place."""
+    for command in (
+        ["cmake", "--preset", "sanitize"],
+        ["cmake", "--build", str(BUILD), "--parallel", str(jobs), "--target", "generated_headers"],
+    ):
+        result = run(command)
+        if result.returncode != 0:
+            sys.exit(f"{result.stdout}{result.stderr}`{shlex.join(command)}` failed")
+    entries = json.loads((BUILD / "compile_commands.json").read_text(encoding="utf-8"))
+    return {Path(entry["file"]): shlex.split(entry["command"]) for entry in entries}
+
+
+@functools.cache
+def tool_version() -> str:
+    # Later lines name this machine's processor.
+    return run([TIDY[0], "--version"]).stdout.strip().splitlines()[0]
+
+
+@functools.cache
+def content_hash(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def included_files(command: list[str]) -> list[Path] | None:
+    """The source and all that it includes, or None if it cannot be preprocessed."""
+    scan = ["clang-scan-deps-19", "-format=experimental-full", "--", "/usr/bin/clang++-19"]
+    scanned = run([*scan, *command[1:], "-w"])
+    if scanned.returncode != 0:
+        return None
+    unit = json.loads(scanned.stdout)["translation-units"][0]
+    return sorted({Path(name) for name in unit["commands"][0]["file-deps"]})
+
+
+def cache_entry(source: Path, command: list[str]) -> Path | None:
+    files = included_files(command)
+    if files is None:
+        return None
+    files += [file for folder in source.parents if (file := folder / ".clang-tidy").exists()]
+    facts = [tool_version(), *TIDY, *command, *(f"{file} {content_hash(file)}" for file in files)]
+    portable = "\0".join(facts).replace(str(ROOT), "")
+    return CACHE / hashlib.sha256(portable.encode()).hexdigest()
+
+
+def check(source: Path, command: list[str] | None) -> Outcome:
+    if command is None:
+        return Outcome(source, passed=False, seconds=0, output="no target compiles this file\n")
+    entry = cache_entry(source, command)
+    if entry and entry.exists():
+        return Outcome(source, passed=True)
+    started = time.monotonic()
+    result = run([*TIDY, str(source)])
+    seconds = time.monotonic() - started
+    if result.returncode != 0:
+        return Outcome(source, passed=False, seconds=seconds, output=result.stdout or result.stderr)
+    # A file that was edited meanwhile may have passed in another form than the one hashed.
+    content_hash.cache_clear()
+    if entry and entry == cache_entry(source, command):
+        CACHE.mkdir(parents=True, exist_ok=True)
+        entry.touch()
+    return Outcome(source, passed=True, seconds=seconds)
+
+
+def sources_in(paths: list[Path]) -> list[Path]:
+    found: set[Path] = set()
+    for path in paths:
+        found.update(path.resolve().rglob("*.cpp") if path.is_dir() else [path.resolve()])
+    return sorted(found)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        type=Path,
+        default=[ROOT / "src", ROOT / "tests"],
+        help=".cpp files, or folders of them (default: all)",
+    )
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=int,
+        default=len(os.sched_getaffinity(0)),
+        help="files to check at once (default: one for each core)",
+    )
+    options = parser.parse_args()
+    commands = compile_commands(options.jobs)
+    sources = sources_in(options.paths)
+    failed = cached = 0
+    pool = ThreadPoolExecutor(options.jobs)
+    try:
+        for done in as_completed(pool.submit(check, file, commands.get(file)) for file in sources):
+            outcome = done.result()
+            if outcome.seconds is None:
+                cached += 1
+                continue
+            failed += not outcome.passed
+            name = os.path.relpath(outcome.source, ROOT)
+            print(f"{'ok    ' if outcome.passed else 'FAILED'} {outcome.seconds:5.1f} s  {name}")
+            print(outcome.output, end="", flush=True)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    print(f"clang-tidy: {len(sources)} files, {cached} unchanged, {failed} failed")
+    return 1 if failed or not sources else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
