@@ -1,0 +1,44 @@
+// A repository's git folders, read as plain files, and the environment's own `git` run on them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "contract/collection.h"
+#include "execution/workspace/patch/tree_entry.h"
+
+namespace provost {
+
+struct GitFolders {
+  std::string own;
+  std::string common;  // the same, except in a linked worktree
+};
+
+// Nothing unless the work tree has a `.git` folder, or a `.git` file that leads to a folder.
+std::optional<GitFolders> git_folders_of(const std::string& work_tree);
+
+// Nothing if the base is no repository.
+std::optional<GitFolders> base_git_folders(const WorkspaceLayers& layers);
+
+// The content of a regular file of at most 64 MiB, else nothing. Follows symlinks, never blocks.
+std::optional<std::string> read_plain_file(const std::string& path);
+
+// Object ids by ref name, with HEAD. Symbolic refs are resolved, and broken ones left out.
+using Refs = std::map<std::string, std::string>;
+Refs read_refs(const GitFolders& folders);
+
+struct GitCommand {
+  std::string work_tree;
+  GitFolders folders;
+  std::vector<std::string> arguments;
+  std::string input;
+};
+
+// Runs git without hooks, prompts, network, or any configuration but the repository's own.
+// Returns why it failed, if it did.
+std::optional<std::string> run_git(const GitCommand& command, const ByteSink& output);
+
+}  // namespace provost
