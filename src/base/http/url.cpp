@@ -1,0 +1,96 @@
+#include "base/http/url.h"
+
+#include <charconv>
+
+#include <boost/url/encode.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+#include <boost/url/url_view.hpp>
+
+#include "base/text.h"
+
+namespace provost::http {
+namespace {
+
+namespace urls = boost::urls;
+
+[[noreturn]] void refuse(std::string_view text, std::string_view complaint) {
+  throw Error(ErrorKind::invalid,
+              "`" + abbreviate(printable(text), 200) + "` " + std::string(complaint));
+}
+
+HostPort address_of(const urls::authority_view& authority, std::string_view text) {
+  HostPort address{.host = authority.host_address(), .port = 80};
+  if (address.host.empty() || authority.has_userinfo()) {
+    refuse(text, "must have a host, and no user name");
+  }
+  const std::string_view port = authority.port();
+  if (authority.has_port() &&
+      std::from_chars(port.data(), port.data() + port.size(), address.port).ec != std::errc{}) {
+    refuse(text, "needs a port from 0 to 65535");
+  }
+  return address;
+}
+
+}  // namespace
+
+Target parse_target(std::string_view target) {
+  const auto url =
+      target.starts_with('/') ? urls::parse_origin_form(target) : urls::parse_absolute_uri(target);
+  if (!url) {
+    refuse(target, "is not a valid request target; percent-encode special characters");
+  }
+  Target parsed;
+  for (std::string segment : url->segments()) {
+    parsed.segments.push_back(std::move(segment));
+  }
+  for (urls::param parameter : url->params()) {
+    if (!parameter.key.empty() || parameter.has_value) {
+      parsed.query.push_back({std::move(parameter.key), std::move(parameter.value)});
+    }
+  }
+  return parsed;
+}
+
+std::string HostPort::text() const {
+  const bool is_ipv6 = host.find(':') != std::string::npos;
+  return (is_ipv6 ? "[" + host + "]" : host) + ":" + std::to_string(port);
+}
+
+HostPort parse_host_port(std::string_view text) {
+  const auto authority = urls::parse_authority(text);
+  if (!authority || !authority->has_port()) {
+    refuse(text, "is not HOST:PORT, as in 127.0.0.1:7420");
+  }
+  return address_of(*authority, text);
+}
+
+ServerUrl parse_server_url(std::string_view text) {
+  const auto url = urls::parse_uri(text);
+  if (url && url->scheme_id() == urls::scheme::https) {
+    refuse(text, "uses https, which is not available in this version; use http:// in a tunnel");
+  }
+  if (!url || url->scheme_id() != urls::scheme::http || url->has_query() || url->has_fragment()) {
+    refuse(text, "is not a URL like http://127.0.0.1:7420");
+  }
+  std::string prefix(url->encoded_path());
+  while (prefix.ends_with('/')) {
+    prefix.pop_back();
+  }
+  return {address_of(url->authority(), text), std::move(prefix)};
+}
+
+std::string percent_encode(std::string_view bytes) {
+  return urls::encode(bytes, urls::unreserved_chars);
+}
+
+std::string with_query(std::string path, const Fields& query) {
+  char separator = '?';
+  for (const Field& member : query) {
+    path += std::exchange(separator, '&');
+    path += percent_encode(member.name) + "=" + percent_encode(member.value);
+  }
+  return path;
+}
+
+}  // namespace provost::http
