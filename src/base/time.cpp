@@ -29,7 +29,8 @@ std::optional<Time> parse_time(std::string_view text) {
   }
   Time time{std::chrono::seconds(timegm(&parts))};
   if (*end == '.') {
-    for (int scale = 100'000; *++end >= '0' && *end <= '9'; scale /= 10) {
+    ++end;
+    for (int scale = 100'000; *end >= '0' && *end <= '9'; scale /= 10, ++end) {
       time += std::chrono::microseconds((*end - '0') * scale);
     }
   }

@@ -55,7 +55,7 @@ std::string count_of(std::size_t count, std::string_view noun) {
 
 std::string describe_ending_within(const Ending& ending, const std::optional<Boundary>& boundary,
                                    std::optional<Duration> timeout) {
-  const std::string text = describe_ending(ending);
+  std::string text = describe_ending(ending);
   const bool timed_out = ending.reason == EndReason::timeout;
   if (timed_out && timeout) {
     return text + " after " + format_duration(*timeout);
