@@ -1,0 +1,6 @@
+# The static CLI checks audit exports with this, so it needs no database.
+provost_library(audit_format FOLDERS audit/format LINKS base)
+
+provost_library(control
+  FOLDERS . artifacts audit environments identity ledger policy
+  LINKS audit_format contract store)

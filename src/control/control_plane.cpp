@@ -1,0 +1,29 @@
+#include "control/control_plane.h"
+
+#include <utility>
+
+#include "control/identity/key_ring.h"
+#include "store/schema.h"
+
+namespace provost {
+
+ControlPlane::ControlPlane(const Home& home, PolicySettings settings)
+    : ControlPlane(home, std::move(settings), KeyRing::open(home)) {}
+
+ControlPlane::ControlPlane(const Home& home, PolicySettings settings, KeyRing keys)
+    : public_keys(std::move(keys.public_keys)),
+      receipt_key(std::move(keys.receipts)),
+      database(home.database(), schema_migrations()),
+      lease(database),
+      blobs(open_disk_blobs(home.blobs_folder(), home.spool_folder())),
+      audit(database, std::move(keys.audit)),
+      anchors(database, audit, home.audit_heads_file()),
+      tokens(database),
+      revocations(database, audit),
+      ticket_checker({keys.tickets.public_key()}, keys.audience, revocations),
+      policy(std::move(settings), std::move(keys.tickets), keys.audience),
+      ledger(database, lease, audit),
+      runs(database, lease),
+      environments(database, lease, audit) {}
+
+}  // namespace provost

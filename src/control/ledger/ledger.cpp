@@ -1,0 +1,245 @@
+#include "control/ledger/ledger.h"
+
+#include "base/text.h"
+#include "contract/validation.h"
+#include "control/ledger/audit_payload.h"
+#include "control/ledger/transitions.h"
+#include "control/stored_record.h"
+
+namespace provost {
+namespace {
+
+constexpr std::size_t longest_summary_command = 1024;
+constexpr std::size_t most_filter_labels = 64;
+
+std::string event_name(OperationState state) {
+  return "operation." + std::string(name_of(state));
+}
+
+OperationSummary summarize(const Operation& operation) {
+  return {
+      .operation_id = operation.operation_id,
+      .run_id = operation.run_id,
+      .state = operation.state,
+      .verdict = operation.verdict,
+      .command = abbreviate(shell_words(operation.proposal.exec().argv), longest_summary_command),
+      .target = operation.target,
+      .labels = operation.proposal.labels,
+      .created_at = operation.created_at};
+}
+
+// Nothing if the operation is new and may be admitted.
+std::optional<Admission> find_obstacle(Transaction& transaction, const Operation& operation) {
+  std::optional<Admission> obstacle;
+  transaction.for_each(
+      "SELECT request_hash, subject, record FROM operations "
+      "WHERE tenant = $1 AND operation_id = $2",
+      {operation.caller.tenant, operation.operation_id}, [&](const Row& row) {
+        if (row.text(0) == operation.request_hash && row.text(1) == operation.caller.subject()) {
+          obstacle = Admission{Admission::Outcome::repeated, from_record<Operation>(row.text(2))};
+        } else {
+          obstacle = Admission{Admission::Outcome::conflict};
+        }
+      });
+  if (!obstacle && transaction.find_integer("SELECT 1 FROM operations WHERE ticket_nonce = $1",
+                                            {operation.ticket_nonce})) {
+    obstacle = Admission{Admission::Outcome::nonce_used};
+  }
+  return obstacle;
+}
+
+void index_outputs(Transaction& transaction, const Operation& operation) {
+  const std::string& tenant = operation.caller.tenant;
+  std::int64_t ordinal = 0;
+  for (const Artifact& artifact : operation.artifacts) {
+    transaction.execute(
+        "INSERT INTO artifacts (tenant, artifact_id, operation_id, ordinal, record) "
+        "VALUES ($1, $2, $3, $4, $5) "
+        "ON CONFLICT (tenant, artifact_id) DO UPDATE SET ordinal = $4, record = $5",
+        {tenant, artifact.artifact_id, operation.operation_id, ordinal++, to_record(artifact)});
+  }
+  for (const Evidence& evidence : operation.evidence) {
+    transaction.execute(
+        "INSERT INTO evidence (tenant, evidence_id, operation_id, record) VALUES ($1, $2, $3, $4) "
+        "ON CONFLICT (tenant, evidence_id) DO UPDATE SET record = $4",
+        {tenant, evidence.evidence_id, operation.operation_id, to_record(evidence)});
+  }
+}
+
+[[noreturn]] void refuse_move(OperationState from, const Operation& operation,
+                              std::string_view cause) {
+  throw Error(ErrorKind::conflict, "the operation " + operation.operation_id + " cannot go from " +
+                                       std::string(name_of(from)) + " to " +
+                                       std::string(name_of(operation.state)) + ": " +
+                                       std::string(cause));
+}
+
+// A query that grows by one condition at a time. The values must outlive it.
+struct ListQuery {
+  std::string sql;
+  std::vector<Parameter> parameters;
+
+  std::string placeholder(Parameter value) {
+    parameters.push_back(value);
+    return "$" + std::to_string(parameters.size());
+  }
+};
+
+ListQuery list_query(const std::string& tenant, const std::optional<std::string>& subject,
+                     const OperationFilter& filter) {
+  ListQuery query{"SELECT summary FROM operations WHERE tenant = $1", {tenant}};
+  if (subject) {
+    query.sql += " AND subject = " + query.placeholder(*subject);
+  }
+  // A cursor that the caller may not see gives an empty list, as one that does not exist does.
+  if (filter.before) {
+    query.sql +=
+        " AND (created_at, operation_id) < (SELECT created_at, operation_id "
+        "FROM operations WHERE tenant = $1 AND operation_id = " +
+        query.placeholder(*filter.before) + (subject ? " AND subject = $2)" : ")");
+  }
+  if (filter.run_id) {
+    query.sql += " AND run_id = " + query.placeholder(*filter.run_id);
+  }
+  if (filter.state) {
+    query.sql += " AND state = " + query.placeholder(name_of(*filter.state));
+  }
+  for (const auto& [name, value] : filter.labels) {
+    query.sql +=
+        " AND EXISTS (SELECT 1 FROM operation_labels AS label WHERE label.tenant = $1 "
+        "AND label.operation_id = operations.operation_id";
+    query.sql += " AND label.name = " + query.placeholder(name);
+    query.sql += " AND label.value = " + query.placeholder(value) + ")";
+  }
+  query.sql += " ORDER BY created_at DESC, operation_id DESC LIMIT " +
+               query.placeholder(static_cast<std::int64_t>(filter.limit));
+  return query;
+}
+
+}  // namespace
+
+Admission Ledger::admit(Transaction& transaction, const Operation& operation) {
+  lease_.check(transaction);
+  if (!is_initial(operation.state)) {
+    throw Error(ErrorKind::conflict, "the operation " + operation.operation_id +
+                                         " cannot begin as " +
+                                         std::string(name_of(operation.state)));
+  }
+  if (std::optional<Admission> obstacle = find_obstacle(transaction, operation)) {
+    return std::move(*obstacle);
+  }
+  const std::string& tenant = operation.caller.tenant;
+  transaction.execute(
+      "INSERT INTO operations (tenant, operation_id, run_id, subject, request_hash, ticket_nonce, "
+      "state, epoch, created_at, summary, record) "
+      "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+      {tenant, operation.operation_id, operation.run_id, operation.caller.subject(),
+       operation.request_hash, operation.ticket_nonce, name_of(operation.state), lease_.epoch(),
+       format_time(operation.created_at), to_record(summarize(operation)), to_record(operation)});
+  for (const auto& [name, value] : operation.proposal.labels) {
+    transaction.execute(
+        "INSERT INTO operation_labels (tenant, operation_id, name, value) VALUES ($1, $2, $3, $4)",
+        {tenant, operation.operation_id, name, value});
+  }
+  return {.head = audit_.append_canonical(transaction, tenant, event_name(operation.state),
+                                          admission_payload(operation))};
+}
+
+AuditHead Ledger::advance(Transaction& transaction, OperationState from,
+                          const Operation& operation) {
+  lease_.check(transaction);
+  if (!is_legal_transition(from, operation.state)) {
+    refuse_move(from, operation, "the ledger has no such transition");
+  }
+  const std::string& tenant = operation.caller.tenant;
+  const std::size_t changed = transaction.execute(
+      "UPDATE operations SET state = $4, epoch = $5, summary = $6, record = $7 "
+      "WHERE tenant = $1 AND operation_id = $2 AND state = $3",
+      {tenant, operation.operation_id, name_of(from), name_of(operation.state), lease_.epoch(),
+       to_record(summarize(operation)), to_record(operation)});
+  if (changed == 0) {
+    const std::optional<std::string> stored = transaction.find_text(
+        "SELECT state FROM operations WHERE tenant = $1 AND operation_id = $2",
+        {tenant, operation.operation_id});
+    refuse_move(from, operation, "it is " + stored.value_or("not in the ledger"));
+  }
+  index_outputs(transaction, operation);
+  return audit_.append_canonical(transaction, tenant, event_name(operation.state),
+                                 transition_payload(from, operation));
+}
+
+void Ledger::save_receipt(Transaction& transaction, const Operation& operation,
+                          const std::string& receipt) {
+  transaction.execute(
+      "INSERT INTO receipts (tenant, operation_id, receipt) VALUES ($1, $2, $3) "
+      "ON CONFLICT (tenant, operation_id) DO UPDATE SET receipt = $3",
+      {operation.caller.tenant, operation.operation_id, receipt});
+}
+
+std::optional<Operation> Ledger::find(const std::string& tenant,
+                                      const std::string& operation_id) const {
+  return find_record<Operation>(
+      database_.read(), "SELECT record FROM operations WHERE tenant = $1 AND operation_id = $2",
+      {tenant, operation_id});
+}
+
+std::optional<std::string> Ledger::find_id_by_nonce(const std::string& tenant,
+                                                    const std::string& nonce) const {
+  return database_.read().find_text(
+      "SELECT operation_id FROM operations WHERE tenant = $1 AND ticket_nonce = $2",
+      {tenant, nonce});
+}
+
+std::optional<std::string> Ledger::find_subject(const std::string& tenant,
+                                                const std::string& operation_id) const {
+  return database_.read().find_text(
+      "SELECT subject FROM operations WHERE tenant = $1 AND operation_id = $2",
+      {tenant, operation_id});
+}
+
+std::optional<std::string> Ledger::find_receipt(const std::string& tenant,
+                                                const std::string& operation_id) const {
+  return database_.read().find_text(
+      "SELECT receipt FROM receipts WHERE tenant = $1 AND operation_id = $2",
+      {tenant, operation_id});
+}
+
+std::optional<Artifact> Ledger::find_artifact(const std::string& tenant,
+                                              const std::string& artifact_id) const {
+  return find_record<Artifact>(
+      database_.read(), "SELECT record FROM artifacts WHERE tenant = $1 AND artifact_id = $2",
+      {tenant, artifact_id});
+}
+
+std::optional<Evidence> Ledger::find_evidence(const std::string& tenant,
+                                              const std::string& evidence_id) const {
+  return find_record<Evidence>(database_.read(),
+                               "SELECT record FROM evidence WHERE tenant = $1 AND evidence_id = $2",
+                               {tenant, evidence_id});
+}
+
+std::vector<OperationSummary> Ledger::list(const std::string& tenant,
+                                           const std::optional<std::string>& subject,
+                                           const OperationFilter& filter) const {
+  validate_count(filter.limit, longest_list, "operations in one list");
+  validate_count(filter.labels.size(), most_filter_labels, "labels");
+  const ListQuery query = list_query(tenant, subject, filter);
+  return list_records<OperationSummary>(database_.read(), query.sql, query.parameters);
+}
+
+std::vector<Artifact> Ledger::artifacts_of(const std::string& tenant,
+                                           const std::string& operation_id) const {
+  return list_records<Artifact>(
+      database_.read(),
+      "SELECT record FROM artifacts WHERE tenant = $1 AND operation_id = $2 ORDER BY ordinal",
+      {tenant, operation_id});
+}
+
+std::vector<Operation> Ledger::abandoned() const {
+  return list_records<Operation>(database_.read(),
+                                 "SELECT record FROM operations WHERE epoch < $1 "
+                                 "AND state IN ('authorized', 'running', 'cancelling')",
+                                 {lease_.epoch()});
+}
+
+}  // namespace provost

@@ -1,0 +1,36 @@
+// Applies the operator's rules to one proposal.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "control/policy/commands.h"
+#include "control/policy/rule.h"
+
+namespace provost {
+
+// What rules can ask about a proposal.
+struct Facts {
+  const Identity& caller;
+  const EnvironmentSpec& environment;  // resolved
+  std::vector<SeenCommand> commands;
+
+  // The first destructive command, or null.
+  const SeenCommand* destructive() const;
+  // Medium if it is destructive or writes in place, and high if both.
+  Risk risk() const;
+};
+
+struct RuleFindings {
+  // The first matching rule with the strongest effect, or null.
+  const Rule* deciding = nullptr;
+  // Every matching rule that requires checks.
+  std::vector<const Rule*> requiring;
+};
+
+// A rule matches if any of the commands does. But it allows only if it also names every
+// destructive command or what runs it, so that `ls*` does not allow `ls; rm -r .`.
+RuleFindings apply_rules(const RuleSet& rules, const Facts& facts);
+
+}  // namespace provost

@@ -1,0 +1,157 @@
+#include "control/policy/policy.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/encoding.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "base/text.h"
+#include "contract/json.h"
+#include "control/policy/operator_rules.h"
+#include "control/policy/ticket_format.h"
+
+namespace provost {
+namespace {
+
+// Goes up whenever a built-in rule changes what it decides.
+constexpr int builtin_rules_version = 1;
+
+Decision prohibited(Prohibition prohibition) {
+  return {Effect::deny, std::move(prohibition.rule_id), std::move(prohibition.reason), Risk::high};
+}
+
+Decision by_rule(const Rule& rule, Effect effect) {
+  constexpr auto verbs = names(" allows this", " asks for approval of this", " denies this");
+  const std::string_view verb = verbs.at(static_cast<std::size_t>(effect));
+  return {effect, rule.id,
+          rule.reason.empty() ? ("the rule " + rule.id).append(verb) : rule.reason};
+}
+
+Decision by_default(const Facts& facts) {
+  const SeenCommand* destructive = facts.destructive();
+  if (destructive == nullptr) {
+    return {Effect::allow, "builtin.default", "no rule objects, and it runs in a sandbox"};
+  }
+  const std::string command = "`" + abbreviate(shell_words(destructive->words), 120) + "`";
+  if (!facts.environment.write) {
+    return {Effect::allow, "builtin.destructive",
+            command + " is destructive, but reaches only a copy of the workspace"};
+  }
+  return {Effect::deny, "builtin.destructive-write",
+          command +
+              " is destructive and would change the folder itself; run it without `--write` and "
+              "apply the patch, or add a rule to config.yaml such as "
+              "{id: my-clean-up, match: {destructive: true, write: true}, effect: allow}"};
+}
+
+// A check that policy requires is never dropped: if it cannot be made, the action is denied.
+void add_required_checks(const Rule& rule, const Facts& facts, Decision& decision) {
+  if (facts.environment.write && std::ranges::any_of(rule.require_checks, needs_base)) {
+    decision = {Effect::deny, rule.id,
+                "the rule " + rule.id +
+                    " requires a check that needs the unchanged base; run without `--write`"};
+    return;
+  }
+  for (const Check& check : rule.require_checks) {
+    decision.required_checks.push_back({check, "policy:" + rule.id});
+  }
+}
+
+Decision by_rules(const RuleSet& rules, const Facts& facts) {
+  const RuleFindings findings = apply_rules(rules, facts);
+  const Rule* rule = findings.deciding;
+  Decision decision =
+      rule != nullptr && rule->effect ? by_rule(*rule, *rule->effect) : by_default(facts);
+  for (const Rule* requiring : findings.requiring) {
+    if (decision.effect != Effect::deny) {
+      add_required_checks(*requiring, facts, decision);
+    }
+  }
+  decision.risk = facts.risk();
+  return decision;
+}
+
+Decision judge(const ProtectedPaths& paths, const RuleSet& rules, const Identity& caller,
+               const Proposal& proposal, const EnvironmentSpec& resolved) {
+  if (auto prohibition = prohibit_caller(caller, proposal.environment)) {
+    return prohibited(std::move(*prohibition));
+  }
+  if (auto prohibition = prohibit_paths(paths, proposal.environment, resolved)) {
+    return prohibited(std::move(*prohibition));
+  }
+  std::optional<std::vector<SeenCommand>> commands = commands_of(proposal.exec());
+  if (!commands) {
+    return prohibited({"builtin.nesting", "the command nests more than " +
+                                              std::to_string(deepest_command) +
+                                              " shells, wrappers or substitutions, so the rules "
+                                              "cannot be applied to it; put it in a script file"});
+  }
+  return by_rules(rules, {caller, resolved, std::move(*commands)});
+}
+
+}  // namespace
+
+Policy::Policy(PolicySettings settings, SigningKey ticket_key, std::string audience)
+    : protected_paths_(std::move(settings.protected_paths)),
+      ticket_ttl_(settings.ticket_ttl),
+      ticket_key_(std::move(ticket_key)),
+      audience_(std::move(audience)) {
+  replace_rules(std::move(settings.rules));
+}
+
+Decision Policy::decide(const Identity& caller, const Proposal& proposal,
+                        const Resolution& resolution) const {
+  const std::shared_ptr<const Edition> current = edition();
+  Decision decision =
+      judge(protected_paths_, current->rules, caller, proposal, resolution.environment);
+  decision.policy_version = current->version;
+  return decision;
+}
+
+Ruling Policy::authorize(const Identity& caller, const Proposal& proposal,
+                         const Resolution& resolution, Time at) const {
+  if (proposal.operation_id.empty()) {
+    throw Error("cannot issue a ticket for a proposal without an operation id");
+  }
+  Ruling ruling{decide(caller, proposal, resolution)};
+  if (ruling.decision.effect != Effect::allow) {
+    return ruling;
+  }
+  // The expiry is rounded up, so that a ticket lasts at least as long as configured.
+  TicketClaims claims{
+      .operation_id = proposal.operation_id,
+      .audience = audience_,
+      .subject = caller.subject(),
+      .tenant = caller.tenant,
+      .fingerprint = resolution.fingerprint,
+      .target = resolution.target,
+      .scope = resolution.scope,
+      .risk = ruling.decision.risk,
+      .policy_version = ruling.decision.policy_version,
+      .issued_at = seconds_since_1970(at),
+      .expires_at = seconds_since_1970(std::chrono::ceil<std::chrono::seconds>(at + ticket_ttl_)),
+      .nonce = to_hex(random_bytes(16))};
+  std::string text = sign_ticket(claims, ticket_key_);
+  ruling.ticket = {std::move(text), std::move(claims)};
+  return ruling;
+}
+
+void Policy::replace_rules(RuleSet rules) {
+  std::string hash = sha256(canonical_json(
+      json::object{{"builtin", builtin_rules_version}, {"rules", to_json(rules, Emit::set_only)}}));
+  auto replacement = std::make_shared<const Edition>(Edition{std::move(rules), std::move(hash)});
+  const std::scoped_lock lock(mutex_);
+  edition_ = std::move(replacement);
+}
+
+std::string Policy::version() const {
+  return edition()->version;
+}
+
+std::shared_ptr<const Policy::Edition> Policy::edition() const {
+  const std::scoped_lock lock(mutex_);
+  return edition_;
+}
+
+}  // namespace provost

@@ -1,0 +1,178 @@
+#include "daemon/config.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <utility>
+
+#include "base/document.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "contract/validation.h"
+
+namespace provost {
+namespace {
+
+constexpr std::size_t largest_config = 4 * mebibyte;
+constexpr Duration longest_ticket_ttl = std::chrono::hours(24);
+// File times are coarse, so a file this fresh may change again and keep its stamp.
+constexpr Duration stamp_resolution = std::chrono::milliseconds(50);
+
+// Runs a parser of plain text, and gives its complaint the place of the value.
+auto parse_at(const Node& node, const auto& parse) {
+  const std::string text = node.text();
+  try {
+    return parse(text);
+  } catch (const Error& error) {
+    node.refuse(printable(error.what()));
+  }
+}
+
+// A setting that silently did nothing would leave the operator believing in it.
+void check_keys(const Node& node, std::span<const std::string_view> known,
+                std::span<const std::string_view> unavailable) {
+  for (const auto& [key, value] : node.members()) {
+    if (std::ranges::count(unavailable, key) > 0) {
+      value.refuse("`" + key + "` is not available in this version of Provost; remove it");
+    }
+  }
+  node.allow_only(known);
+}
+
+ListenAddress parse_listen(std::string_view text) {
+  const std::size_t colon = text.rfind(':');
+  std::string_view host = text.substr(0, colon);
+  const std::string_view port = colon == std::string_view::npos ? "" : text.substr(colon + 1);
+  const bool is_bracketed = host.starts_with('[') && host.ends_with(']');
+  if (is_bracketed) {
+    host = host.substr(1, host.size() - 2);
+  }
+  ListenAddress address{std::string(host)};
+  const auto [end, failure] = std::from_chars(port.begin(), port.end(), address.port);
+  if (failure != std::errc{} || end != port.end() || host.empty() ||
+      host.find_first_of(is_bracketed ? "[]/ " : "[]/ :") != std::string_view::npos) {
+    refuse_input("expected HOST:PORT with a port up to 65535, like 127.0.0.1:7420 or [::1]:7420");
+  }
+  return address;
+}
+
+Duration parse_ticket_ttl(std::string_view text) {
+  const Duration ttl = parse_duration(text);
+  if (ttl < std::chrono::seconds(1) || ttl > longest_ticket_ttl) {
+    refuse_input("a ticket's lifetime must be from 1s to " + format_duration(longest_ticket_ttl));
+  }
+  return ttl;
+}
+
+std::uint64_t parse_megabytes(std::string_view text) {
+  const std::uint64_t bytes = parse_size(text);
+  if (bytes < mebibyte) {
+    refuse_input("the least is 1M, and a number without a unit is bytes");
+  }
+  return (bytes + mebibyte - 1) / mebibyte;
+}
+
+ResourceBudget read_limits(const Node& node) {
+  node.allow_only(names("cpu", "memory", "disk", "pids", "output"));
+  const auto size = [&](std::string_view key) -> std::optional<std::uint64_t> {
+    const std::optional<Node> value = node.find(key);
+    return value ? std::optional(parse_at(*value, parse_megabytes)) : std::nullopt;
+  };
+  ResourceBudget limits{
+      .memory_mb = size("memory"), .disk_mb = size("disk"), .output_mb = size("output")};
+  if (const std::optional<Node> cpu = node.find("cpu")) {
+    limits.cpu = cpu->number();
+  }
+  if (const std::optional<Node> pids = node.find("pids")) {
+    limits.pids = pids->integer(1, std::numeric_limits<std::int32_t>::max());
+  }
+  try {
+    limits.validate();
+  } catch (const Error& error) {
+    node.refuse(error.what());
+  }
+  return limits;
+}
+
+std::vector<Rule> read_tenant_rules(const std::string& name, const Node& tenant,
+                                    const std::vector<Rule>& common) {
+  try {
+    validate_name(name, "the tenant");
+  } catch (const Error& error) {
+    tenant.refuse(error.what());
+  }
+  if (tenant.value().is_null()) {
+    return {};
+  }
+  check_keys(tenant, names("policy"), names("capabilities", "quota"));
+  const std::optional<Node> policy = tenant.find("policy");
+  return policy ? read_rules(*policy, common) : std::vector<Rule>();
+}
+
+RuleSet read_rule_set(const Node& root) {
+  RuleSet rules;
+  if (const std::optional<Node> policy = root.find("policy")) {
+    rules.common = read_rules(*policy);
+  }
+  if (const std::optional<Node> tenants = root.find("tenants")) {
+    for (const auto& [name, tenant] : tenants->members()) {
+      rules.for_tenants[name] = read_tenant_rules(name, tenant, rules.common);
+    }
+  }
+  return rules;
+}
+
+}  // namespace
+
+Config Config::read(const std::string& path) {
+  // A symlink that leads nowhere is a config that cannot be read, not a missing one.
+  const std::string text = status_of(path)
+                               ? read_file(path, largest_config)
+                               : read_file_if_present(path, largest_config).value_or("");
+  const Document document = yaml_document(text, path);
+  const Node root(document);
+  check_keys(root, names("listen", "policy", "tenants", "ticket_ttl", "limits"),
+             names("network", "providers", "packages", "capabilities", "presets"));
+
+  Config config{.rules = read_rule_set(root)};
+  if (const std::optional<Node> listen = root.find("listen")) {
+    config.listen = parse_at(*listen, parse_listen);
+  }
+  if (const std::optional<Node> ttl = root.find("ticket_ttl")) {
+    config.ticket_ttl = parse_at(*ttl, parse_ticket_ttl);
+  }
+  if (const std::optional<Node> limits = root.find("limits")) {
+    config.limits = read_limits(*limits);
+  }
+  return config;
+}
+
+void ConfigWatcher::refresh() {
+  const std::scoped_lock lock(mutex_);
+  const Stamp current = stamp();
+  if (loaded_ == current) {
+    return;
+  }
+  loaded_.reset();
+  const bool is_settled = std::chrono::abs(now() - current.changed_at) > stamp_resolution;
+  policy_.replace_rules(Config::read(path_).rules);
+  if (is_settled) {
+    loaded_ = current;
+  }
+}
+
+ConfigWatcher::Stamp ConfigWatcher::stamp() const {
+  struct stat status{};
+  if (stat(path_.c_str(), &status) < 0) {
+    return {};
+  }
+  const auto changed_at = std::chrono::seconds(status.st_ctim.tv_sec) +
+                          std::chrono::microseconds(status.st_ctim.tv_nsec / 1000);
+  return {status.st_dev, status.st_ino, status.st_size, Time(changed_at)};
+}
+
+}  // namespace provost

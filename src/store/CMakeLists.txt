@@ -1,0 +1,1 @@
+provost_library(store FOLDERS . LINKS base SQLite::SQLite3)

@@ -1,0 +1,172 @@
+#include "store/database.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "store/sqlite.h"
+
+namespace provost {
+namespace {
+
+constexpr std::size_t most_idle_readers = 4;
+
+}  // namespace
+
+void Reader::for_each(std::string_view sql, std::span<const Parameter> parameters,
+                      const RowHandler& on_row) {
+  connection().run(sql, parameters, on_row);
+}
+
+void Reader::for_each(std::string_view sql, Parameters parameters, const RowHandler& on_row) {
+  connection().run(sql, parameters, on_row);
+}
+
+std::optional<std::string> Reader::find_text(std::string_view sql, Parameters parameters) {
+  std::optional<std::string> found;
+  for_each(sql, parameters, [&](const Row& row) { found = row.text(0); });
+  return found;
+}
+
+std::optional<std::int64_t> Reader::find_integer(std::string_view sql, Parameters parameters) {
+  std::optional<std::int64_t> found;
+  for_each(sql, parameters, [&](const Row& row) { found = row.integer(0); });
+  return found;
+}
+
+Snapshot::Snapshot(Database& database) : database_(database), connection_(database.take_reader()) {
+  connection_->begin_reading();
+}
+
+Snapshot::~Snapshot() {
+  connection_->roll_back();
+  database_.return_reader(std::move(connection_));
+}
+
+Transaction::Transaction(Database& database, Durability durability) : database_(database) {
+  if (database_.writing_thread_ == std::this_thread::get_id()) {
+    throw Error("cannot begin a transaction inside another");
+  }
+  turn_ = std::unique_lock(database_.writer_mutex_);
+  database_.writer_->begin_writing(durability);
+  database_.writing_thread_ = std::this_thread::get_id();
+}
+
+Transaction::~Transaction() {
+  if (turn_) {
+    database_.writer_->roll_back();
+    database_.writing_thread_ = std::thread::id();
+  }
+}
+
+std::size_t Transaction::execute(std::string_view sql, Parameters parameters) {
+  return connection().run(sql, parameters, {});
+}
+
+void Transaction::execute_script(const std::string& sql) {
+  connection().run_script(sql);
+}
+
+void Transaction::commit() {
+  connection().commit();
+  const bool wants_checkpoint = connection().wants_checkpoint();
+  database_.writing_thread_ = std::thread::id();
+  turn_.unlock();
+  if (wants_checkpoint) {
+    database_.request_checkpoint();
+  }
+}
+
+Connection& Transaction::connection() {
+  if (!turn_) {
+    throw Error("cannot use a transaction after its commit");
+  }
+  return *database_.writer_;
+}
+
+Database::Database(std::string path, std::span<const std::string_view> migrations)
+    : path_(std::move(path)), writer_(open_sqlite(path_)) {
+  idle_readers_.reserve(most_idle_readers);
+  migrate(migrations);
+  checkpointer_ = std::jthread([this](const std::stop_token& stop) { run_checkpoints(stop); });
+}
+
+Database::~Database() = default;
+
+void Database::sync() {
+  // A commit that changes nothing syncs nothing.
+  Transaction transaction = begin(Durability::synced);
+  transaction.execute("UPDATE store_state SET syncs = syncs + 1");
+  transaction.commit();
+}
+
+void Database::migrate(std::span<const std::string_view> migrations) {
+  const auto known = static_cast<std::int64_t>(migrations.size());
+  while (true) {
+    Transaction transaction = begin();
+    transaction.execute_script(
+        "CREATE TABLE IF NOT EXISTS store_state (version BIGINT NOT NULL, syncs BIGINT NOT NULL);"
+        "INSERT INTO store_state SELECT 0, 0 WHERE NOT EXISTS (SELECT 1 FROM store_state)");
+    const std::int64_t version =
+        transaction.find_integer("SELECT version FROM store_state").value_or(0);
+    if (version == known) {
+      return;
+    }
+    if (version < 0 || version > known) {
+      throw Error(ErrorKind::unsupported,
+                  path_ + " was written by a newer Provost (its schema is version " +
+                      std::to_string(version) + ", and this program knows " +
+                      std::to_string(known) + "); upgrade Provost or use another PROVOST_HOME");
+    }
+    transaction.execute_script(std::string(migrations[version]));
+    transaction.execute("UPDATE store_state SET version = $1", {version + 1});
+    transaction.commit();
+  }
+}
+
+std::unique_ptr<Connection> Database::take_reader() {
+  {
+    const std::scoped_lock lock(readers_mutex_);
+    if (!idle_readers_.empty()) {
+      std::unique_ptr<Connection> reader = std::move(idle_readers_.back());
+      idle_readers_.pop_back();
+      return reader;
+    }
+  }
+  return open_sqlite(path_);
+}
+
+void Database::return_reader(std::unique_ptr<Connection> reader) {
+  const std::scoped_lock lock(readers_mutex_);
+  if (idle_readers_.size() < most_idle_readers) {
+    idle_readers_.push_back(std::move(reader));
+  }
+}
+
+void Database::request_checkpoint() {
+  const std::scoped_lock lock(checkpoint_mutex_);
+  checkpoint_due_ = true;
+  checkpoint_requested_.notify_one();
+}
+
+void Database::run_checkpoints(const std::stop_token& stop) {
+  std::unique_lock lock(checkpoint_mutex_);
+  while (checkpoint_requested_.wait(lock, stop, [&] { return checkpoint_due_; })) {
+    checkpoint_due_ = false;
+    lock.unlock();
+    try {
+      std::unique_ptr<Connection> connection = take_reader();
+      connection->checkpoint();
+      // The log starts over only when all of it is folded in, which steady writing would prevent
+      // for ever. So writers wait for the little that they added during the first pass.
+      const std::scoped_lock turn(writer_mutex_);
+      connection->checkpoint();
+      return_reader(std::move(connection));
+    } catch (const std::exception& error) {
+      log_line(error.what());
+    }
+    lock.lock();
+  }
+}
+
+}  // namespace provost

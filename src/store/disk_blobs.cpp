@@ -1,0 +1,202 @@
+// Blobs as files named for their hash.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <utility>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "base/text.h"
+#include "store/blobs.h"
+
+namespace provost {
+namespace {
+
+constexpr std::uint64_t writeback_step = 16 * mebibyte;
+
+std::string blob_path(const std::string& folder, std::string_view content_hash) {
+  constexpr std::string_view prefix = "sha256:";
+  if (!content_hash.starts_with(prefix) || content_hash.size() != prefix.size() + 64 ||
+      content_hash.find_first_not_of("0123456789abcdef", prefix.size()) != std::string::npos) {
+    throw Error(ErrorKind::invalid,
+                "`" + abbreviate(printable(content_hash), 80) + "` is not a content hash");
+  }
+  return (folder + "/sha256-").append(content_hash.substr(prefix.size()));
+}
+
+// Works out a Blob from its bytes as they pass.
+class Tally {
+ public:
+  void add(std::string_view bytes) {
+    hash_.update(bytes);
+    size_ += bytes.size();
+    first_bytes_ += bytes.substr(0, Blob::first_bytes_kept - first_bytes_.size());
+  }
+
+  std::uint64_t size() const { return size_; }
+  Blob blob() const { return {hash_.hash(), size_, first_bytes_}; }
+
+ private:
+  Sha256 hash_;
+  std::uint64_t size_ = 0;
+  std::string first_bytes_;
+};
+
+Blob measure(int file) {
+  Tally tally;
+  read_blocks(file, [&](std::string_view bytes) { tally.add(bytes); });
+  return tally.blob();
+}
+
+// Replaces a blob with the same hash, which also mends one that was damaged.
+void move_into_place(int file, const std::string& spool_path, const std::string& path) {
+  check_call(fsync(file), "sync", spool_path);
+  check_call(std::rename(spool_path.c_str(), path.c_str()), "store", spool_path);
+  try {
+    sync_folder(parent_of(path));
+  } catch (const SystemError&) {
+    // The new name may not last. It cannot go either, as others may already rely on this blob.
+    check_call(link(path.c_str(), spool_path.c_str()), "restore", spool_path);
+    throw;
+  }
+}
+
+class DiskBlobWriter final : public BlobWriter {
+ public:
+  DiskBlobWriter(std::string blobs_folder, std::string spool_path, bool keep_spool)
+      : blobs_folder_(std::move(blobs_folder)),
+        spool_path_(std::move(spool_path)),
+        file_(open_file(spool_path_, O_RDWR | O_CREAT | O_EXCL | O_APPEND)),
+        keep_spool_(keep_spool) {}
+  DiskBlobWriter(const DiskBlobWriter&) = delete;
+  DiskBlobWriter& operator=(const DiskBlobWriter&) = delete;
+
+  ~DiskBlobWriter() override {
+    if (!keep_spool_) {
+      unlink(spool_path_.c_str());
+    }
+  }
+
+  void write(std::string_view bytes) override {
+    if (committed_) {
+      throw Error("cannot add to a blob after its commit");
+    }
+    try {
+      write_all(file_.get(), bytes);
+    } catch (const SystemError& error) {
+      check_call(ftruncate(file_.get(), static_cast<off_t>(size())), "shorten", spool_path_);
+      throw SystemError(error.code(), "write", spool_path_);
+    }
+    tally_.add(bytes);
+    start_writeback();
+  }
+
+  int descriptor() const override { return file_.get(); }
+  std::uint64_t size() const override { return tally_.size(); }
+
+  Blob commit() override {
+    Blob blob = tally_.blob();
+    if (!committed_) {
+      keep_spool_ = true;
+      move_into_place(file_.get(), spool_path_, blob_path(blobs_folder_, blob.content_hash));
+      committed_ = true;
+    }
+    return blob;
+  }
+
+ private:
+  // So that the commit of a large blob has little left to wait for. Its fsync reports any error.
+  void start_writeback() {
+    if (size() - written_back_ >= writeback_step) {
+      sync_file_range(file_.get(), static_cast<off_t>(written_back_), 0, SYNC_FILE_RANGE_WRITE);
+      written_back_ = size();
+    }
+  }
+
+  std::string blobs_folder_;
+  std::string spool_path_;
+  Descriptor file_;
+  Tally tally_;
+  std::uint64_t written_back_ = 0;
+  bool keep_spool_;
+  bool committed_ = false;
+};
+
+class DiskBlobs final : public BlobStore {
+ public:
+  DiskBlobs(std::string blobs_folder, std::string spool_folder)
+      : blobs_folder_(std::move(blobs_folder)), spool_folder_(std::move(spool_folder)) {
+    make_folders(spool_folder_);
+    if (!status_of(blobs_folder_)) {
+      make_folders(blobs_folder_);
+      sync_folder(parent_of(blobs_folder_));
+    }
+  }
+
+  std::unique_ptr<BlobWriter> create() override {
+    return std::make_unique<DiskBlobWriter>(blobs_folder_, spool_path(new_id("blob")), false);
+  }
+
+  std::unique_ptr<BlobWriter> create(const std::string& spool_name) override {
+    return std::make_unique<DiskBlobWriter>(blobs_folder_, spool_path(spool_name), true);
+  }
+
+  std::vector<std::string> spool_names() const override {
+    std::vector<std::string> spooled;
+    for (FolderEntry& entry : list_folder(open_folder(spool_folder_).get())) {
+      spooled.push_back(std::move(entry.name));
+    }
+    return spooled;
+  }
+
+  std::optional<Blob> adopt(const std::string& spool_name) override {
+    const std::string path = spool_path(spool_name);
+    if (!status_of(path)) {
+      return std::nullopt;
+    }
+    const Descriptor file = open_file(path, O_RDONLY | O_NOFOLLOW);
+    Blob blob = measure(file.get());
+    move_into_place(file.get(), path, blob_path(blobs_folder_, blob.content_hash));
+    return blob;
+  }
+
+  void discard(const std::string& spool_name) override { remove_tree(spool_path(spool_name)); }
+
+  Descriptor open(const std::string& content_hash) const override {
+    return open_file(blob_path(blobs_folder_, content_hash), O_RDONLY);
+  }
+
+  Descriptor open_checked(const std::string& content_hash) const override {
+    Descriptor file = open(content_hash);
+    const std::string found = measure(file.get()).content_hash;
+    if (found != content_hash) {
+      throw Error("the stored content " + content_hash + " was altered: its hash is now " + found);
+    }
+    check_call(lseek(file.get(), 0, SEEK_SET), "rewind", content_hash);
+    return file;
+  }
+
+ private:
+  std::string spool_path(const std::string& name) const {
+    if (name.empty() || name == "." || name == ".." || name.find('/') != std::string::npos) {
+      throw Error("`" + printable(name) + "` cannot name a spool file");
+    }
+    return spool_folder_ + "/" + name;
+  }
+
+  std::string blobs_folder_;
+  std::string spool_folder_;
+};
+
+}  // namespace
+
+std::unique_ptr<BlobStore> open_disk_blobs(const std::string& blobs_folder,
+                                           const std::string& spool_folder) {
+  return std::make_unique<DiskBlobs>(blobs_folder, spool_folder);
+}
+
+}  // namespace provost

@@ -1,0 +1,137 @@
+#include "store/schema.h"
+
+#include <array>
+
+namespace provost {
+namespace {
+
+// A `record` column holds a whole object as versioned JSON; the columns before it are for look-up.
+// Times are RFC 3339 text of fixed width, so they sort.
+constexpr std::string_view first_tables = R"sql(
+CREATE TABLE lease (epoch BIGINT NOT NULL);
+INSERT INTO lease VALUES (0);
+
+CREATE TABLE operations (
+  tenant TEXT NOT NULL,
+  operation_id TEXT NOT NULL,
+  run_id TEXT NOT NULL,
+  subject TEXT NOT NULL,
+  request_hash TEXT NOT NULL,
+  ticket_nonce TEXT,
+  state TEXT NOT NULL,
+  epoch BIGINT NOT NULL,
+  created_at TEXT NOT NULL,
+  summary TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, operation_id)
+);
+CREATE UNIQUE INDEX operations_by_nonce ON operations (ticket_nonce);
+CREATE INDEX operations_by_age ON operations (tenant, created_at, operation_id);
+CREATE INDEX operations_by_run ON operations (tenant, run_id, created_at, operation_id);
+CREATE INDEX operations_in_flight ON operations (epoch)
+  WHERE state IN ('authorized', 'running', 'cancelling');
+
+CREATE TABLE operation_labels (
+  tenant TEXT NOT NULL,
+  operation_id TEXT NOT NULL,
+  name TEXT NOT NULL,
+  value TEXT NOT NULL,
+  PRIMARY KEY (tenant, operation_id, name)
+);
+
+CREATE TABLE artifacts (
+  tenant TEXT NOT NULL,
+  artifact_id TEXT NOT NULL,
+  operation_id TEXT NOT NULL,
+  ordinal BIGINT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, artifact_id)
+);
+CREATE INDEX artifacts_by_operation ON artifacts (tenant, operation_id, ordinal);
+
+CREATE TABLE evidence (
+  tenant TEXT NOT NULL,
+  evidence_id TEXT NOT NULL,
+  operation_id TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, evidence_id)
+);
+
+CREATE TABLE receipts (
+  tenant TEXT NOT NULL,
+  operation_id TEXT NOT NULL,
+  receipt TEXT NOT NULL,
+  PRIMARY KEY (tenant, operation_id)
+);
+
+CREATE TABLE runs (
+  tenant TEXT NOT NULL,
+  run_id TEXT NOT NULL,
+  state TEXT NOT NULL,
+  epoch BIGINT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, run_id)
+);
+CREATE INDEX runs_running ON runs (epoch) WHERE state = 'running';
+
+CREATE TABLE environments (
+  tenant TEXT NOT NULL,
+  environment_id TEXT NOT NULL,
+  workspace_id TEXT NOT NULL,
+  subject TEXT NOT NULL,
+  state TEXT NOT NULL,
+  epoch BIGINT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, environment_id)
+);
+CREATE INDEX environments_by_workspace ON environments (tenant, workspace_id);
+CREATE INDEX environments_not_destroyed ON environments (epoch) WHERE state <> 'destroyed';
+
+CREATE TABLE audit_records (
+  tenant TEXT NOT NULL,
+  sequence BIGINT NOT NULL,
+  version BIGINT NOT NULL,
+  time TEXT NOT NULL,
+  event TEXT NOT NULL,
+  payload_hash TEXT NOT NULL,
+  previous_hash TEXT NOT NULL,
+  hash TEXT NOT NULL,
+  salt TEXT,
+  payload TEXT,
+  PRIMARY KEY (tenant, sequence)
+);
+
+CREATE TABLE audit_heads (
+  tenant TEXT NOT NULL PRIMARY KEY,
+  sequence BIGINT NOT NULL,
+  version BIGINT NOT NULL,
+  hash TEXT NOT NULL,
+  time TEXT NOT NULL,
+  key_id TEXT NOT NULL,
+  signature TEXT NOT NULL
+);
+
+CREATE TABLE revoked_tickets (
+  tenant TEXT NOT NULL,
+  nonce TEXT NOT NULL,
+  revoked_at TEXT NOT NULL,
+  PRIMARY KEY (tenant, nonce)
+);
+
+CREATE TABLE tokens (
+  tenant TEXT NOT NULL,
+  token_id TEXT NOT NULL PRIMARY KEY,
+  token_hash TEXT NOT NULL UNIQUE,
+  record TEXT NOT NULL
+);
+)sql";
+
+constexpr std::array migrations{first_tables};
+
+}  // namespace
+
+std::span<const std::string_view> schema_migrations() {
+  return migrations;
+}
+
+}  // namespace provost
