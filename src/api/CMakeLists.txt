@@ -1,0 +1,1 @@
+provost_library(api FOLDERS rest LINKS harness)

@@ -1,0 +1,98 @@
+#include "api/rest/query.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text.h"
+
+namespace provost::rest {
+namespace {
+
+[[noreturn]] void refuse(std::string_view key, const std::string& complaint) {
+  throw Error(ErrorKind::invalid,
+              "the query key `" + abbreviate(printable(key), 80) + "` " + complaint);
+}
+
+std::string listed(std::span<const std::string_view> names) {
+  return join(std::vector<std::string>(names.begin(), names.end()), ", ");
+}
+
+}  // namespace
+
+Query::Query(http::Fields members, std::span<const std::string_view> known_keys)
+    : members_(std::move(members)) {
+  for (const http::Field& member : members_) {
+    if (std::ranges::find(known_keys, member.name) == known_keys.end()) {
+      refuse(member.name,
+             "is unknown; this route takes " + (known_keys.empty() ? "none" : listed(known_keys)));
+    }
+  }
+}
+
+std::optional<std::string> Query::text(std::string_view key) const {
+  if (std::ranges::count(members_, key, &http::Field::name) > 1) {
+    refuse(key, "is given more than once");
+  }
+  const auto found = std::ranges::find(members_, key, &http::Field::name);
+  return found == members_.end() ? std::nullopt : std::optional(found->value);
+}
+
+std::optional<std::uint64_t> Query::number(std::string_view key) const {
+  const std::optional<std::string> digits = text(key);
+  const std::optional<std::uint64_t> value = digits ? parse_number(*digits) : std::nullopt;
+  if (digits && !value) {
+    refuse(key, "must be a whole number");
+  }
+  return value;
+}
+
+bool Query::flag(std::string_view key, bool if_absent) const {
+  const std::optional<std::string> word = text(key);
+  if (!word) {
+    return if_absent;
+  }
+  if (word->empty() || word == "1" || http::equal_ignoring_case(*word, "true")) {
+    return true;
+  }
+  if (word != "0" && !http::equal_ignoring_case(*word, "false")) {
+    refuse(key, "must be true or false");
+  }
+  return false;
+}
+
+std::map<std::string, std::string> Query::pairs(std::string_view key) const {
+  std::map<std::string, std::string> found;
+  for (const auto& [name, pair] : members_) {
+    if (name != key) {
+      continue;
+    }
+    const std::size_t equals = pair.find('=');
+    if (equals == std::string::npos ||
+        !found.emplace(pair.substr(0, equals), pair.substr(equals + 1)).second) {
+      refuse(key, "must be NAME=VALUE, with each name once");
+    }
+  }
+  return found;
+}
+
+std::optional<std::size_t> Query::index_among(std::string_view key,
+                                              std::span<const std::string_view> names) const {
+  const std::optional<std::string> name = text(key);
+  if (!name) {
+    return std::nullopt;
+  }
+  const auto found = std::ranges::find(names, *name);
+  if (found == names.end()) {
+    refuse(key, "must be one of: " + listed(names));
+  }
+  return found - names.begin();
+}
+
+std::optional<std::uint64_t> parse_number(std::string_view text) {
+  std::uint64_t value = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool is_whole = failure == std::errc{} && end == text.data() + text.size();
+  return is_whole ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace provost::rest

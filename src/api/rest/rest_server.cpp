@@ -1,0 +1,97 @@
+#include "api/rest/rest_server.h"
+
+#include "api/rest/authentication.h"
+#include "api/rest/call.h"
+#include "api/rest/route.h"
+#include "base/http/server.h"
+#include "base/http/socket.h"
+#include "harness/administration.h"
+
+namespace provost {
+namespace {
+
+std::vector<rest::Route> all_routes() {
+  std::vector<rest::Route> routes;
+  for (const std::vector<rest::Route>& group :
+       {rest::submission_routes(), rest::operation_routes(), rest::record_routes(),
+        rest::administration_routes()}) {
+    routes.insert(routes.end(), group.begin(), group.end());
+  }
+  return routes;
+}
+
+}  // namespace
+
+class RestServer::Parts {
+ public:
+  Parts(rest::Backend backend, RestOptions options)
+      : backend_(std::move(backend)),
+        server_([this](const http::Request& request) { return admit(request); }) {
+    backend_.request_stop = std::move(options.request_stop);
+    server_.add_listener(std::move(options.unix_listener));
+    if (options.listen) {
+      http::TcpListener listener = http::listen_on_host(http::parse_host_port(*options.listen));
+      backend_.url = "http://" + listener.address.text();
+      server_.add_listener(std::move(listener.socket));
+    }
+  }
+
+  http::Server& server() { return server_; }
+  const rest::Backend& backend() const { return backend_; }
+
+ private:
+  http::Handler admit(const http::Request& request) const {
+    http::Target target = http::parse_target(request.head.target);
+    const bool is_public = rest::is_public(routes_, target.segments);
+    Identity caller = is_public ? Identity{} : identify(request);
+    rest::RouteMatch match = rest::match_route(routes_, request.head.method, target.segments);
+    if (is_public && request.head.has_body) {
+      throw Error(ErrorKind::invalid, "this route takes no request body");
+    }
+    rest::Query query(std::move(target.query), match.route->query_keys);
+    return [this, caller = std::move(caller), match = std::move(match),
+            query = std::move(query)](http::Exchange& exchange) {
+      // A body can be made to take long, and the token may have been revoked meanwhile.
+      if (exchange.request().head.has_body && caller.role != Role::owner) {
+        identify(exchange.request());
+      }
+      rest::Call call{backend_, exchange, caller, match.id, query};
+      match.route->handle(call);
+    };
+  }
+
+  Identity identify(const http::Request& request) const {
+    return rest::authenticate(request, [this](std::string_view token) {
+      return backend_.administration.authenticate(token);
+    });
+  }
+
+  rest::Backend backend_;
+  std::vector<rest::Route> routes_ = all_routes();
+  http::Server server_;
+};
+
+RestServer::RestServer(Harness& harness, Records& records, Administration& administration,
+                       RestOptions options)
+    : parts_(std::make_unique<Parts>(rest::Backend{harness, records, administration},
+                                     std::move(options))) {}
+
+RestServer::~RestServer() = default;
+
+void RestServer::run() {
+  parts_->server().run();
+}
+
+void RestServer::stop_accepting() {
+  parts_->server().stop_accepting();
+}
+
+void RestServer::stop() {
+  parts_->server().stop();
+}
+
+std::optional<std::string> RestServer::url() const {
+  return parts_->backend().url;
+}
+
+}  // namespace provost

@@ -1,0 +1,42 @@
+// What a route is, and how a request finds its own.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/http/url.h"
+
+namespace provost::rest {
+
+struct Call;
+
+enum class Access : std::uint8_t { authenticated, anybody };
+
+struct Route {
+  std::string_view method;
+  std::string_view path;  // the segment `{id}` stands for any
+  void (*handle)(Call&) = nullptr;
+  std::vector<std::string_view> query_keys;
+  Access access = Access::authenticated;
+};
+
+struct RouteMatch {
+  const Route* route = nullptr;
+  std::string id;
+};
+
+// HEAD finds a GET route. Throws a Problem with 404 or 405.
+RouteMatch match_route(const std::vector<Route>& routes, std::string_view method,
+                       const std::vector<std::string>& segments);
+
+// Whether anybody may use this path. Strangers learn nothing about the others.
+bool is_public(const std::vector<Route>& routes, const std::vector<std::string>& segments);
+
+std::vector<Route> submission_routes();
+std::vector<Route> operation_routes();
+std::vector<Route> record_routes();
+std::vector<Route> administration_routes();
+
+}  // namespace provost::rest

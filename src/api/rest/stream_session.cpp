@@ -1,0 +1,179 @@
+#include "api/rest/stream_session.h"
+
+#include <poll.h>
+
+#include <array>
+
+#include "base/http/socket.h"
+#include "base/log.h"
+
+namespace provost::rest {
+namespace {
+
+constexpr int highest_signal = 64;
+
+int signal_in(const Frame& frame) {
+  const int number = frame.payload.size() == 1 ? static_cast<unsigned char>(frame.payload[0]) : 0;
+  if (number < 1 || number > highest_signal) {
+    throw Error(ErrorKind::invalid, "a signal frame must hold one byte from 1 to 64");
+  }
+  return number;
+}
+
+}  // namespace
+
+bool asks_for_stream(const http::Head& request) {
+  if (request.lists("Upgrade", stream_protocol)) {
+    return true;
+  }
+  if (request.field("Upgrade").value_or("").find("provost-stream") != std::string::npos) {
+    throw Error(ErrorKind::invalid, "this server speaks only " + std::string(stream_protocol));
+  }
+  return false;
+}
+
+StreamSession::StreamSession(const Call& call, Wishes wishes) : call_(call), wishes_(wishes) {
+  http::Exchange::Upgraded connection = call.exchange.upgrade(stream_protocol);
+  socket_ = connection.socket;
+  outgoing_ = std::move(connection.unsent);
+  incoming_.feed(connection.received);
+}
+
+void StreamSession::follow(const Submission& submission) {
+  const LiveOperation& operation = *submission.operation;
+  const Acceptance acceptance{operation.operation_id(), operation.run_id(), !submission.is_new};
+  send(ServerFrame::accepted, to_json_text(acceptance));
+  try {
+    if (!has_ended_) {
+      relay(submission);
+      send(ServerFrame::observation, to_json_text(call_.observe_now(operation)));
+      return;
+    }
+  } catch (const http::ConnectionLost&) {
+    has_ended_ = true;
+  } catch (const std::exception& error) {
+    send_problem(error);
+  }
+  wants_cancel_ = true;
+  cancel_if_wanted(submission);
+}
+
+void StreamSession::send(ServerFrame type, std::string_view payload) {
+  if (!has_ended_) {
+    append_frame(outgoing_, {.type = static_cast<std::uint8_t>(type), .payload = payload});
+  }
+}
+
+void StreamSession::send_problem(const std::exception& error) {
+  const http::Problem problem = http::Problem::from(error);
+  if (problem.status() == 500) {
+    log_line(std::string("a streamed request failed: ") + error.what());
+  }
+  send(ServerFrame::problem, problem.json_text());
+  has_ended_ = true;
+}
+
+void StreamSession::flush() {
+  http::send_all(socket_, std::string_view(outgoing_).substr(sent_));
+  outgoing_.clear();
+  sent_ = 0;
+}
+
+void StreamSession::relay(const Submission& submission) {
+  LiveOperation& operation = *submission.operation;
+  const std::shared_ptr<const Wakeup> change = operation.watch();
+  Position position;
+  while (true) {
+    while (const std::optional<Frame> frame = incoming_.next()) {
+      if (submission.is_new) {
+        obey(*frame, operation);
+      }
+    }
+    cancel_if_wanted(submission);
+    // More is read only once the last has left, which keeps memory flat.
+    if (outgoing_.empty()) {
+      change->clear();
+      const LiveOperation::Progress progress = operation.progress();
+      queue_news(submission, progress, position);
+      if (outgoing_.empty() && progress.finished) {
+        return;
+      }
+    }
+    transfer(*change);
+  }
+}
+
+void StreamSession::queue_news(const Submission& submission,
+                               const LiveOperation::Progress& progress, Position& position) {
+  if (wishes_.input && submission.is_new && !progress.finished &&
+      progress.input_allowance > position.input_allowance) {
+    position.input_allowance = progress.input_allowance;
+    send(ServerFrame::input_allowance, std::to_string(progress.input_allowance));
+  }
+  for (const Stream stream : {Stream::standard_output, Stream::standard_error}) {
+    const std::string bytes =
+        wishes_.output ? position.output.read(*submission.operation, stream, progress) : "";
+    if (!bytes.empty()) {
+      send(stream == Stream::standard_output ? ServerFrame::standard_output
+                                             : ServerFrame::standard_error,
+           bytes);
+    }
+  }
+}
+
+void StreamSession::transfer(const Wakeup& change) {
+  const bool is_sending = !outgoing_.empty();
+  std::array<pollfd, 2> watched{{
+      {.fd = socket_, .events = static_cast<short>(is_sending ? POLLIN | POLLOUT : POLLIN)},
+      {.fd = is_sending ? -1 : change.descriptor(), .events = POLLIN},
+  }};
+  check_call(retry_interrupted([&] { return poll(watched.data(), watched.size(), -1); }), "poll");
+  const short events = watched[0].revents;
+  if ((events & POLLERR) != 0 || ((events & ~POLLOUT) != 0 && !incoming_.feed_from(socket_))) {
+    throw http::ConnectionLost("the client has left");
+  }
+  if ((events & POLLOUT) != 0) {
+    sent_ += http::send_some(socket_, std::string_view(outgoing_).substr(sent_));
+    if (sent_ == outgoing_.size()) {
+      outgoing_.clear();
+      sent_ = 0;
+    }
+  }
+}
+
+void StreamSession::obey(const Frame& frame, LiveOperation& operation) {
+  switch (frame.type_as<ClientFrame>()) {
+    case ClientFrame::input:
+      if (!wishes_.input) {
+        throw Error(ErrorKind::invalid, "input needs ?input=true on POST /v1/operations");
+      }
+      operation.write_input(frame.payload);
+      return;
+    case ClientFrame::end_of_input:
+      operation.close_input();
+      return;
+    case ClientFrame::signal:
+      operation.interrupts().signal(signal_in(frame));
+      return;
+    case ClientFrame::cancel:
+      wants_cancel_ = true;
+      return;
+  }
+  throw Error(ErrorKind::invalid, "frame type " + std::to_string(frame.type) + " is unknown");
+}
+
+void StreamSession::cancel_if_wanted(const Submission& submission) {
+  LiveOperation& operation = *submission.operation;
+  if (!wants_cancel_ || !submission.is_new || operation.interrupts().cancelled() ||
+      operation.progress().finished) {
+    return;
+  }
+  try {
+    call_.backend.harness.cancel(call_.caller, operation.operation_id());
+  } catch (const std::exception& error) {
+    log_line("cannot cancel " + operation.operation_id() + ": " + error.what());
+    operation.interrupts().cancel();
+  }
+}
+
+}  // namespace provost::rest

@@ -1,0 +1,175 @@
+// The routes that take a proposal or a task into the chain.
+
+#include "api/rest/call.h"
+#include "api/rest/route.h"
+#include "api/rest/stream_session.h"
+#include "base/encoding.h"
+#include "base/text.h"
+#include "harness/records.h"
+
+namespace provost::rest {
+namespace {
+
+struct ExecutionRequest {
+  std::string ticket;
+  Proposal proposal;
+
+  static void describe(auto& self, auto& field) {
+    field("ticket", self.ticket, required);
+    field("proposal", self.proposal, required);
+  }
+};
+
+struct RevocationRequest {
+  std::optional<std::string> ticket;
+  std::optional<std::string> nonce;
+
+  void validate() const {
+    if (ticket.has_value() == nonce.has_value()) {
+      throw Error(ErrorKind::invalid, "give either `ticket` or `nonce`");
+    }
+  }
+  static void describe(auto& self, auto& field) {
+    field("ticket", self.ticket);
+    field("nonce", self.nonce);
+  }
+};
+
+// Checks no signature, so the result is worth as much as if the caller had typed it.
+std::optional<std::string> unchecked_claim(const std::string& ticket, std::string_view name) {
+  const std::vector<std::string> parts = split(ticket, '.');
+  const std::string payload = parts.size() >= 2 ? from_base64url(parts[1]).value_or("") : "";
+  try {
+    const Document claims = json_document(payload, "the ticket");
+    const std::optional<Node> claim = Node(claims).find(name);
+    return claim ? std::optional(claim->text()) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+// All of the query is judged here, before anything has been submitted.
+std::optional<StreamSession::Wishes> stream_wishes(const Call& call) {
+  if (!asks_for_stream(call.exchange.request().head)) {
+    if (call.query.text("input") || call.query.text("output")) {
+      throw Error(ErrorKind::invalid,
+                  "`input` and `output` need `Upgrade: " + std::string(stream_protocol) + "`");
+    }
+    return std::nullopt;
+  }
+  if (call.query.flag("detach")) {
+    throw Error(ErrorKind::invalid, "`detach` cannot be combined with an upgrade");
+  }
+  return StreamSession::Wishes{call.query.flag("input"), call.query.flag("output", true)};
+}
+
+void reply_with_observation(const Call& call, const Submission& submission, bool detach) {
+  if (!detach) {
+    call.await_end(*submission.operation);
+  }
+  call.reply(call.observe_now(*submission.operation), detach ? 202 : 200);
+}
+
+void submit_operation(Call& call) {
+  const bool detach = call.query.flag("detach");
+  const std::optional<StreamSession::Wishes> wishes = stream_wishes(call);
+  auto proposal = call.body<Proposal>();
+  const Input input = wishes && wishes->input ? Input::streamed : Input::none;
+  if (input == Input::streamed && proposal.exec().input) {
+    throw Error(ErrorKind::invalid, "`input` cannot be combined with the action's own `stdin`");
+  }
+  const Submission submission =
+      call.backend.harness.submit(call.caller, std::move(proposal), input);
+  if (!wishes) {
+    reply_with_observation(call, submission, detach);
+    return;
+  }
+  StreamSession session(call, *wishes);
+  session.follow(submission);
+  session.flush();
+}
+
+void issue_ticket(Call& call) {
+  const Authorization answer = call.backend.harness.authorize(call.caller, call.body<Proposal>());
+  const Decision decision = as_seen_by(call.caller, answer.decision);
+  if (!answer.ticket) {
+    throw http::Problem(403, "rule `" + decision.rule_id + "` gives no ticket: " + decision.reason)
+        .with_member("rule_id", decision.rule_id)
+        .with_member("effect", std::string(name_of(decision.effect)))
+        .with_member("operation_id", answer.operation_id);
+  }
+  call.reply_json(json::object{{"ticket", *answer.ticket},
+                               {"operation_id", answer.operation_id},
+                               {"decision", to_json(decision)}});
+}
+
+void revoke_ticket(Call& call) {
+  const auto request = call.body<RevocationRequest>();
+  const std::optional<std::string> nonce =
+      request.ticket ? unchecked_claim(*request.ticket, "nonce") : request.nonce;
+  if (!nonce) {
+    throw Error(ErrorKind::invalid, "the ticket is not a JWS with a `nonce`");
+  }
+  call.backend.harness.revoke_ticket(call.caller, *nonce);
+  call.reply_json(json::object{{"nonce", *nonce}, {"revoked", true}});
+}
+
+void execute_ticket(Call& call) {
+  const bool detach = call.query.flag("detach");
+  auto request = call.body<ExecutionRequest>();
+  if (request.proposal.operation_id.empty()) {
+    // A ticket that cannot be read goes on to the harness, which refuses and audits it.
+    request.proposal.operation_id = unchecked_claim(request.ticket, "operation_id").value_or("");
+  }
+  const Submission submission =
+      call.backend.harness.execute(call.caller, request.ticket, std::move(request.proposal));
+  reply_with_observation(call, submission, detach);
+}
+
+void preview_decision(Call& call) {
+  const Decision decision = call.backend.harness.preview(call.caller, call.body<Proposal>());
+  call.reply(as_seen_by(call.caller, decision));
+}
+
+void run_task(Call& call) {
+  const std::optional<StreamSession::Wishes> wishes = stream_wishes(call);
+  auto task = call.body<Task>();
+  if (!wishes) {
+    call.reply(call.backend.harness.run_task(call.caller, std::move(task)));
+    return;
+  }
+  StreamSession session(call, *wishes);
+  const auto follow_step = [&](const TaskStep& step, const Submission& submission) {
+    const RunStep started{step.name, submission.operation->operation_id()};
+    session.send(ServerFrame::step, to_json_text(started));
+    session.follow(submission);
+  };
+  try {
+    const RunReport report =
+        call.backend.harness.run_task(call.caller, std::move(task), follow_step);
+    session.send(ServerFrame::report, to_json_text(report));
+  } catch (const std::exception& error) {
+    session.send_problem(error);
+  }
+  session.flush();
+}
+
+void report_run(Call& call) {
+  call.reply(call.backend.harness.report_run(call.caller, call.id));
+}
+
+}  // namespace
+
+std::vector<Route> submission_routes() {
+  return {
+      {"POST", "/v1/operations", submit_operation, {"detach", "input", "output"}},
+      {"POST", "/v1/tickets", issue_ticket},
+      {"POST", "/v1/tickets/revoke", revoke_ticket},
+      {"POST", "/v1/executions", execute_ticket, {"detach"}},
+      {"POST", "/v1/policy/decisions", preview_decision},
+      {"POST", "/v1/runs", run_task, {"output"}},
+      {"GET", "/v1/runs/{id}", report_run},
+  };
+}
+
+}  // namespace provost::rest

@@ -1,0 +1,172 @@
+// `token`, `ticket` and `policy`: who may do what.
+
+#include "base/home.h"
+#include "base/program_output.h"
+#include "base/text.h"
+#include "cli/catalog.h"
+#include "cli/client.h"
+#include "cli/flag_values.h"
+#include "cli/reply.h"
+#include "cli/settings.h"
+#include "contract/token.h"
+#include "contract/validation.h"
+
+namespace provost::cli {
+namespace {
+
+Role parse_token_role(std::string_view text) {
+  return static_cast<Role>(parse_index(text, names("agent", "approver", "admin")));
+}
+
+int create_token(const Arguments& arguments) {
+  const std::optional<std::string> user = arguments.value("user");
+  if (!user) {
+    refuse_input("--user is needed; see `provost token create --help`");
+  }
+  const TokenRequest request{
+      .tenant = arguments.value("tenant").value_or(Identity::owner().tenant),
+      .user = *user,
+      .role = parsed_value(arguments, "role", parse_token_role).value_or(Role::agent),
+      .ttl = parsed_value(arguments, "ttl", parse_duration)};
+  show_reply<IssuedToken>(
+      arguments, Client().post("/v1/tokens", to_json_text(request)), [](const IssuedToken& issued) {
+        remark("made " + issued.record.token_id + "; the token is shown only this once");
+        return printable(issued.token) + "\n";
+      });
+  return 0;
+}
+
+std::string format_tokens(const std::vector<TokenRecord>& tokens) {
+  const auto when = [](const std::optional<Time>& time) {
+    return time ? format_time(*time).substr(0, 19) + "Z" : "-";
+  };
+  std::vector<Row> rows{{"TOKEN", "TENANT", "USER", "ROLE", "EXPIRES", "REVOKED"}};
+  for (const TokenRecord& token : tokens) {
+    rows.push_back({token.token_id, token.holder.tenant, token.holder.user,
+                    std::string(name_of(token.holder.role)), when(token.expires_at),
+                    when(token.revoked_at)});
+  }
+  return format_table(rows);
+}
+
+int list_tokens(const Arguments& arguments) {
+  http::Fields query;
+  if (const std::optional<std::string> tenant = arguments.value("tenant")) {
+    query.push_back({"tenant", *tenant});
+  }
+  show_reply<std::vector<TokenRecord>>(
+      arguments, Client().get(http::with_query("/v1/tokens", query)), format_tokens);
+  return 0;
+}
+
+int revoke_token(const Arguments& arguments) {
+  const std::string target = "/v1/tokens/" + http::percent_encode(arguments.operands.front());
+  show_reply<TokenRecord>(arguments, Client().remove(target), [](const TokenRecord& token) {
+    return "revoked " + printable(token.token_id) + "\n";
+  });
+  return 0;
+}
+
+struct Revocation {
+  std::string nonce;
+
+  static void describe(auto& self, auto& field) { field("nonce", self.nonce); }
+};
+
+int revoke_ticket(const Arguments& arguments) {
+  const std::string& given = arguments.operands.front();
+  const bool is_ticket = given.find('.') != std::string::npos;
+  const json::object request{{is_ticket ? "ticket" : "nonce", to_utf8(given)}};
+  show_reply<Revocation>(arguments, Client().post("/v1/tickets/revoke", json::serialize(request)),
+                         [](const Revocation& revocation) {
+                           return "revoked the ticket " + printable(revocation.nonce) + "\n";
+                         });
+  return 0;
+}
+
+// The rules for a config live in provostd, which keeps this program small.
+int check_policy(const Arguments& arguments) {
+  std::vector<std::string> command{sibling_program("provostd"), "check-config"};
+  command.insert(command.end(), arguments.operands.begin(), arguments.operands.end());
+  const ProgramOutput output = output_of(command);
+  std::string_view report = trim(output.text);
+  if (!output.succeeded) {
+    constexpr std::string_view prefix = "provostd: ";
+    report.remove_prefix(report.starts_with(prefix) ? prefix.size() : 0);
+    refuse_input(report.empty() ? "provostd ended without checking the file" : std::string(report));
+  }
+  if (arguments.wants_json()) {
+    const std::string file =
+        arguments.operands.empty() ? Home::locate().config_file : arguments.operands.front();
+    print_json(json::object{{"valid", true}, {"file", to_utf8(file)}});
+  } else {
+    print("the config is valid\n");
+  }
+  return 0;
+}
+
+std::string format_decision(const Decision& decision) {
+  std::vector<Row> rows{{"effect", std::string(name_of(decision.effect))},
+                        {"rule", decision.rule_id},
+                        {"reason", decision.reason},
+                        {"risk", std::string(name_of(decision.risk))},
+                        {"policy version", decision.policy_version}};
+  for (const DeclaredCheck& required_check : decision.required_checks) {
+    rows.push_back({"requires", to_json_text(required_check.check, Emit::set_only)});
+  }
+  return format_table(rows);
+}
+
+int explain_policy(const Arguments& arguments) {
+  const Proposal proposal = proposal_from_flags(arguments, Defaults::of_caller());
+  show_reply<Decision>(
+      arguments, Client().post("/v1/policy/decisions", to_json_text(proposal, Emit::set_only)),
+      format_decision);
+  return 0;
+}
+
+}  // namespace
+
+std::vector<Subcommand> access_subcommands() {
+  return {
+      {"token create",
+       "",
+       "Make an API token. Only its hash is stored, so it is shown once.",
+       "provost token create --tenant web --user ci --role agent --ttl 30d",
+       {{"tenant", "NAME", "The tenant that it belongs to. Default: default."},
+        {"user", "NAME", "Who holds it. Required."},
+        {"role", "ROLE", "agent, approver or admin. Default: agent."},
+        {"ttl", "T", "How long it is good for. Default: until it is revoked."}},
+       create_token},
+      {"token list",
+       "",
+       "List API tokens.",
+       "provost token list --tenant web",
+       {{"tenant", "NAME", "Only this tenant's. Default: all that the caller manages."}},
+       list_tokens},
+      {"token revoke",
+       "ID",
+       "Revoke an API token by its token_id.",
+       "provost token revoke tok_0198c1",
+       {},
+       revoke_token},
+      {"ticket revoke",
+       "TICKET",
+       "Revoke a ticket, given whole or by its nonce. Work that runs under it is cancelled.",
+       "provost ticket revoke \"$(provost op show fix-7 --json | jq -r .ticket_nonce)\"",
+       {},
+       revoke_ticket},
+      {"policy check",
+       "[FILE]",
+       "Check a config file and its rules, by default this home's. Starts no daemon.",
+       "provost policy check new-config.yaml",
+       {},
+       check_policy},
+      {"policy explain", command_operands,
+       "Show what policy would decide about `run` with the same flags. Runs and records nothing, "
+       "and exits 0 whatever the decision.",
+       "provost policy explain --write -- git push --force", proposal_flags(), explain_policy},
+  };
+}
+
+}  // namespace provost::cli

@@ -1,0 +1,142 @@
+#include "cli/argument_parser.h"
+
+#include <algorithm>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "base/text.h"
+#include "cli/catalog.h"
+#include "contract/validation.h"
+
+namespace provost::cli {
+namespace {
+
+[[noreturn]] void refuse_usage(const Subcommand& subcommand, const std::string& complaint) {
+  refuse_input(complaint + "; see `provost " + std::string(subcommand.name) + " --help`");
+}
+
+[[noreturn]] void refuse_flag(const Subcommand& subcommand, const std::string& word) {
+  const std::string spelled = word.substr(0, word.find('='));
+  const std::string name = spelled.substr(spelled.starts_with("--") ? 2 : 1);
+  if (is_reserved_flag(name)) {
+    refuse_as_unavailable("the flag " + spelled);
+  }
+  std::vector<std::string_view> known;
+  for (const Flag& flag : subcommand.all_flags()) {
+    known.push_back(flag.name);
+  }
+  refuse_usage(subcommand, "unknown flag " + abbreviate(printable(spelled), 80) +
+                               "; the nearest is --" + std::string(nearest(name, known)));
+}
+
+// CLI11 takes the next word as the value of `--flag=`. A NUL, which no argument can hold, stands
+// in for the empty value while it parses.
+void mark_empty_value(std::string& word) {
+  if (word.ends_with('=')) {
+    word += '\0';
+  }
+}
+
+std::vector<std::string> unmarked(std::vector<std::string> words) {
+  for (std::string& word : words) {
+    if (word.ends_with('\0')) {
+      word.pop_back();
+    }
+  }
+  return words;
+}
+
+const CLI::Option* declare(CLI::App& app, const Flag& flag) {
+  std::string spellings = "--" + std::string(flag.name);
+  if (flag.letter != 0) {
+    spellings += {',', '-', flag.letter};
+  }
+  if (flag.value.empty()) {
+    return app.add_flag(spellings)->disable_flag_override();
+  }
+  return app.add_option(spellings)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+}
+
+void check_values(const Subcommand& subcommand, const Flag& flag,
+                  const std::vector<std::string>& values) {
+  const std::string spelled = "--" + std::string(flag.name);
+  if (flag.repeat == Repeat::once && values.size() > 1) {
+    refuse_usage(subcommand, spelled + " can be given only once");
+  }
+  // Most often a shell variable that was not set, or a value that was forgotten.
+  if (std::ranges::count(values, "") > 0 || std::ranges::count(values, "--") > 0) {
+    refuse_usage(subcommand, spelled + " needs a value: " + std::string(flag.value));
+  }
+}
+
+// `leftovers` are the words that are no known flag, in order.
+std::vector<std::string> take_operands(const Subcommand& subcommand,
+                                       std::vector<std::string> leftovers) {
+  std::vector<std::string> operands;
+  bool flags_ended = false;
+  for (std::string& word : leftovers) {
+    if (!flags_ended && word == "--") {
+      flags_ended = true;
+    } else if (!flags_ended && word.starts_with('-') && word != "-") {
+      refuse_flag(subcommand, word);
+    } else {
+      flags_ended = flags_ended || subcommand.operands == command_operands;
+      operands.push_back(std::move(word));
+    }
+  }
+  return operands;
+}
+
+void check_operands(const Subcommand& subcommand, const std::vector<std::string>& operands) {
+  if (subcommand.operands == command_operands) {
+    if (operands.empty()) {
+      refuse_usage(subcommand, "a command to run is needed after --");
+    }
+    return;
+  }
+  const std::size_t most = subcommand.operands.empty() ? 0 : 1;
+  if (operands.size() > most) {
+    refuse_usage(subcommand, "unexpected word `" + abbreviate(printable(operands[most]), 80) + "`");
+  }
+  const bool is_needed = most == 1 && !subcommand.operands.starts_with('[');
+  if (operands.empty() ? is_needed : operands.front().empty()) {
+    refuse_usage(subcommand, std::string(subcommand.operands) + " is needed");
+  }
+}
+
+}  // namespace
+
+Arguments parse_arguments(const Subcommand& subcommand, std::vector<std::string> words) {
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  app.prefix_command(subcommand.operands == command_operands);
+  std::vector<std::pair<Flag, const CLI::Option*>> options;
+  for (const Flag& flag : subcommand.all_flags()) {
+    options.emplace_back(flag, declare(app, flag));
+  }
+  std::ranges::for_each(words, mark_empty_value);
+  std::ranges::reverse(words);
+  try {
+    app.parse(std::move(words));
+  } catch (const CLI::Error& error) {
+    refuse_usage(subcommand, printable(error.what()));
+  }
+  if (app.count("--help") > 0) {
+    return {.flags = {{"help", {}}}};
+  }
+  Arguments arguments{.operands = take_operands(subcommand, unmarked(app.remaining()))};
+  for (const auto& [flag, option] : options) {
+    if (option->count() > 0) {
+      std::vector<std::string>& values = arguments.flags[std::string(flag.name)];
+      values = flag.value.empty() ? std::vector<std::string>() : unmarked(option->results());
+      check_values(subcommand, flag, values);
+    }
+  }
+  check_operands(subcommand, arguments.operands);
+  return arguments;
+}
+
+}  // namespace provost::cli

@@ -1,0 +1,91 @@
+#include "cli/catalog.h"
+
+#include <algorithm>
+
+#include "base/enum_names.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/apply_command.h"
+#include "contract/validation.h"
+
+namespace provost::cli {
+namespace {
+
+constexpr auto reserved_subcommands =
+    names("env", "exec", "verify", "cp", "browser", "call", "approval", "secret", "template", "mcp",
+          "console", "drill", "eval", "replay", "report", "plan", "op attach", "op retry",
+          "op reconcile", "op resolve", "op compensate", "artifact release", "policy suggest");
+
+constexpr auto reserved_flags =
+    names("image", "home", "volume", "name", "idle-ttl", "hard-ttl", "ready", "publish", "allow",
+          "secret", "ssh-key", "unsafe-expose-secret", "preset", "device", "parallel", "t");
+
+bool is_in_group(const Subcommand& subcommand, std::string_view group) {
+  return subcommand.name.starts_with(group) &&
+         subcommand.name.substr(group.size()).starts_with(' ');
+}
+
+[[noreturn]] void refuse_unknown(const std::vector<Subcommand>& catalog, const std::string& name,
+                                 const std::string& first_word) {
+  if (std::ranges::count(reserved_subcommands, name) > 0) {
+    refuse_as_unavailable("`provost " + name + "`");
+  }
+  const bool within_group = is_group(catalog, first_word);
+  std::vector<std::string_view> candidates;
+  for (const Subcommand& subcommand : catalog) {
+    if (!within_group) {
+      candidates.push_back(subcommand.name.substr(0, subcommand.name.find(' ')));
+    } else if (is_in_group(subcommand, first_word)) {
+      candidates.push_back(subcommand.name);
+    }
+  }
+  if (within_group && name == first_word) {
+    const std::vector<std::string> all(candidates.begin(), candidates.end());
+    refuse_input("`" + name + "` needs one more word: " + join(all, ", "));
+  }
+  refuse_input("unknown command `" + abbreviate(printable(name), 80) + "`; the nearest is `" +
+               std::string(nearest(name, candidates)) + "`, and `provost --help` lists them all");
+}
+
+}  // namespace
+
+std::vector<Subcommand> all_subcommands() {
+  std::vector<Subcommand> catalog;
+  for (const auto group :
+       {run_subcommands, apply_subcommands, artifact_subcommands, operation_subcommands,
+        proof_subcommands, access_subcommands, daemon_subcommands}) {
+    std::ranges::move(group(), std::back_inserter(catalog));
+  }
+  return catalog;
+}
+
+bool is_group(const std::vector<Subcommand>& catalog, std::string_view word) {
+  return std::ranges::any_of(
+      catalog, [&](const Subcommand& subcommand) { return is_in_group(subcommand, word); });
+}
+
+const Subcommand& take_subcommand(const std::vector<Subcommand>& catalog,
+                                  std::vector<std::string>& words) {
+  if (words.empty()) {
+    refuse_input("a command is needed, as in `provost run -- make`; `provost --help` lists them");
+  }
+  const bool has_two_words =
+      is_group(catalog, words[0]) && words.size() > 1 && !words[1].starts_with('-');
+  const std::string name = has_two_words ? words[0] + " " + words[1] : words[0];
+  const auto found = std::ranges::find(catalog, name, &Subcommand::name);
+  if (found == catalog.end()) {
+    refuse_unknown(catalog, name, words[0]);
+  }
+  words.erase(words.begin(), words.begin() + (has_two_words ? 2 : 1));
+  return *found;
+}
+
+bool is_reserved_flag(std::string_view name) {
+  return std::ranges::count(reserved_flags, name) > 0;
+}
+
+void refuse_as_unavailable(std::string_view what) {
+  throw Error(ErrorKind::unsupported, std::string(what) + " is not available in this version");
+}
+
+}  // namespace provost::cli

@@ -1,0 +1,34 @@
+// Every subcommand, and the names that are reserved for features that this version lacks.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/subcommand.h"
+
+namespace provost::cli {
+
+// In the order of the help.
+std::vector<Subcommand> all_subcommands();
+
+// Whether the word starts subcommands of two words, as "op" does.
+bool is_group(const std::vector<Subcommand>& catalog, std::string_view word);
+
+// Removes the subcommand's name from the start of `words`. Throws, naming the nearest one.
+const Subcommand& take_subcommand(const std::vector<Subcommand>& catalog,
+                                  std::vector<std::string>& words);
+
+// `name` comes without dashes.
+bool is_reserved_flag(std::string_view name);
+
+[[noreturn]] void refuse_as_unavailable(std::string_view what);
+
+std::vector<Subcommand> run_subcommands();
+std::vector<Subcommand> artifact_subcommands();
+std::vector<Subcommand> operation_subcommands();
+std::vector<Subcommand> proof_subcommands();
+std::vector<Subcommand> access_subcommands();
+std::vector<Subcommand> daemon_subcommands();
+
+}  // namespace provost::cli

@@ -1,0 +1,100 @@
+#include "cli/check_files.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/host_path.h"
+#include "contract/environment_spec.h"
+#include "contract/validation.h"
+
+namespace provost::cli {
+namespace {
+
+constexpr std::size_t most_check_files = 10'000;
+
+struct stat status_of_target(const std::string& path) {
+  struct stat status{};
+  check_call(stat(path.c_str(), &status), "read", path);
+  return status;
+}
+
+std::string below(const std::string& folder, const std::string& name) {
+  return folder.empty() ? name : folder + "/" + name;
+}
+
+class Reader {
+ public:
+  explicit Reader(std::vector<CheckFile>& files) : files_(files) {
+    for (const CheckFile& file : files) {
+      bytes_ += file.content.size();
+    }
+  }
+
+  void read(const std::string& source, const std::string& destination) {
+    const struct stat status = status_of_target(source);
+    if (S_ISDIR(status.st_mode)) {
+      read_folder(source, destination);
+      return;
+    }
+    if (!S_ISREG(status.st_mode)) {
+      refuse_input(printable(source) + " is neither a file nor a folder");
+    }
+    bytes_ += status.st_size;
+    if (bytes_ > most_check_file_bytes) {
+      refuse_input("with " + printable(source) + " the check files are over the limit of " +
+                   format_size(most_check_file_bytes));
+    }
+    files_.push_back({destination, read_file(source), (status.st_mode & S_IXUSR) != 0});
+    files_.back().validate();
+    validate_count(files_.size(), most_check_files, "check files");
+  }
+
+ private:
+  // A loop of symlinks ends at the kernel's limit on links in one path.
+  void read_folder(const std::string& source, const std::string& destination) {
+    std::vector<FolderEntry> entries = list_folder(open_folder(source).get());
+    std::ranges::sort(entries, {}, &FolderEntry::name);
+    for (const FolderEntry& entry : entries) {
+      if (entry.name != ".git") {
+        read(below(source, entry.name), below(destination, entry.name));
+      }
+    }
+  }
+
+  std::vector<CheckFile>& files_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace
+
+CheckSource parse_check_source(const std::string& text, const std::string& base) {
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string::npos || colon == 0 || colon + 1 == text.size()) {
+    refuse_input("`" + printable(text) + "` is not SRC:DST, as in ../acceptance:tests");
+  }
+  const std::string source = absolute_path(text.substr(0, colon), base);
+  std::string_view written = std::string_view(text).substr(colon + 1);
+  if (is_within(written, workspace_mount)) {
+    written.remove_prefix(workspace_mount.size());
+  } else if (written.starts_with('/')) {
+    refuse_input("the destination `" + printable(written) + "` must lie in the workspace");
+  }
+  std::vector<std::string> parts = split(written, '/');
+  std::erase(parts, ".");
+  if (!S_ISDIR(status_of_target(source).st_mode) && (parts.empty() || written.ends_with('/'))) {
+    parts.push_back(source.substr(source.rfind('/') + 1));
+  }
+  return {source, join(parts, "/")};
+}
+
+void read_check_files(const CheckSource& from, std::vector<CheckFile>& files) {
+  const std::size_t before = files.size();
+  Reader(files).read(from.source, from.destination);
+  if (files.size() == before) {
+    refuse_input(printable(from.source) + " holds no files");
+  }
+}
+
+}  // namespace provost::cli

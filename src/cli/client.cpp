@@ -1,0 +1,127 @@
+#include "cli/client.h"
+
+#include <utility>
+
+#include "base/hash.h"
+#include "base/home.h"
+#include "base/http/problem.h"
+#include "base/http/server.h"
+#include "base/http/socket.h"
+#include "base/text.h"
+#include "base/unix_socket.h"
+#include "cli/daemon_start.h"
+#include "contract/json.h"
+
+namespace provost::cli {
+namespace {
+
+std::optional<http::ServerUrl> url_from_environment() {
+  const std::optional<std::string> url = environment_variable("PROVOST_URL");
+  try {
+    return url ? std::optional(http::parse_server_url(*url)) : std::nullopt;
+  } catch (const Error& error) {
+    throw Error(error.kind(), std::string("PROVOST_URL: ") + error.what());
+  }
+}
+
+}  // namespace
+
+bool is_token_holder() {
+  return environment_variable("PROVOST_URL") || environment_variable("PROVOST_TOKEN");
+}
+
+std::string operation_path(std::string_view operation_id, std::string_view below) {
+  return ("/v1/operations/" + http::percent_encode(operation_id)).append(below);
+}
+
+std::string artifact_path(std::string_view artifact_id, std::string_view below) {
+  return ("/v1/artifacts/" + http::percent_encode(artifact_id)).append(below);
+}
+
+Client::Client() : remote_(url_from_environment()), token_(environment_variable("PROVOST_TOKEN")) {}
+
+bool Client::reach_running_daemon() {
+  try {
+    spare_connection_ = remote_ ? connect() : connect_to_path(Home::locate().socket());
+  } catch (const SystemError& error) {
+    if (error.code() != ECONNREFUSED) {
+      throw;
+    }
+  }
+  return static_cast<bool>(spare_connection_);
+}
+
+std::string Client::get(const std::string& target) {
+  return start({.method = "GET", .target = target}).body();
+}
+
+std::string Client::post(const std::string& target, std::string_view json) {
+  return start({.method = "POST", .target = target, .body = json}).body();
+}
+
+std::string Client::remove(const std::string& target) {
+  return start({.method = "DELETE", .target = target}).body();
+}
+
+void Client::download(const std::string& target, const Sink& sink) {
+  start({.method = "GET", .target = target}).read_body(sink);
+}
+
+http::Tunnel Client::upgrade(const std::string& target, std::string_view json,
+                             std::string_view protocol) {
+  const http::Fields fields{{"Connection", "Upgrade"}, {"Upgrade", std::string(protocol)}};
+  http::Call call = start({"POST", target, fields, json});
+  if (call.head().status != 101) {
+    throw http::ConnectionLost("the server did not switch to " + std::string(protocol) +
+                               "; a proxy on the way must pass the Upgrade header on");
+  }
+  return call.take_over();
+}
+
+Operation Client::operation(const std::string& operation_id) {
+  return from_json_text<Operation>(get(operation_path(operation_id)), "the daemon's reply");
+}
+
+void Client::fetch(const Artifact& artifact, int file) {
+  fetch(artifact, [&](std::string_view bytes) { write_all(file, bytes); });
+}
+
+void Client::fetch(const Artifact& artifact, const Sink& sink) {
+  Sha256 received;
+  download(artifact_path(artifact.artifact_id, "/content"), [&](std::string_view bytes) {
+    received.update(bytes);
+    sink(bytes);
+  });
+  if (received.hash() != artifact.content_hash) {
+    throw Error("the bytes received for " + artifact.artifact_id + " do not have its hash");
+  }
+}
+
+http::Call Client::start(http::OutgoingRequest request) {
+  if (request.body.size() > http::largest_request_body) {
+    throw Error(ErrorKind::too_large, "the request is larger than the limit of " +
+                                          format_size(http::largest_request_body));
+  }
+  request.target.insert(0, remote_ ? remote_->path_prefix : "");
+  request.fields.push_back({"Host", remote_ ? remote_->address.text() : "localhost"});
+  if (token_) {
+    request.fields.push_back({"Authorization", "Bearer " + std::string(trim(*token_))});
+  }
+  if (!request.body.empty()) {
+    request.fields.push_back({"Content-Type", std::string(http::json_type)});
+  }
+  http::Call call(connect(), std::move(request));
+  if (const int status = call.head().status; status >= 300) {
+    throw http::Problem::parse(status, call.body());
+  }
+  return call;
+}
+
+Descriptor Client::connect() {
+  if (spare_connection_) {
+    return std::exchange(spare_connection_, {});
+  }
+  return remote_ ? http::connect_to_host(remote_->address) : connect_or_start(Home::locate());
+}
+
+}  // namespace provost::cli

@@ -1,0 +1,195 @@
+// `daemon` and `doctor`: the state of the daemon and of its host.
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/catalog.h"
+#include "cli/client.h"
+#include "cli/daemon_start.h"
+#include "cli/exit_code.h"
+#include "cli/reply.h"
+#include "contract/diagnosis.h"
+
+namespace provost::cli {
+namespace {
+
+// Stopping includes cancelling what runs, and saving what that left.
+constexpr Duration stop_patience = std::chrono::minutes(2);
+constexpr Duration exit_patience = std::chrono::seconds(2);
+constexpr Duration lock_check_interval = std::chrono::milliseconds(2);
+
+struct DaemonStatus {
+  pid_t pid = 0;
+  std::string version;
+  std::optional<std::string> url;
+  std::optional<std::uint64_t> operations_in_flight;
+
+  static void describe(auto& self, auto& field) {
+    field("pid", self.pid);
+    field("version", self.version);
+    field("url", self.url);
+    field("operations_in_flight", self.operations_in_flight);
+  }
+};
+
+std::string format_status(const DaemonStatus& status) {
+  std::string lines =
+      "running: true\npid: " + std::to_string(status.pid) + "\nversion: " + status.version + "\n";
+  if (status.url) {
+    lines += "url: " + *status.url + "\n";
+  }
+  if (status.operations_in_flight) {
+    lines += "operations in flight: " + std::to_string(*status.operations_in_flight) + "\n";
+  }
+  return printable_lines(lines);
+}
+
+void print_not_running(const Arguments& arguments) {
+  if (arguments.wants_json()) {
+    print_json(json::object{{"running", false}});
+  } else {
+    print("running: false\n");
+  }
+}
+
+int start(const Arguments& arguments) {
+  show_reply<DaemonStatus>(arguments, Client().get("/v1/daemon"), format_status);
+  return 0;
+}
+
+// Nothing if no daemon listens, or if it goes away before it answers.
+template <class Request>
+std::optional<std::string> ask_running_daemon(const Request& request) {
+  Client client;
+  try {
+    return client.reach_running_daemon() ? std::optional(request(client)) : std::nullopt;
+  } catch (const http::ConnectionLost&) {
+    return std::nullopt;
+  }
+}
+
+int status(const Arguments& arguments) {
+  const auto reply = ask_running_daemon([](Client& client) { return client.get("/v1/daemon"); });
+  if (!reply) {
+    print_not_running(arguments);
+    return exit_no;
+  }
+  show_reply<DaemonStatus>(arguments, *reply, format_status);
+  return 0;
+}
+
+// A descriptor that is readable once the daemon has exited. Empty if none was reached.
+Descriptor request_stop() {
+  const auto reply =
+      ask_running_daemon([](Client& client) { return client.post("/v1/daemon/stop"); });
+  const pid_t pid = reply ? read_reply<DaemonStatus>(*reply).pid : 0;
+  return Descriptor(pid > 0 ? static_cast<int>(syscall(SYS_pidfd_open, pid, 0)) : -1);
+}
+
+void stop_local_daemon(const Home& home) {
+  // While we hold this, no other CLI starts a successor whose lock we would wait for.
+  const Descriptor start_lock = take_start_lock(home);
+  const auto deadline = std::chrono::steady_clock::now() + stop_patience;
+  Descriptor process = request_stop();
+  while (is_daemon_lock_held(home)) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      throw Error("the daemon has not stopped after " + format_duration(stop_patience) + "; see " +
+                  home.log_file());
+    }
+    std::this_thread::sleep_for(lock_check_interval);
+    if (!process) {
+      process = request_stop();  // it may have been starting
+    }
+  }
+  if (process) {
+    wait_readable(process.get(), exit_patience);
+  }
+}
+
+int stop(const Arguments& arguments) {
+  if (Client().is_remote()) {
+    throw Error(ErrorKind::forbidden,
+                "a daemon can be stopped only on its own machine; unset PROVOST_URL");
+  }
+  if (const Home home = Home::locate(); status_of(home.lock_file())) {
+    stop_local_daemon(home);
+  }
+  if (arguments.wants_json()) {
+    print_not_running(arguments);
+  }
+  return 0;
+}
+
+std::string format_findings(const std::vector<Finding>& findings) {
+  std::vector<Row> rows;
+  for (const Finding& finding : findings) {
+    rows.push_back({finding.name, std::string(name_of(finding.status)), finding.detail});
+    std::string label = "fix:";
+    for (const std::string& line : split(finding.fix, '\n')) {
+      rows.push_back({"", std::exchange(label, ""), line});
+    }
+  }
+  return format_table(rows);
+}
+
+std::string ask_for_findings() {
+  Client client;
+  try {
+    return client.get("/v1/doctor");
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::internal) {
+      throw;
+    }
+    const Finding finding{"daemon", FindingStatus::failed, error.what(),
+                          client.is_remote()
+                              ? "check PROVOST_URL, and that the server is running"
+                              : "remove that cause, then run `provost doctor` again"};
+    return to_json_text(std::vector{finding});
+  }
+}
+
+int doctor(const Arguments& arguments) {
+  const auto findings =
+      show_reply<std::vector<Finding>>(arguments, ask_for_findings(), format_findings);
+  const bool can_run = std::ranges::count(findings, FindingStatus::failed, &Finding::status) == 0;
+  return can_run ? 0 : exit_could_not;
+}
+
+}  // namespace
+
+std::vector<Subcommand> daemon_subcommands() {
+  return {
+      {"doctor",
+       "",
+       "Try each feature of this host that sandboxes rely on, and give the fix for what is "
+       "missing. Exits 125 if commands cannot run.",
+       "provost doctor",
+       {},
+       doctor},
+      {"daemon start",
+       "",
+       "Start the daemon if it is not running. Any command that needs it does so too.",
+       "provost daemon start --json",
+       {},
+       start},
+      {"daemon stop",
+       "",
+       "Cancel what runs, stop the daemon, and wait until it has gone.",
+       "provost daemon stop",
+       {},
+       stop},
+      {"daemon status",
+       "",
+       "Show the daemon's pid and URL. Starts nothing, and exits 1 if it is not running.",
+       "provost daemon status --json",
+       {},
+       status},
+  };
+}
+
+}  // namespace provost::cli

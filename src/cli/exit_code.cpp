@@ -1,0 +1,63 @@
+#include "cli/exit_code.h"
+
+namespace provost::cli {
+namespace {
+
+int commands_own(const Observation& observation) {
+  if (!observation.result) {
+    return exit_could_not;
+  }
+  const Ending& ending = observation.result->ending;
+  return ending.signal ? 128 + *ending.signal : ending.exit_code.value_or(exit_could_not);
+}
+
+int for_completed(const Observation& observation) {
+  if (observation.result && observation.result->ending.reason == EndReason::timeout) {
+    return exit_timeout;
+  }
+  switch (observation.verdict) {
+    case Verdict::verified:
+      return 0;
+    case Verdict::failed:
+      return exit_check_failed;
+    case Verdict::inconclusive:
+      return exit_cannot_tell;
+    case Verdict::unverified:
+      break;
+  }
+  return commands_own(observation);
+}
+
+int for_cancelled(const Observation& observation) {
+  // Where checks were declared, 0 promises that they passed.
+  const bool had_checks = observation.verdict != Verdict::unverified || !observation.checks.empty();
+  const int own = commands_own(observation);
+  return own == 0 && had_checks ? exit_could_not : own;
+}
+
+}  // namespace
+
+int exit_code_for(const Observation& observation) {
+  switch (observation.state) {
+    case OperationState::denied:
+      return exit_denied;
+    case OperationState::awaiting_approval:
+      return exit_awaiting_approval;
+    case OperationState::completed:
+      return for_completed(observation);
+    case OperationState::cancelled:
+      return for_cancelled(observation);
+    case OperationState::not_executed:
+    case OperationState::compensated:
+      return exit_could_not;
+    case OperationState::authorized:
+    case OperationState::running:
+    case OperationState::cancelling:
+    case OperationState::unknown:
+    case OperationState::needs_human:
+      break;
+  }
+  return exit_cannot_tell;
+}
+
+}  // namespace provost::cli

@@ -1,0 +1,62 @@
+#include "cli/flag_values.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "contract/validation.h"
+
+namespace provost::cli {
+namespace {
+
+[[noreturn]] void refuse_value(std::string_view text, const std::string& complaint) {
+  refuse_input("`" + abbreviate(printable(text), 80) + "` " + complaint);
+}
+
+template <class Number>
+Number parse_number(std::string_view text, const std::string& complaint) {
+  Number number = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (failure != std::errc{} || end != text.data() + text.size()) {
+    refuse_value(text, complaint);
+  }
+  return number;
+}
+
+}  // namespace
+
+std::uint64_t parse_count(std::string_view text) {
+  return parse_number<std::uint64_t>(text, "is not a whole number");
+}
+
+double parse_fraction(std::string_view text) {
+  return parse_number<double>(text, "is not a number like 2 or 0.5");
+}
+
+std::uint64_t parse_mebibytes(std::string_view text) {
+  const std::uint64_t bytes = parse_size(text);
+  if (bytes < mebibyte) {
+    refuse_value(text, "is less than 1M; write a size like 512M or 2GiB");
+  }
+  return bytes / mebibyte;
+}
+
+void add_pair(std::map<std::string, std::string>& pairs, const std::string& text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0) {
+    refuse_value(text, "is not NAME=VALUE");
+  }
+  pairs[text.substr(0, equals)] = text.substr(equals + 1);
+}
+
+std::size_t parse_index(std::string_view text, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, text);
+  if (found == names.end()) {
+    const std::vector<std::string> all(names.begin(), names.end());
+    refuse_value(text, "is not one of: " + join(all, ", "));
+  }
+  return found - names.begin();
+}
+
+}  // namespace provost::cli

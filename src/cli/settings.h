@@ -1,0 +1,56 @@
+// The flags that shape a proposal. A task file has the same ones as keys.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/check_files.h"
+#include "cli/subcommand.h"
+#include "contract/proposal.h"
+
+namespace provost::cli {
+
+// What applies where a setting is not given.
+struct Defaults {
+  bool workspace_is_current_folder = false;
+  std::vector<std::string> tool_path;
+
+  // A token's holder may name no path of this machine, so gets neither.
+  static Defaults of_caller();
+};
+
+// A proposal while settings are applied to it.
+struct Draft {
+  std::string base;  // what relative paths start from; empty for the current folder
+  Proposal proposal;
+  bool has_workspace = false;
+  std::vector<std::string> check_commands;
+  CommandCheck check_options;  // for each of those
+  std::vector<CheckSource> check_sources;
+  ChangesCheck changes;
+
+  EnvironmentSpec environment(const Defaults& defaults) const;
+  // Throws `invalid` unless the result is a valid proposal.
+  Proposal finish(const Defaults& defaults) const;
+};
+
+// Where a task file takes the setting.
+enum class Scope : std::uint8_t { task, step, task_or_step, flag_only };
+
+struct Setting {
+  Flag flag;
+  Scope scope = Scope::task;
+  // Called for each value; for a switch, once with none. Throws for a bad value.
+  void (*apply)(Draft& draft, const std::string& value) = nullptr;
+};
+
+std::span<const Setting> all_settings();
+std::vector<Flag> proposal_flags();
+
+// The operands are the command.
+Proposal proposal_from_flags(const Arguments& arguments, const Defaults& defaults);
+
+}  // namespace provost::cli

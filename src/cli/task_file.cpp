@@ -1,0 +1,143 @@
+#include "cli/task_file.h"
+
+#include <algorithm>
+
+#include "cli/catalog.h"
+#include "contract/json.h"
+
+namespace provost::cli {
+namespace {
+
+std::string key_of(const Setting& setting) {
+  std::string key(setting.flag.name);
+  std::ranges::replace(key, '-', '_');
+  return key == "label" ? "labels" : key;
+}
+
+bool belongs_to(const Setting& setting, Scope scope) {
+  return setting.scope == scope || setting.scope == Scope::task_or_step;
+}
+
+// Gives what `action` throws the place of `node`.
+template <class Action>
+auto at_place(const Node& node, const Action& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    node.refuse(error.what());
+  }
+}
+
+void refuse_unknown_keys(const Node& node, Scope scope, std::vector<std::string> known) {
+  for (const Setting& setting : all_settings()) {
+    if (belongs_to(setting, scope)) {
+      known.push_back(key_of(setting));
+    }
+  }
+  for (const auto& [key, value] : node.members()) {
+    std::string flag = key;
+    std::ranges::replace(flag, '_', '-');
+    if (key != "name" && is_reserved_flag(flag)) {
+      value.refuse("this is not available in this version");
+    }
+  }
+  node.allow_only(std::vector<std::string_view>(known.begin(), known.end()));
+}
+
+void apply_value(const Setting& setting, const Node& node, const std::string& text, Draft& draft) {
+  if (text.empty()) {
+    node.refuse("expected " + std::string(setting.flag.value) + ", not empty text");
+  }
+  at_place(node, [&] { setting.apply(draft, text); });
+}
+
+void apply_setting(const Setting& setting, const Node& node, Draft& draft) {
+  if (setting.flag.value.empty()) {
+    if (node.boolean()) {
+      setting.apply(draft, "");
+    }
+  } else if (setting.flag.value == "K=V" && node.value().is_object()) {
+    for (const auto& [key, value] : node.members()) {
+      if (key.find('=') != std::string::npos) {
+        value.refuse("a name cannot hold `=`");
+      }
+      apply_value(setting, value, key + "=" + value.text(), draft);
+    }
+  } else if (setting.flag.repeat == Repeat::many && node.value().is_array()) {
+    for (const Node& item : node.items()) {
+      apply_value(setting, item, item.text(), draft);
+    }
+  } else {
+    apply_value(setting, node, node.text(), draft);
+  }
+}
+
+// A key with no value is refused: an empty `check:` must not pass for a check.
+void apply_settings(const Node& node, Scope scope, Draft& draft) {
+  for (const auto& [key, value] : node.members()) {
+    for (const Setting& setting : all_settings()) {
+      if (belongs_to(setting, scope) && key_of(setting) == key) {
+        apply_setting(setting, value, draft);
+      }
+    }
+  }
+}
+
+ExecAction read_action(const Node& step) {
+  const std::optional<Node> run = step.find("run");
+  if (!run) {
+    step.refuse("`run` is required");
+  }
+  if (run->value().is_array()) {
+    return {.argv = from_node<std::vector<std::string>>(*run)};
+  }
+  return {.argv = {"sh", "-c", run->text()}};
+}
+
+void add_step(const Node& node, Draft draft, const Defaults& defaults, Task& task) {
+  refuse_unknown_keys(node, Scope::step, {"name", "run", "checks"});
+  draft.proposal.action = read_action(node);
+  apply_settings(node, Scope::step, draft);
+  if (const std::optional<Node> checks = node.find("checks")) {
+    draft.proposal.checks = from_node<std::vector<Check>>(*checks);
+  }
+  Proposal proposal = at_place(node, [&] { return draft.finish(defaults); });
+  // The steps share one environment, which hides the acceptance files of them all.
+  for (const std::string& pattern : proposal.environment.hide) {
+    if (std::ranges::count(task.environment.hide, pattern) == 0) {
+      task.environment.hide.push_back(pattern);
+    }
+  }
+  const std::optional<Node> name = node.find("name");
+  task.steps.push_back({name ? name->text() : "step " + std::to_string(task.steps.size() + 1),
+                        std::move(proposal.action), proposal.timeout, std::move(proposal.checks),
+                        std::move(proposal.artifacts)});
+}
+
+}  // namespace
+
+Task read_task(const InputFile& file, const Defaults& defaults) {
+  const Document document = yaml_document(file.text, file.name);
+  const Node root(document);
+  refuse_unknown_keys(root, Scope::task, {"name", "steps"});
+  Draft shared{.base = file.folder};
+  apply_settings(root, Scope::task, shared);
+  if (const std::optional<Node> name = root.find("name")) {
+    shared.proposal.labels.emplace("task", name->text());
+  }
+  Task task{.run_id = shared.proposal.run_id,
+            .environment = shared.environment(defaults),
+            .labels = shared.proposal.labels};
+  at_place(root, [&] { task.environment.validate(); });
+  const std::optional<Node> steps = root.find("steps");
+  if (!steps) {
+    root.refuse("`steps` is required");
+  }
+  for (const Node& step : steps->items()) {
+    add_step(step, shared, defaults, task);
+  }
+  at_place(*steps, [&] { task.validate(); });
+  return task;
+}
+
+}  // namespace provost::cli
