@@ -71,7 +71,11 @@ def included_files(command: list[str]) -> list[Path] | None:
     if scanned.returncode != 0:
         return None
     unit = json.loads(scanned.stdout)["translation-units"][0]
-    return sorted({Path(name) for name in unit["commands"][0]["file-deps"]})
+    return list({Path(name) for name in unit["commands"][0]["file-deps"]})
+
+
+def portable(text: str) -> str:
+    return text.replace(f"{ROOT}/", "")
 
 
 def cache_entry(source: Path, command: list[str]) -> Path | None:
@@ -79,9 +83,9 @@ def cache_entry(source: Path, command: list[str]) -> Path | None:
     if files is None:
         return None
     files += [file for folder in source.parents if (file := folder / ".clang-tidy").exists()]
-    facts = [tool_version(), *TIDY, *command, *(f"{file} {content_hash(file)}" for file in files)]
-    portable = "\0".join(facts).replace(str(ROOT), "")
-    return CACHE / hashlib.sha256(portable.encode()).hexdigest()
+    contents = sorted(portable(f"{file} {content_hash(file)}") for file in files)
+    facts = [tool_version(), *map(portable, TIDY + command), *contents]
+    return CACHE / hashlib.sha256("\0".join(facts).encode()).hexdigest()
 
 
 def check(source: Path, command: list[str] | None) -> Outcome:
