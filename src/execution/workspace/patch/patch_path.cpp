@@ -72,7 +72,9 @@ std::string quote_path(std::string_view path) {
       text += letter;
     }
   }
-  return text.size() == path.size() ? text : '"' + text + '"';
+  // Git cannot read its own unquoted header for a folder whose name ends in a space.
+  const bool is_plain = text.size() == path.size() && path.find(" /") == std::string_view::npos;
+  return is_plain ? text : '"' + text + '"';
 }
 
 std::optional<std::string> unquote_path(std::string_view text) {

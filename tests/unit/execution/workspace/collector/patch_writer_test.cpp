@@ -27,7 +27,10 @@ std::vector<FileTree> results_of(const std::string& patch, const FileTree& befor
     write_tree(scratch / name, before);
   }
   const Descriptor file = file_holding(patch);
-  shell(scratch / "git", "git apply --allow-empty", patch);
+  if (const auto git = try_shell(scratch / "git", "git apply --allow-empty", patch);
+      !git.succeeded) {
+    throw Error(git.output);
+  }
   apply_in_place(file.get(), open_folder(scratch / "in_place").get());
   apply_carefully({file.get(), scratch / "careful", scratch / "journal"});
   return {read_tree(scratch / "git"), read_tree(scratch / "in_place"),
@@ -93,7 +96,8 @@ void edit_at_random(FileTree& tree) {
     case 0:
       return;
     case 1:
-      file = {random_path(), FileMode::symlink};
+      // It dangles, because git cannot replace a symlink that loops with a folder.
+      file = {"none/" + random_path(), FileMode::symlink};
       break;
     case 2:
       file.mode = file.mode == FileMode::regular ? FileMode::executable : FileMode::regular;
@@ -133,7 +137,8 @@ TEST(PatchRoundTrip, AnyEditsComeOutTheSameWithGitAndWithProvost) {
     RC_ASSERT(patch.empty() == (before == after));
     RC_ASSERT(results_of(patch, before) == std::vector<FileTree>(3, after));
   };
-  const rc::detail::TestResult result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), parameters);
+  const rc::detail::TestResult result =
+      rc::detail::checkTestable(property, rc::detail::TestMetadata(), parameters);
   std::ostringstream report;
   rc::detail::printResultMessage(result, report);
   EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << report.str();

@@ -1,0 +1,17 @@
+// `apply`: brings an operation's patch into the current folder.
+#pragma once
+
+#include <vector>
+
+#include "cli/subcommand.h"
+#include "contract/operation.h"
+
+namespace provost::cli {
+
+std::vector<Subcommand> apply_subcommands();
+
+// Throws `conflict` unless the record allows its patch to be applied. `force` overrides a bad
+// verdict or an abnormal end, and nothing else.
+void require_applicable(const Operation& operation, bool force);
+
+}  // namespace provost::cli
