@@ -20,6 +20,7 @@ enum class ErrorKind : std::uint8_t {
   conflict,
   too_large,
   unsupported,  // well-formed, but this host or this version cannot do it
+  unavailable,  // try again later
 };
 
 class Error : public std::runtime_error {

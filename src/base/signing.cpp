@@ -51,6 +51,9 @@ PublicKey read_pem(std::string_view text, const std::string& source) {
 }  // namespace
 
 PublicKey::PublicKey(std::string raw) : raw_(std::move(raw)) {
+  if (sodium_init() < 0) {
+    throw Error("cannot initialise libsodium");
+  }
   if (raw_.size() != crypto_sign_PUBLICKEYBYTES) {
     throw Error(ErrorKind::invalid, "an Ed25519 public key must be 32 bytes");
   }

@@ -23,7 +23,7 @@ WorkerPool::~WorkerPool() {
   std::unique_lock lock(mutex_);
   closing_ = true;
   work_arrived_.notify_all();
-  thread_ended_.wait(lock, [&] { return threads_ == 0; });
+  thread_done_.wait(lock, [&] { return threads_ == 0; });
 }
 
 void WorkerPool::start(std::function<void()> job) {
@@ -37,10 +37,16 @@ void WorkerPool::start(std::function<void()> job) {
   work_arrived_.notify_one();
 }
 
+void WorkerPool::wait_until_idle() {
+  std::unique_lock lock(mutex_);
+  thread_done_.wait(lock, [&] { return jobs_.empty() && idle_ == threads_; });
+}
+
 void WorkerPool::work() {
   std::unique_lock lock(mutex_);
   while (true) {
     ++idle_;
+    thread_done_.notify_all();
     work_arrived_.wait_for(lock, idle_life, [&] { return closing_ || !jobs_.empty(); });
     --idle_;
     if (jobs_.empty()) {
@@ -54,7 +60,7 @@ void WorkerPool::work() {
     lock.lock();
   }
   --threads_;
-  thread_ended_.notify_all();
+  thread_done_.notify_all();
 }
 
 }  // namespace provost

@@ -20,12 +20,15 @@ class WorkerPool {
   // An exception that leaves the job is logged.
   void start(std::function<void()> job);
 
+  // Returns when no job is running or waiting.
+  void wait_until_idle();
+
  private:
   void work();
 
   std::mutex mutex_;
   std::condition_variable work_arrived_;
-  std::condition_variable thread_ended_;
+  std::condition_variable thread_done_;
   std::deque<std::function<void()>> jobs_;
   std::size_t threads_ = 0;
   std::size_t idle_ = 0;

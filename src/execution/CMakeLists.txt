@@ -1,4 +1,4 @@
-foreach(part workspace providers/local channels/shell)
+foreach(part workspace providers channels/shell)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()

@@ -35,8 +35,8 @@ struct Authorization {
 
 class Harness {
  public:
-  // Recovers from a crash before it returns.
-  explicit Harness(Services& services);
+  // Recovers from a crash before it returns. `default_limits` are the operator's.
+  explicit Harness(Services& services, const ResourceBudget& default_limits = {});
   Harness(const Harness&) = delete;
   Harness& operator=(const Harness&) = delete;
   ~Harness();

@@ -8,6 +8,7 @@
 #include <array>
 #include <condition_variable>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -56,6 +57,8 @@ class LiveOperation {
 
   // The stream has `size` bytes now, in the open `file`.
   void announce_output(Stream stream, int file, std::uint64_t size);
+  // The same for output that is stored already. `open` is called if somebody reads it.
+  void announce_stored_output(Stream stream, std::uint64_t size, std::function<Descriptor()> open);
   std::optional<std::string> take_input(std::size_t at_most);
   void finish(std::shared_ptr<const Operation> outcome);
   void fail(std::exception_ptr failure);
@@ -71,7 +74,8 @@ class LiveOperation {
   mutable std::condition_variable finished_;
   std::vector<std::weak_ptr<const Wakeup>> watchers_;
   Progress progress_;
-  std::array<Descriptor, 2> output_files_;
+  mutable std::array<Descriptor, 2> output_files_;
+  std::array<std::function<Descriptor()>, 2> output_openers_;
   std::string input_;
   std::uint64_t input_received_ = 0;
   bool input_closed_ = false;

@@ -1,0 +1,1 @@
+provost_library(shell_channel FOLDERS . LINKS contract store)

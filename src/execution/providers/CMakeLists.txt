@@ -1,0 +1,2 @@
+provost_library(guest_connection FOLDERS . LINKS contract)
+add_subdirectory(local)

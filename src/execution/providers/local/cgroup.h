@@ -1,0 +1,51 @@
+// One environment's cgroups: a folder on v2, and one for each hierarchy on v1.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "execution/providers/local/cgroup_parents.h"
+#include "execution/providers/local/limits.h"
+
+namespace provost {
+
+// How often each limit has been met so far.
+struct LimitEvents {
+  std::uint64_t out_of_memory = 0;
+  std::uint64_t refused_forks = 0;
+};
+
+// The folders are removed by remove_cgroup(), from a record that outlives a crash.
+class Cgroup {
+ public:
+  // Makes nothing yet.
+  Cgroup(const CgroupParents& parents, const std::string& environment_id, bool limits_cpu);
+
+  const CgroupParents& own() const { return own_; }
+  std::vector<std::string> folders() const;
+
+  void create(const CgroupLimits& limits);
+  void set_limits(const CgroupLimits& limits);
+
+  // How a new process gets in: it is cloned into the v2 folder, and writes to each v1 file.
+  Descriptor open_v2_folder() const;
+  std::vector<Descriptor> open_v1_task_files() const;
+
+  LimitEvents events() const;
+  std::optional<std::uint64_t> peak_memory() const;
+
+ private:
+  const CgroupParent* find(Controller controller) const;
+  void set_memory(const CgroupParent& group, std::uint64_t bytes) const;
+
+  CgroupParents own_;
+  std::optional<CgroupLimits> current_;
+};
+
+// Waits for its last process to leave. A missing folder is no error.
+void remove_cgroup(const std::string& folder);
+
+}  // namespace provost

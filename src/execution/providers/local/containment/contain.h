@@ -1,0 +1,18 @@
+// Turns a process that was just cloned into new namespaces into a contained guest.
+#pragma once
+
+#include "base/descriptor.h"
+#include "contract/guest_protocol.h"
+
+namespace provost {
+
+struct Containment {
+  GuestSettings settings;
+  Descriptor renames;  // seccomp notifications, if the workspace is an overlay
+};
+
+// Reads a SandboxPlan from the socket and follows it. Throws if any step fails; the process must
+// then end without running anything.
+Containment contain(int socket);
+
+}  // namespace provost

@@ -1,0 +1,140 @@
+#include "execution/providers/local/containment/file_tree.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "execution/providers/local/containment/hiding_layer.h"
+#include "execution/providers/local/containment/mount_tree.h"
+
+namespace provost {
+namespace {
+
+// The new root covers this folder until it becomes the root. Any folder that exists would do.
+constexpr const char* staging_folder = "/usr";
+
+// The tree is built in the current folder.
+std::string staged(std::string_view path) {
+  return std::string(path.substr(1));
+}
+
+// Kept files may hold symlinks that an earlier command planted, so none is followed.
+void make_mount_point(const std::string& path, bool is_folder) {
+  Descriptor found = open_beneath(AT_FDCWD, path, O_PATH);
+  if (found) {
+    return;
+  }
+  if (errno != ENOENT) {
+    throw SystemError(errno, "reach the mount point", "/" + path);
+  }
+  if (const std::string parent = parent_of(path); !parent.empty()) {
+    make_mount_point(parent, true);
+  }
+  check_call(is_folder ? mkdir(path.c_str(), 0755) : mknod(path.c_str(), S_IFREG | 0644, 0),
+             "make the mount point", "/" + path);
+}
+
+void attach(const Descriptor& tree, const std::string& target) {
+  const auto status = status_of(tree.get(), "");
+  make_mount_point(target, status && S_ISDIR(status->st_mode));
+  attach_mount_tree(tree.get(), target);
+}
+
+void mount_new(const Placement& placement, const std::string& target) {
+  make_mount_point(target, true);
+  const char* type = placement.source.c_str();
+  const unsigned long flags = MS_NOSUID | (placement.source == "devpts" ? 0 : MS_NODEV) |
+                              (placement.writable ? 0 : MS_RDONLY);
+  check_call(mount(type, target.c_str(), type, flags, placement.options.c_str()),
+             "mount " + placement.source + " on", placement.target);
+}
+
+void cover(const std::string& target) {
+  const auto status = status_of(target);
+  if (!status && errno == EACCES) {
+    return;
+  }
+  if (status && S_ISDIR(status->st_mode)) {
+    check_call(mount("tmpfs", target.c_str(), "tmpfs", MS_RDONLY, "mode=755"), "cover",
+               "/" + target);
+  } else {
+    attach_mount_tree(copy_mount_tree("dev/null", false).get(), target);
+  }
+}
+
+}  // namespace
+
+void FileTree::open_host_paths() {
+  check_call(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make mounts private");
+  for (const Placement& placement : plan_.placements) {
+    Descriptor& tree = trees_.emplace_back();
+    if (placement.tree) {
+      tree = std::move(descriptors_.at(*placement.tree));
+    } else if (placement.kind == PlacementKind::host_path) {
+      tree = copy_mount_tree(placement.source, placement.writable);
+    }
+  }
+}
+
+void FileTree::build() {
+  check_call(mount("tmpfs", staging_folder, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755"),
+             "mount the root");
+  check_call(chdir(staging_folder), "enter the root");
+  for (std::size_t index = 0; index < trees_.size(); ++index) {
+    try {
+      place(plan_.placements[index], trees_[index]);
+    } catch (const SystemError&) {
+      if (!plan_.placements[index].optional) {
+        throw;
+      }
+    }
+  }
+  trees_.clear();
+}
+
+void FileTree::enter() {
+  // The folder's owner could undo this, were the root not read-only.
+  check_call(chmod(staged(private_folder).c_str(), 0), "close", private_folder);
+  make_mount_read_only(".");
+  check_call(syscall(SYS_pivot_root, ".", "."), "change the root");
+  check_call(umount2(".", MNT_DETACH), "let go of the host's mounts");
+  check_call(chdir("/"), "enter the root");
+}
+
+void FileTree::place(const Placement& placement, const Descriptor& tree) const {
+  const std::string target = staged(placement.target);
+  switch (placement.kind) {
+    case PlacementKind::host_path:
+      attach(tree, target);
+      break;
+    case PlacementKind::inner_path:
+      attach(copy_mount_tree(staged(placement.source), placement.writable), target);
+      break;
+    case PlacementKind::file_system:
+      mount_new(placement, target);
+      break;
+    case PlacementKind::folder:
+      make_mount_point(target, true);
+      break;
+    case PlacementKind::symlink:
+      make_mount_point(parent_of(target), true);
+      check_call(symlink(placement.source.c_str(), target.c_str()), "link", placement.target);
+      break;
+    case PlacementKind::file:
+      make_mount_point(target, false);
+      write_file(target, placement.source);
+      break;
+    case PlacementKind::covering:
+      cover(target);
+      break;
+    case PlacementKind::hiding_layer:
+      make_mount_point(target, true);
+      make_hiding_layer(target, staged(placement.source), plan_.hide);
+      break;
+  }
+}
+
+}  // namespace provost

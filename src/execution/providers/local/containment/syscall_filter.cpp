@@ -1,0 +1,42 @@
+#include "execution/providers/local/containment/syscall_filter.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <span>
+
+#include "base/error.h"
+#include "compiled_filters.h"
+
+namespace provost {
+namespace {
+
+int install(std::span<const sock_filter> filter, unsigned long flags) {
+  sock_fprog program{static_cast<unsigned short>(filter.size()),
+                     const_cast<sock_filter*>(filter.data())};
+  return static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program));
+}
+
+}  // namespace
+
+Descriptor install_syscall_filter(FilterKind kind) {
+  if (kind == FilterKind::overlay) {
+    // Where the kernel can (5.19), a signal does not interrupt a rename that the guest is handling.
+    for (const unsigned long wait : {SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0UL}) {
+      const int listener = install(overlay_filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | wait);
+      if (listener >= 0) {
+        return Descriptor(listener);
+      }
+    }
+    // A process can have one listener, and some container managers take it. The allowlist is the
+    // same without; renaming a folder of the base then fails with EXDEV.
+  }
+  const std::span<const sock_filter> filter =
+      kind == FilterKind::in_place ? std::span<const sock_filter>(in_place_filter) : plain_filter;
+  check_call(install(filter, 0), "install the seccomp filter");
+  return {};
+}
+
+}  // namespace provost

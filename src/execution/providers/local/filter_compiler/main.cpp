@@ -1,0 +1,167 @@
+// Runs at build time: compiles the seccomp filters into a header, so that a sandbox's start does
+// not pay for it.
+
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+#include <iostream>
+#include <memory>
+#include <span>
+
+#include <seccomp.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "execution/providers/local/containment/plan.h"
+#include "execution/providers/local/filter_compiler/syscalls.h"
+
+namespace provost {
+namespace {
+
+constexpr std::uint32_t allow = SCMP_ACT_ALLOW;
+constexpr std::uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
+
+scmp_arg_cmp equal(unsigned argument, std::uint64_t value) {
+  return {argument, SCMP_CMP_EQ, value, 0};
+}
+
+scmp_arg_cmp masked(unsigned argument, std::uint64_t mask, std::uint64_t value) {
+  return {argument, SCMP_CMP_MASKED_EQ, mask, value};
+}
+
+class Filter {
+ public:
+  Filter() : context_(seccomp_init(SCMP_ACT_ERRNO(ENOSYS)), &seccomp_release) {
+    check(seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
+    constexpr std::uint32_t binary_tree = 2;
+    check(seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, binary_tree));
+  }
+
+  void add(std::uint32_t action, std::string_view names,
+           std::initializer_list<scmp_arg_cmp> conditions = {}) {
+    for (const std::string& name : split(names, ' ')) {
+      const int number = seccomp_syscall_resolve_name(name.c_str());
+      if (number == __NR_SCMP_ERROR) {
+        throw Error("libseccomp does not know the system call " + name);
+      }
+      if (number >= 0) {
+        check(seccomp_rule_add_array(context_.get(), action, number,
+                                     static_cast<unsigned>(conditions.size()), conditions.begin()));
+      }
+    }
+  }
+
+  // Allowed unless the argument has one of the bits.
+  void allow_without(std::string_view names, unsigned argument, std::uint64_t bits) {
+    add(allow, names, {masked(argument, bits, 0)});
+    for (std::uint64_t bit = 1; bit <= bits; bit <<= 1) {
+      if ((bits & bit) != 0) {
+        add(refuse, names, {masked(argument, bit, bit)});
+      }
+    }
+  }
+
+  std::string as_array(std::string_view name) const {
+    const Descriptor file(check_call(memfd_create("filter", MFD_CLOEXEC), "make a memfd"));
+    check(seccomp_export_bpf(context_.get(), file.get()));
+    const std::string bytes = read_at(file.get(), 0, BPF_MAXINSNS * sizeof(sock_filter));
+    std::string text = "inline constexpr sock_filter " + std::string(name) + "_filter[] = {\n";
+    for (std::size_t at = 0; at < bytes.size(); at += sizeof(sock_filter)) {
+      sock_filter step{};
+      std::memcpy(&step, &bytes[at], sizeof step);
+      text += "    {" + std::to_string(step.code) + ", " + std::to_string(step.jt) + ", " +
+              std::to_string(step.jf) + ", " + std::to_string(step.k) + "U},\n";
+    }
+    return text + "};\n";
+  }
+
+ private:
+  static void check(int result) {
+    if (result < 0) {
+      throw SystemError(-result, "compile a seccomp filter");
+    }
+  }
+
+  std::unique_ptr<void, decltype(&seccomp_release)> context_;
+};
+
+// A new user namespace would hand back every capability.
+void forbid_new_namespaces(Filter& filter) {
+  constexpr std::uint64_t namespaces = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC |
+                                       CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
+  filter.allow_without("clone unshare", 0, namespaces);
+}
+
+// Some other families, such as AF_VSOCK, are not confined by a network namespace.
+void limit_socket_families(Filter& filter) {
+  for (const int family : {AF_UNIX, AF_INET, AF_INET6, AF_NETLINK}) {
+    filter.add(allow, "socket socketpair", {equal(0, family)});
+  }
+  filter.add(SCMP_ACT_ERRNO(EAFNOSUPPORT), "socket socketpair", {{0, SCMP_CMP_GT, AF_NETLINK, 0}});
+}
+
+// The guest, pid 1, has the commands' uid, so the kernel would let them lower its limits.
+void protect_guest_limits(Filter& filter) {
+  filter.add(allow, "prlimit64", {equal(0, 0)});
+  constexpr std::uint64_t largest_pid = 1 << 22;
+  for (std::uint64_t bit = 2; bit <= largest_pid; bit <<= 1) {
+    filter.add(allow, "prlimit64", {masked(0, bit, bit)});
+  }
+}
+
+void add_calls_with_modes(Filter& filter, FilterKind kind) {
+  constexpr std::array<std::string_view, 3> by_mode_argument{"chmod fchmod creat mknod",
+                                                             "fchmodat mknodat open", "openat"};
+  for (unsigned argument = 1; const std::string_view names : by_mode_argument) {
+    if (kind == FilterKind::in_place) {
+      filter.allow_without(names, argument++, S_ISUID | S_ISGID);
+    } else {
+      filter.add(allow, names);
+    }
+  }
+  // Its mode lies behind a pointer, where a filter cannot look.
+  if (kind != FilterKind::in_place) {
+    filter.add(allow, "openat2");
+  }
+}
+
+std::string compile(FilterKind kind) {
+  Filter filter;
+  filter.add(allow, allowed_syscalls);
+  filter.add(refuse, refused_syscalls);
+  filter.add(kind == FilterKind::overlay ? SCMP_ACT_NOTIFY : allow, "rename renameat renameat2");
+  forbid_new_namespaces(filter);
+  limit_socket_families(filter);
+  protect_guest_limits(filter);
+  add_calls_with_modes(filter, kind);
+  return filter.as_array(name_of(kind));
+}
+
+}  // namespace
+}  // namespace provost
+
+int main(int count, char** arguments) try {
+  using provost::FilterKind;
+  if (count != 2) {
+    throw provost::Error("usage: filter_compiler HEADER");
+  }
+  // The filters are for the kernel that will run them, which need not be the one that builds them.
+  seccomp_api_set(5);
+  std::string header = "#pragma once\n\n#include <linux/filter.h>\n\nnamespace provost {\n";
+  for (const FilterKind kind : {FilterKind::plain, FilterKind::overlay, FilterKind::in_place}) {
+    header += provost::compile(kind);
+  }
+  provost::write_file(arguments[1], header + "}\n", 0644);
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,94 @@
+#include "execution/providers/local/layout.h"
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "execution/providers/local/containment/mount_tree.h"
+
+namespace provost {
+namespace {
+
+// The tree is built in the current folder, so overlay options name paths relative to it.
+std::string lower_option(const std::vector<std::string>& layers) {
+  return "userxattr,lowerdir=." + join(layers, ":.");
+}
+
+}  // namespace
+
+std::string private_path(std::string_view name) {
+  return fmt::format("{}/{}", private_folder, name);
+}
+
+void Layout::add(Placement placement, Owner owner) {
+  // A sandbox's first process is nobody to the host's file system when the daemon is root, and
+  // could not reach the path itself.
+  if (placement.kind == PlacementKind::host_path && ids_.has_range()) {
+    Descriptor tree = copy_mount_tree(placement.source, placement.writable);
+    const auto status = owner == Owner::unchanged ? std::nullopt : status_of(tree.get(), "");
+    const bool mapped = status && map_tree_owners(tree.get(), ids_.namespace_for_owner_of(*status));
+    if (!mapped && owner == Owner::sandbox_user) {
+      throw Error(ErrorKind::unsupported,
+                  "as root, Provost needs an idmapped mount of " + placement.source +
+                      ", which its file system does not support; run as an ordinary user, or use "
+                      "a folder on ext4, xfs or btrfs");
+    }
+    placement.tree = planned_.descriptors.size();
+    planned_.descriptors.push_back(std::move(tree));
+  }
+  planned_.plan.placements.push_back(std::move(placement));
+}
+
+void Layout::add_folder(const std::string& target) {
+  add({PlacementKind::folder, target});
+}
+
+void Layout::add_tmpfs(const std::string& target, const std::string& options) {
+  add({PlacementKind::file_system, target, "tmpfs", options, true});
+}
+
+void Layout::cover(const std::string& target) {
+  add({PlacementKind::covering, target});
+}
+
+void Layout::add_lower_layer(const std::string& source, const std::string& target, Owner owner) {
+  if (host_mounts_.empty()) {
+    host_mounts_ = read_mount_table();
+  }
+  for (const MountEntry& mount : host_mounts_) {
+    if (mount.mount_point != source && is_within(mount.mount_point, source)) {
+      throw Error(ErrorKind::unsupported,
+                  fmt::format("{} is a mount below {}, and a copy-on-write view cannot include it; "
+                              "unmount it, or choose a folder without mounts",
+                              mount.mount_point, source));
+    }
+  }
+  add({PlacementKind::host_path, target, source}, owner);
+}
+
+void Layout::add_read_only_overlay(const std::string& target, std::vector<std::string> layers) {
+  if (layers.size() == 1) {
+    // With no upper layer, overlayfs wants two lower ones.
+    layers.push_back(private_path("empty"));
+    add_folder(layers.back());
+  }
+  add({PlacementKind::file_system, target, "overlay", lower_option(layers)});
+}
+
+std::string Layout::add_writable_overlay(const std::string& target,
+                                         const std::vector<std::string>& layers,
+                                         const std::string& name) {
+  std::string upper = private_path("files/" + name);
+  const std::string work = private_path("files/work/" + name);
+  add_folder(upper);
+  add_folder(work);
+  // Without `volatile`, unmounting would sync the host's whole file system.
+  add({PlacementKind::file_system, target, "overlay",
+       fmt::format("{},upperdir=.{},workdir=.{},volatile", lower_option(layers), upper, work),
+       true});
+  planned_.plan.guest.change_folders.push_back(upper);
+  return upper;
+}
+
+}  // namespace provost

@@ -1,0 +1,67 @@
+#include "execution/providers/local/local_provider.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "execution/providers/local/environment_folder.h"
+#include "execution/providers/local/local_environment.h"
+#include "execution/providers/local/self_test.h"
+
+namespace provost {
+namespace {
+
+void refuse_unless(bool is_met, const std::string& need) {
+  if (!is_met) {
+    throw Error(ErrorKind::unsupported, "the local provider cannot give " + need);
+  }
+}
+
+void check_needs(const EnvironmentSpec& spec) {
+  refuse_unless(spec.kind == EnvironmentKind::code,
+                "a " + std::string(name_of(spec.kind)) + " environment; it has `code`");
+  refuse_unless(spec.isolation == Isolation::container,
+                std::string(name_of(spec.isolation)) + " isolation; it has `container`");
+  refuse_unless(spec.template_name.empty() || spec.template_name == "host",
+                "the template `" + spec.template_name + "`; it has `host`");
+}
+
+}  // namespace
+
+LocalProvider::LocalProvider(LocalOptions options) : host_{std::move(options)} {
+  make_folders(host_.environments_folder);
+}
+
+std::string LocalProvider::template_digest(const EnvironmentSpec&) {
+  return host_.system.digest();
+}
+
+std::unique_ptr<Environment> LocalProvider::create(const std::string& environment_id,
+                                                   const EnvironmentSpec& spec) {
+  check_needs(spec);
+  return std::make_unique<LocalEnvironment>(host_, environment_id, spec);
+}
+
+void LocalProvider::stop(const std::string& environment_id) {
+  const EnvironmentFolder folder(host_.environments_folder, environment_id);
+  folder.release_host();
+  folder.sync();
+}
+
+void LocalProvider::destroy(const std::string& environment_id) {
+  const EnvironmentFolder folder(host_.environments_folder, environment_id);
+  folder.release_host();
+  folder.remove();
+}
+
+std::vector<std::string> LocalProvider::list() {
+  std::vector<std::string> ids;
+  for (FolderEntry& entry : list_folder(open_folder(host_.environments_folder).get())) {
+    ids.push_back(std::move(entry.name));
+  }
+  return ids;
+}
+
+std::vector<Finding> LocalProvider::diagnose() {
+  return test_local_provider(*this, host_);
+}
+
+}  // namespace provost

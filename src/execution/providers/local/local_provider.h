@@ -1,0 +1,26 @@
+// Sandboxes on this machine's own kernel, from namespaces, cgroups, overlayfs and seccomp.
+#pragma once
+
+#include "contract/provider.h"
+#include "execution/providers/local/local_host.h"
+
+namespace provost {
+
+class LocalProvider : public Provider {
+ public:
+  explicit LocalProvider(LocalOptions options);
+
+  std::string name() const override { return "local"; }
+  std::string template_digest(const EnvironmentSpec& spec) override;
+  std::unique_ptr<Environment> create(const std::string& environment_id,
+                                      const EnvironmentSpec& spec) override;
+  void stop(const std::string& environment_id) override;
+  void destroy(const std::string& environment_id) override;
+  std::vector<std::string> list() override;
+  std::vector<Finding> diagnose() override;
+
+ private:
+  LocalHost host_;
+};
+
+}  // namespace provost

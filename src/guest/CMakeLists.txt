@@ -1,0 +1,2 @@
+provost_library(guest FOLDERS . LINKS containment patch)
+provost_program(provost-guest STATIC LINKS guest)

@@ -1,0 +1,130 @@
+#include "guest/disk_meter.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "guest/processes.h"
+
+namespace provost {
+namespace {
+
+// Every file counts for at least this, so that empty files cannot use up the disk's inodes.
+constexpr std::int64_t smallest_charge = 4096;
+// Folders that the environment starts with, and the file that RLIMIT_FSIZE stopped at the limit,
+// must leave a command able to clean up.
+constexpr std::int64_t slack = mebibyte;
+constexpr int deepest_folder = 900;
+constexpr std::int64_t beyond_any_limit = std::int64_t{1} << 52;
+constexpr std::chrono::seconds shortest_pause(2);
+
+class Tally {
+ public:
+  std::int64_t total() const { return total_; }
+
+  void add_folder(int folder, int depth) {
+    if (depth > deepest_folder) {
+      total_ = beyond_any_limit;
+      return;
+    }
+    for (const FolderEntry& entry : entries_of(folder)) {
+      if (const auto status = status_of(folder, entry.name)) {
+        add(*status);
+      }
+      if (entry.type != DT_DIR) {
+        continue;
+      }
+      if (const Descriptor inner = open_beneath(folder, entry.name, O_RDONLY | O_DIRECTORY)) {
+        add_folder(inner.get(), depth + 1);
+      }
+    }
+  }
+
+  // Files that were deleted but are still open are in no folder.
+  void add_deleted_files(const std::string& process) {
+    const Descriptor open_files(open((process + "/fd").c_str(), O_RDONLY | O_CLOEXEC));
+    for (const FolderEntry& entry : entries_of(open_files.get())) {
+      const std::string link = process + "/fd/" + entry.name;
+      struct stat status{};
+      struct statfs file_system{};
+      if (stat(link.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 0 &&
+          statfs(link.c_str(), &file_system) == 0 && file_system.f_type != TMPFS_MAGIC) {
+        add(status);
+      }
+    }
+  }
+
+ private:
+  // Commands go on working meanwhile, so a folder may vanish at any point.
+  static std::vector<FolderEntry> entries_of(int folder) {
+    try {
+      return list_folder(folder);
+    } catch (const SystemError&) {
+      return {};
+    }
+  }
+
+  void add(const struct stat& status) {
+    const bool is_shared = !S_ISDIR(status.st_mode) && status.st_nlink != 1;
+    if (!is_shared || seen_.insert(status.st_ino).second) {
+      total_ += std::max<std::int64_t>(status.st_blocks * 512, smallest_charge);
+    }
+  }
+
+  std::int64_t total_ = 0;
+  std::set<ino_t> seen_;
+};
+
+struct statfs file_system_of(int descriptor) {
+  struct statfs file_system{};
+  check_call(fstatfs(descriptor, &file_system), "measure the disk");
+  return file_system;
+}
+
+}  // namespace
+
+DiskMeter::DiskMeter(const GuestSettings& settings)
+    : storage_(open_folder(settings.storage_folder)),
+      limit_(static_cast<std::int64_t>(settings.disk_limit)),
+      must_measure_(settings.measure_disk),
+      free_when_measured_(free_space()),
+      next_measurement_(Clock::now() + shortest_pause) {}
+
+DiskLevel DiskMeter::check() {
+  if (!must_measure_) {
+    const struct statfs storage = file_system_of(storage_.get());
+    return storage.f_bavail == 0 || storage.f_ffree == 0 ? DiskLevel::full : DiskLevel::has_room;
+  }
+  const std::int64_t free_now = free_space();
+  const auto start = Clock::now();
+  const std::int64_t growth = std::max<std::int64_t>(free_when_measured_ - free_now, 0);
+  if (measured_ + growth + slack >= limit_ || start >= next_measurement_) {
+    Tally tally;
+    tally.add_folder(storage_.get(), 0);
+    for (const std::string& process : process_folders()) {
+      tally.add_deleted_files(process);
+    }
+    measured_ = tally.total();
+    free_when_measured_ = free_now;
+    next_measurement_ =
+        start + std::max<Clock::duration>(shortest_pause, 50 * (Clock::now() - start));
+  }
+  if (measured_ < limit_) {
+    return DiskLevel::has_room;
+  }
+  return measured_ > limit_ + slack ? DiskLevel::overrun : DiskLevel::full;
+}
+
+std::int64_t DiskMeter::free_space() const {
+  const struct statfs disk = file_system_of(storage_.get());
+  return static_cast<std::int64_t>((disk.f_bfree * disk.f_bsize) +
+                                   (disk.f_ffree * smallest_charge));
+}
+
+}  // namespace provost

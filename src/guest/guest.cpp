@@ -1,0 +1,143 @@
+#include "guest/guest.h"
+
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "base/codec.h"
+#include "base/files.h"
+
+namespace provost {
+namespace {
+
+// With this much unsent, a command's output is left in its pipes, and it waits.
+constexpr std::size_t fullest_outbox = 256 * kibibyte;
+
+Descriptor watch_children() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  return Descriptor(
+      check_call(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), "watch for children"));
+}
+
+}  // namespace
+
+Guest::Guest(int daemon, GuestSettings settings, Descriptor renames)
+    : daemon_(daemon),
+      settings_(std::move(settings)),
+      renames_(std::move(renames), settings_.base_folder),
+      disk_(settings_),
+      child_signals_(watch_children()) {
+  set_nonblocking(daemon_);
+}
+
+void Guest::serve() {
+  outbox_ = encode_frame(GuestFrame::ready, to_json_text(GuestReady{guest_protocol_version}));
+  while (flush()) {
+    std::array<pollfd, 3 + RunningCommand::pipe_count> watched{};
+    watched.fill({.fd = -1});
+    watched[0] = {daemon_, static_cast<short>(outbox_.empty() ? POLLIN : POLLIN | POLLOUT)};
+    watched[1] = {child_signals_.get(), POLLIN};
+    watched[2] = {renames_.descriptor(), POLLIN};
+    const auto pipes = std::span(watched).last<RunningCommand::pipe_count>();
+    if (command_) {
+      command_->watch_pipes(pipes, outbox_.size() < fullest_outbox);
+    }
+    const int timeout = command_ ? static_cast<int>(command_->time_to_next_step().count()) : -1;
+    check_call(retry_interrupted([&] { return poll(watched.data(), watched.size(), timeout); }),
+               "poll");
+
+    if (command_) {
+      command_->serve_pipes(pipes);
+    }
+    if ((watched[2].revents & POLLIN) != 0) {
+      renames_.serve_one();
+    }
+    if (watched[1].revents != 0) {
+      reap();
+    }
+    if ((watched[0].revents & ~POLLOUT) != 0 && !receive()) {
+      return;
+    }
+    if (command_ && command_->advance()) {
+      report_end();
+    }
+  }
+}
+
+bool Guest::receive() {
+  if (!decoder_.feed_from(daemon_)) {
+    return false;
+  }
+  while (const std::optional<Frame> frame = decoder_.next()) {
+    handle(*frame);
+  }
+  return true;
+}
+
+void Guest::handle(const Frame& frame) {
+  const auto type = frame.type_as<GuestFrame>();
+  if (type == GuestFrame::start) {
+    if (command_) {
+      throw Error("a command is already running");
+    }
+    const auto start = from_json_text<CommandStart>(frame.payload, "the command");
+    command_.emplace(frame.channel, start, settings_, disk_, outbox_);
+    return;
+  }
+  // Frames for a command that has just ended cross its `ended` on the way.
+  if (!command_ || frame.channel != command_->number()) {
+    return;
+  }
+  if (type == GuestFrame::input) {
+    command_->add_input(frame.payload);
+  } else if (type == GuestFrame::end_input) {
+    command_->end_input();
+  } else if (type == GuestFrame::signal && !frame.payload.empty()) {
+    command_->signal(frame.payload.front());
+  } else if (type == GuestFrame::cancel) {
+    command_->stop(EndReason::cancelled);
+  }
+}
+
+void Guest::reap() {
+  signalfd_siginfo ignored{};
+  while (read(child_signals_.get(), &ignored, sizeof ignored) > 0) {
+  }
+  int status = 0;
+  rusage usage{};
+  for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
+    renames_.note_exit(pid);
+    if (command_) {
+      command_->note_exit(pid, status, usage);
+    }
+  }
+}
+
+void Guest::report_end() {
+  const auto is_touched = [](const std::string& folder) {
+    return !list_folder(open_folder(folder).get()).empty();
+  };
+  const CommandEnd end{command_->conclude(),
+                       std::ranges::any_of(settings_.change_folders, is_touched)};
+  outbox_ += encode_frame(GuestFrame::ended, to_json_text(end), command_->number());
+  command_.reset();
+}
+
+bool Guest::flush() {
+  if (outbox_.empty()) {
+    return true;
+  }
+  const ssize_t count = send(daemon_, outbox_.data(), outbox_.size(), MSG_NOSIGNAL);
+  outbox_.erase(0, std::max<ssize_t>(count, 0));
+  return count >= 0 || errno == EAGAIN || errno == EINTR;
+}
+
+}  // namespace provost

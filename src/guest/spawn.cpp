@@ -1,0 +1,149 @@
+#include "guest/spawn.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/codec.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "contract/environment_spec.h"
+#include "execution/providers/local/containment/privileges.h"
+#include "execution/workspace/patch/apply_in_place.h"
+#include "execution/workspace/patch/put_files.h"
+
+namespace provost {
+namespace {
+
+constexpr int cannot_set_up = 125;
+constexpr int cannot_execute = 126;
+constexpr int not_found = 127;
+
+[[noreturn]] void give_up(int status, const std::string& message) {
+  const std::string line = "provost: " + printable(message) + "\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
+  _exit(status);
+}
+
+void leave_guest(const std::array<int, 3>& standard_descriptors) {
+  for (int number = 0; const int descriptor : standard_descriptors) {
+    check_call(dup2(descriptor, number++), "connect the command");
+  }
+  check_call(close_range(3, ~0U, 0), "close the guest's descriptors");
+  check_call(setsid(), "start a session");
+  std::signal(SIGPIPE, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+void apply_limits(const GuestSettings& settings) {
+  if (settings.process_limit > 0) {
+    const rlim_t with_guest = settings.process_limit + 1;
+    rlimit limit{};
+    getrlimit(RLIMIT_NPROC, &limit);
+    limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, with_guest);
+    check_call(setrlimit(RLIMIT_NPROC, &limit), "limit processes");
+  }
+  if (settings.file_size_limit > 0) {
+    const rlimit limit{settings.file_size_limit, settings.file_size_limit};
+    check_call(setrlimit(RLIMIT_FSIZE, &limit), "limit file sizes");
+    // A write beyond the limit then fails, as on a full disk, and the program can clean up.
+    std::signal(SIGXFSZ, SIG_IGN);
+  }
+  // When memory runs out, the kernel must pick a command and not the guest. The file is the
+  // process's own only while it is dumpable, which it would become at exec in any case.
+  prctl(PR_SET_DUMPABLE, 1, 0, 0, 0);
+  write_all(open_file("/proc/self/oom_score_adj", O_WRONLY).get(), "1000");
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) {
+    pointers.push_back(text.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+[[noreturn]] void execute(std::vector<std::string> argv, std::vector<std::string> variables) {
+  std::vector<char*> variable_pointers = pointers_to(variables);
+  environ = variable_pointers.data();
+  const std::string& program = argv.at(0);
+  execvp(program.c_str(), pointers_to(argv).data());
+  if (errno != ENOENT) {
+    give_up(cannot_execute, SystemError(errno, "run", program).what());
+  }
+  if (program.find('/') != std::string::npos && status_of(program)) {
+    give_up(not_found, program + ": its interpreter was not found; check its #! line, which " +
+                           "must not end in CRLF");
+  }
+  give_up(not_found, program + ": command not found");
+}
+
+std::vector<std::string> variables_for(const Command& command, const GuestSettings& settings) {
+  std::vector<std::string> variables = settings.variables;
+  std::erase_if(variables, [&](const std::string& variable) {
+    return command.env.contains(variable.substr(0, variable.find('=')));
+  });
+  for (const auto& [name, value] : command.env) {
+    variables.push_back(std::string(name).append("=").append(value));
+  }
+  return variables;
+}
+
+Descriptor input_as_file() {
+  Descriptor file(check_call(memfd_create("input", MFD_CLOEXEC), "hold the input"));
+  read_blocks(STDIN_FILENO, [&](std::string_view block) { write_all(file.get(), block); });
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+void run_program(const Command& command, const GuestSettings& settings) {
+  check_call(chdir(std::string(workspace_mount).c_str()), "enter the workspace");
+  switch (command.program) {
+    case Program::argv:
+      drop_all_privileges();
+      apply_limits(settings);
+      if (!command.cwd.empty()) {
+        check_call(chdir(command.cwd.c_str()), "enter the working folder", command.cwd);
+      }
+      execute(command.argv, variables_for(command, settings));
+    case Program::collect:
+      pass_guest_privileges_to_program();
+      execute({settings.collector, "collect"}, {"PATH=/usr/local/bin:/usr/bin:/bin"});
+    case Program::apply_patch:
+      apply_in_place(input_as_file().get(), open_folder(".").get());
+      break;
+    case Program::put_files:
+      put_files(from_json_text<std::vector<CheckFile>>(
+                    read_to_end(STDIN_FILENO, gibibyte, "the check files"), "the check files"),
+                open_folder(".").get());
+      break;
+  }
+}
+
+}  // namespace
+
+pid_t spawn(const Command& command, const GuestSettings& settings,
+            const std::array<int, 3>& standard_descriptors) {
+  const pid_t pid = check_call(fork(), "start a process");
+  if (pid > 0) {
+    return pid;
+  }
+  try {
+    leave_guest(standard_descriptors);
+    run_program(command, settings);
+    _exit(0);
+  } catch (const std::exception& error) {
+    give_up(cannot_set_up, error.what());
+  }
+}
+
+}  // namespace provost

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+
+#include "contract/guest_protocol.h"
+
+namespace provost {
+
+// Starts the command's main process, in a session of its own, on these standard descriptors. If
+// the program cannot be run, the process says why on its standard error and exits as a shell
+// would: 127 if it is not found, else 126.
+pid_t spawn(const Command& command, const GuestSettings& settings,
+            const std::array<int, 3>& standard_descriptors);
+
+}  // namespace provost

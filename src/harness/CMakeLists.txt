@@ -1,0 +1,1 @@
+provost_library(harness FOLDERS . LINKS control shell_channel verifier)

@@ -1,0 +1,215 @@
+#include "harness/admission.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/ids.h"
+#include "base/text.h"
+#include "harness/outcome.h"
+#include "harness/resolution.h"
+#include "verifier/verify.h"
+
+namespace provost {
+namespace {
+
+void audit(Services& services, const Identity& caller, std::string event, AuditDetails details) {
+  details["subject"] = caller.subject();
+  Transaction transaction = services.database.begin();
+  services.audit.append(transaction, caller.tenant, std::move(event), details);
+  transaction.commit();
+}
+
+[[noreturn]] void refuse_ticket(Services& services, const Identity& caller,
+                                const std::string& operation_id, const TicketRefusal& refusal) {
+  audit(services, caller, "ticket.refused",
+        {{"operation_id", operation_id},
+         {"reason", std::string(name_of(refusal.fault))},
+         {"detail", refusal.detail}});
+  throw Error(ErrorKind::forbidden, refusal.message());
+}
+
+[[noreturn]] void refuse_conflict(const std::string& operation_id) {
+  throw Error(ErrorKind::conflict, "the operation id " + operation_id +
+                                       " is in use for another proposal or subject; nothing was "
+                                       "run. Choose a new id");
+}
+
+// Nobody can be asked, so the cautious answer stands in.
+Decision without_approvals(Decision decision) {
+  if (decision.effect == Effect::ask) {
+    decision.effect = Effect::deny;
+    decision.reason += "; that needs an approval, and this version cannot ask for one";
+  }
+  return decision;
+}
+
+Proposal without_file_contents(Proposal proposal) {
+  for (Check& check : proposal.checks) {
+    if (auto* command = std::get_if<CommandCheck>(&check)) {
+      for (CheckFile& file : command->files) {
+        file.content = sha256(file.content);
+      }
+    }
+  }
+  return proposal;
+}
+
+Operation new_operation(const Identity& caller, const Proposal& proposal,
+                        const Resolution& resolution, Ruling ruling, const Provider& provider) {
+  Operation operation{.operation_id = proposal.operation_id,
+                      .run_id = proposal.run_id.empty() ? new_id("run") : proposal.run_id,
+                      .caller = caller,
+                      .proposal = without_file_contents(proposal),
+                      .request_hash = resolution.request_hash,
+                      .fingerprint = resolution.fingerprint,
+                      .target = resolution.target,
+                      .decision = std::move(ruling.decision),
+                      .provenance = {caller.subject(), resolution.fingerprint, provider.name(),
+                                     resolution.template_digest},
+                      .created_at = now()};
+  if (!ruling.ticket) {
+    operation.reason = operation.decision.reason;
+    operation.finished_at = operation.created_at;
+    operation.trace = {{"decide", Stage::request, operation.created_at, operation.reason}};
+    return operation;
+  }
+  operation.state = OperationState::authorized;
+  operation.ticket = std::move(ruling.ticket->text);
+  operation.ticket_nonce = std::move(ruling.ticket->claims.nonce);
+  operation.trace = {{"decide", Stage::request, operation.created_at},
+                     {"admit", Stage::request, now()}};
+  return operation;
+}
+
+}  // namespace
+
+Entry Gate::admit(const Identity& caller, Proposal proposal) {
+  // The first outcome stands even if the workspace or the policy has changed since.
+  if (is_repeat(caller, proposal)) {
+    return {proposal.operation_id};
+  }
+  if (proposal.operation_id.empty()) {
+    proposal.operation_id = new_id("op");
+  }
+  Resolution resolution = understand(caller, proposal);
+  Ruling ruling = decide(caller, proposal, resolution);
+  if (ruling.ticket) {
+    require_ticket(services_, ruling.ticket->text, caller, proposal.operation_id, resolution);
+  }
+  return enter(caller, std::move(proposal), std::move(resolution), std::move(ruling));
+}
+
+Authorization Gate::authorize(const Identity& caller, Proposal proposal) {
+  if (proposal.operation_id.empty()) {
+    proposal.operation_id = new_id("op");
+  }
+  const Resolution resolution = understand(caller, proposal);
+  Ruling ruling = decide(caller, proposal, resolution);
+  audit(services_, caller, ruling.ticket ? "ticket.issued" : "ticket.denied",
+        {{"operation_id", proposal.operation_id},
+         {"command", abbreviate(printable(shell_words(proposal.exec().argv)), kibibyte)},
+         {"fingerprint", resolution.fingerprint},
+         {"target", resolution.target},
+         {"rule_id", ruling.decision.rule_id},
+         {"policy_version", ruling.decision.policy_version},
+         {"nonce", ruling.ticket ? ruling.ticket->claims.nonce : ""}});
+  return {proposal.operation_id, std::move(ruling.decision),
+          ruling.ticket ? std::optional(ruling.ticket->text) : std::nullopt};
+}
+
+Entry Gate::admit(const Identity& caller, const std::string& ticket, Proposal proposal) {
+  const auto claims = services_.ticket_checker.read(ticket);
+  if (const auto* refusal = std::get_if<TicketRefusal>(&claims)) {
+    refuse_ticket(services_, caller, proposal.operation_id, *refusal);
+  }
+  if (proposal.operation_id.empty()) {
+    proposal.operation_id = std::get<TicketClaims>(claims).operation_id;
+  }
+  Resolution resolution = understand(caller, proposal);
+  const CheckedTicket checked =
+      require_ticket(services_, ticket, caller, proposal.operation_id, resolution);
+  // A ticket does not outlast a change of the rules that would deny it or add checks to it.
+  Ruling ruling{without_approvals(services_.policy.decide(caller, proposal, resolution))};
+  if (ruling.decision.effect == Effect::allow) {
+    ruling.ticket = {ticket, checked.claims()};
+  }
+  return enter(caller, std::move(proposal), std::move(resolution), std::move(ruling));
+}
+
+Decision Gate::preview(const Identity& caller, const Proposal& proposal) {
+  return services_.policy.decide(caller, proposal, understand(caller, proposal));
+}
+
+Resolution Gate::understand(const Identity& caller, const Proposal& proposal) {
+  proposal.validate();
+  for (const Check& check : proposal.checks) {
+    validate_check_pattern(check);
+  }
+  services_.refresh_policy();
+  return resolve(caller, proposal, services_.provider);
+}
+
+Ruling Gate::decide(const Identity& caller, const Proposal& proposal,
+                    const Resolution& resolution) {
+  services_.faults.reach("decide");
+  Ruling ruling = services_.policy.authorize(caller, proposal, resolution, now());
+  ruling.decision = without_approvals(std::move(ruling.decision));
+  return ruling;
+}
+
+bool Gate::is_repeat(const Identity& caller, const Proposal& proposal) const {
+  const std::optional<Operation> first =
+      proposal.operation_id.empty() ? std::nullopt
+                                    : services_.ledger.find(caller.tenant, proposal.operation_id);
+  if (first && (first->caller != caller || first->request_hash != request_hash(proposal))) {
+    refuse_conflict(proposal.operation_id);
+  }
+  return first.has_value();
+}
+
+Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling) {
+  services_.faults.reach("admit");
+  const bool is_allowed = ruling.ticket.has_value();
+  Operation operation =
+      new_operation(caller, proposal, resolution, std::move(ruling), services_.provider);
+  const std::string id = operation.operation_id;
+
+  // The synced commit before dispatch covers an allowed operation's entry too.
+  Transaction transaction =
+      services_.database.begin(is_allowed ? Durability::deferred : Durability::synced);
+  const Admission admission = services_.ledger.admit(transaction, operation);
+  if (admission.outcome == Admission::Outcome::repeated) {
+    return {id};
+  }
+  if (!admission.head) {
+    refuse_conflict(id);
+  }
+  if (!is_allowed) {
+    add_receipt(services_, transaction, operation, *admission.head);
+    transaction.commit();
+    return {id, true};
+  }
+  // Before the commit, so that whoever finds the entry also finds the operation in flight.
+  auto live = std::make_shared<LiveOperation>(id, operation.run_id);
+  in_flight_.add(caller.tenant, live);
+  try {
+    transaction.commit();
+  } catch (const std::exception&) {
+    in_flight_.remove(caller.tenant, id);
+    throw;
+  }
+  return {
+      id, true,
+      Admitted{std::move(proposal), std::move(resolution), std::move(operation), std::move(live)}};
+}
+
+CheckedTicket require_ticket(Services& services, const std::string& ticket, const Identity& caller,
+                             const std::string& operation_id, const Resolution& resolution) {
+  TicketCheck check =
+      services.ticket_checker.check(ticket, caller, operation_id, resolution, now());
+  if (const auto* refusal = std::get_if<TicketRefusal>(&check)) {
+    refuse_ticket(services, caller, operation_id, *refusal);
+  }
+  return std::get<CheckedTicket>(std::move(check));
+}
+
+}  // namespace provost

@@ -1,0 +1,54 @@
+// The first half of the chain: from a proposal to its entry in the ledger. chain.h is the second.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "harness/harness.h"
+#include "harness/in_flight.h"
+#include "harness/services.h"
+
+namespace provost {
+
+// An operation that is in the ledger as `authorized`, and in flight.
+struct Admitted {
+  Proposal proposal;
+  Resolution resolution;
+  Operation operation;
+  std::shared_ptr<LiveOperation> live;
+};
+
+struct Entry {
+  std::string operation_id;
+  bool is_new = false;
+  std::optional<Admitted> admitted;  // absent if it was denied, or is known already
+};
+
+class Gate {
+ public:
+  Gate(Services& services, InFlight& in_flight) : services_(services), in_flight_(in_flight) {}
+
+  Entry admit(const Identity& caller, Proposal proposal);
+
+  // The same in two calls, with the ticket in the caller's hands between them.
+  Authorization authorize(const Identity& caller, Proposal proposal);
+  Entry admit(const Identity& caller, const std::string& ticket, Proposal proposal);
+
+  Decision preview(const Identity& caller, const Proposal& proposal);
+
+ private:
+  Resolution understand(const Identity& caller, const Proposal& proposal);
+  Ruling decide(const Identity& caller, const Proposal& proposal, const Resolution& resolution);
+  bool is_repeat(const Identity& caller, const Proposal& proposal) const;
+  Entry enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling);
+
+  Services& services_;
+  InFlight& in_flight_;
+};
+
+// Throws `forbidden`, and audits why, unless the ticket is good for exactly this.
+CheckedTicket require_ticket(Services& services, const std::string& ticket, const Identity& caller,
+                             const std::string& operation_id, const Resolution& resolution);
+
+}  // namespace provost

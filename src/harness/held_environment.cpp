@@ -1,0 +1,94 @@
+#include "harness/held_environment.h"
+
+#include "base/ids.h"
+#include "base/log.h"
+
+namespace provost {
+namespace {
+
+BaseKind base_of(const EnvironmentSpec& spec) {
+  if (spec.workspace.empty()) {
+    return BaseKind::empty;
+  }
+  return spec.write ? BaseKind::in_place : BaseKind::live;
+}
+
+}  // namespace
+
+HeldEnvironment::~HeldEnvironment() {
+  try {
+    release();
+  } catch (const std::exception& error) {
+    log_line("cannot record the end of " + record_.environment_id + ": " + error.what());
+  }
+}
+
+EnvironmentRecord HeldEnvironment::new_record(const Operation& operation,
+                                              const EnvironmentSpec& spec, Purpose purpose) {
+  return {.environment_id = new_id("env"),
+          .tenant = operation.caller.tenant,
+          .subject = operation.caller.subject(),
+          .run_id = operation.run_id,
+          .operation_id = operation.operation_id,
+          .purpose = purpose,
+          .provider = operation.provenance.provider,
+          .template_digest = operation.provenance.template_digest,
+          .spec = spec,
+          .workspace = {new_id("wsp"), base_of(spec), spec.workspace},
+          .created_at = now()};
+}
+
+Environment& HeldEnvironment::provision() {
+  if (environment_) {
+    return *environment_;
+  }
+  try {
+    environment_ = services_.provider.create(record_.environment_id, record_.spec);
+  } catch (const std::exception& error) {
+    record_.state = EnvironmentState::failed;
+    record_.problem = error.what();
+    throw;
+  }
+  record_.state = EnvironmentState::ready;
+  record_.ready_at = record_.ready_at.value_or(now());
+  record_.boundary = environment_->boundary();
+  return *environment_;
+}
+
+void HeldEnvironment::stop() {
+  environment_.reset();
+  services_.provider.stop(record_.environment_id);
+  record_.state = EnvironmentState::stopped;
+}
+
+void HeldEnvironment::quarantine(const std::string& reason) {
+  record_.state = EnvironmentState::quarantined;
+  record_.problem = reason;
+}
+
+bool HeldEnvironment::claim_file(const std::string& path, const std::string& content_hash) {
+  return claimed_files_.emplace(path, content_hash).second;
+}
+
+// What fails here is noted in the record, and the next daemon tries again.
+void HeldEnvironment::release() {
+  try {
+    services_.faults.reach("destroy");
+    environment_.reset();
+    if (record_.state == EnvironmentState::quarantined) {
+      services_.provider.stop(record_.environment_id);
+    } else {
+      services_.provider.destroy(record_.environment_id);
+      record_.state = EnvironmentState::destroyed;
+      record_.destroyed_at = now();
+    }
+  } catch (const std::exception& error) {
+    log_line("cannot clean up " + record_.environment_id + ": " + error.what());
+    record_.problem = error.what();
+  }
+  Transaction transaction = services_.database.begin(Durability::deferred);
+  services_.environments.save(transaction, record_);
+  transaction.commit();
+}
+
+}  // namespace provost

@@ -1,0 +1,49 @@
+// An environment together with its record, from provisioning to clean-up. Letting go of it destroys
+// it, unless it is quarantined; so whatever is to be saved from it is saved before.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+
+#include "contract/operation.h"
+#include "harness/services.h"
+
+namespace provost {
+
+class HeldEnvironment {
+ public:
+  // Starts nothing yet.
+  HeldEnvironment(Services& services, EnvironmentRecord record)
+      : services_(services), record_(std::move(record)) {}
+  HeldEnvironment(const HeldEnvironment&) = delete;
+  HeldEnvironment& operator=(const HeldEnvironment&) = delete;
+  ~HeldEnvironment();
+
+  static EnvironmentRecord new_record(const Operation& operation, const EnvironmentSpec& spec,
+                                      Purpose purpose);
+
+  const EnvironmentRecord& record() const { return record_; }
+
+  // Ready, starting it first if need be.
+  Environment& provision();
+
+  // Ends its processes from outside. Throws unless they are then seen to be gone.
+  void stop();
+
+  // Keeps its files.
+  void quarantine(const std::string& reason);
+
+  // False if an earlier operation here has kept this very file already.
+  bool claim_file(const std::string& path, const std::string& content_hash);
+
+ private:
+  void release();
+
+  Services& services_;
+  EnvironmentRecord record_;
+  std::unique_ptr<Environment> environment_;
+  std::set<std::pair<std::string, std::string>> claimed_files_;
+};
+
+}  // namespace provost

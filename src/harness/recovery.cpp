@@ -1,0 +1,112 @@
+#include "harness/recovery.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/log.h"
+#include "harness/outcome.h"
+#include "harness/saving.h"
+
+namespace provost {
+namespace {
+
+void salvage(Services& services, Operation& operation, HeldEnvironment& environment,
+             bool has_files) {
+  const std::string prefix = spool_prefix(environment.record().environment_id, operation);
+  try {
+    environment.stop();
+    operation.ended_at = now();
+    for (const Stream stream : both_streams) {
+      if (const auto blob = services.blobs.adopt(CommandLog::spool_name(prefix, stream))) {
+        add_output_artifact(operation, stream, *blob);
+      }
+    }
+    if (has_files) {
+      save_workspace(operation, {}, environment, services.blobs);
+    }
+  } catch (const std::exception& error) {
+    keep_unsaved(operation, environment, error.what());
+  }
+}
+
+void settle(Services& services, Operation operation, const std::set<std::string>& with_files) {
+  const OperationState from = operation.state;
+  std::optional<HeldEnvironment> environment;
+  if (from == OperationState::authorized) {
+    operation.state = OperationState::not_executed;
+    operation.reason = "the daemon stopped before the command was dispatched";
+    operation.retryable = true;
+  } else {
+    operation.state = OperationState::unknown;
+    operation.reason =
+        "the daemon stopped after the command was dispatched, and before its "
+        "outcome was recorded";
+    const bool has_checks =
+        !operation.proposal.checks.empty() || !operation.decision.required_checks.empty();
+    operation.verdict = has_checks ? Verdict::inconclusive : Verdict::unverified;
+    const std::string environment_id = operation.environment_id.value_or("");
+    if (auto record = services.environments.find(operation.caller.tenant, environment_id)) {
+      salvage(services, operation, environment.emplace(services, std::move(*record)),
+              with_files.contains(environment_id));
+    }
+  }
+  try {
+    Transaction transaction = services.database.begin();
+    if (environment) {
+      services.environments.save(transaction, environment->record());
+    }
+    record_outcome(services, transaction, from, operation);
+    transaction.commit();
+  } catch (const std::exception& error) {
+    if (environment) {
+      environment->quarantine(error.what());
+    }
+    throw;
+  }
+}
+
+// Returns the ids of those that stay in quarantine.
+std::set<std::string> clean_up_environments(Services& services) {
+  const std::vector<std::string> listed = services.provider.list();
+  std::set<std::string> unrecorded(listed.begin(), listed.end());
+  std::set<std::string> kept;
+  for (EnvironmentRecord& record : services.environments.not_destroyed()) {
+    const bool has_files = unrecorded.erase(record.environment_id) > 0;
+    if (record.state == EnvironmentState::quarantined && has_files) {
+      kept.insert(record.environment_id);
+    } else if (record.state == EnvironmentState::quarantined) {
+      record.state = EnvironmentState::stopped;  // the operator has removed its files
+    }
+    const HeldEnvironment released(services, std::move(record));
+  }
+  for (const std::string& environment_id : unrecorded) {
+    try {
+      services.provider.destroy(environment_id);
+    } catch (const std::exception& error) {
+      log_line("cannot clean up " + environment_id + ": " + error.what());
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+void recover(Services& services) {
+  const std::vector<std::string> listed = services.provider.list();
+  const std::set<std::string> with_files(listed.begin(), listed.end());
+  for (Operation& operation : services.ledger.abandoned()) {
+    log_line("recovering the operation " + operation.operation_id);
+    settle(services, std::move(operation), with_files);
+  }
+  const std::set<std::string> quarantined = clean_up_environments(services);
+  for (const std::string& name : services.blobs.spool_names()) {
+    if (!quarantined.contains(name.substr(0, name.find('.')))) {
+      services.blobs.discard(name);
+    }
+  }
+  Transaction transaction = services.database.begin();
+  services.runs.interrupt_abandoned(transaction);
+  transaction.commit();
+}
+
+}  // namespace provost

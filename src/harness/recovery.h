@@ -1,0 +1,12 @@
+#pragma once
+
+#include "harness/services.h"
+
+namespace provost {
+
+// Puts right what an earlier daemon left, before this one takes work. Nothing is run again: an
+// operation that was not dispatched becomes `not_executed`, and one that was becomes `unknown`,
+// with the output and the changes that can still be saved. Safe to repeat after another crash.
+void recover(Services& services);
+
+}  // namespace provost

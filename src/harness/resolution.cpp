@@ -1,0 +1,83 @@
+#include "harness/resolution.h"
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "control/policy/prohibitions.h"
+
+namespace provost {
+namespace {
+
+std::string real_host_path(const std::string& path, std::string_view what) {
+  std::optional<std::string> real = real_path(path);
+  if (!real) {
+    throw Error(ErrorKind::invalid, SystemError(errno, what, printable(path)).what());
+  }
+  return std::move(*real);
+}
+
+std::string normalised(const std::string& path) {
+  return "/" + join(split(std::filesystem::path(path).lexically_normal().string(), '/'), "/");
+}
+
+void resolve_host_paths(EnvironmentSpec& spec) {
+  if (!spec.workspace.empty()) {
+    spec.workspace = real_host_path(spec.workspace, "use the workspace");
+    if (const auto status = status_of(spec.workspace); !status || !S_ISDIR(status->st_mode)) {
+      throw Error(ErrorKind::invalid,
+                  "the workspace " + printable(spec.workspace) + " is no folder");
+    }
+  }
+  for (MountSpec& mount : spec.mounts) {
+    mount.target = normalised(mount.target.empty() ? mount.source : mount.target);
+    mount.source = real_host_path(mount.source, "mount");
+  }
+}
+
+// Tickets are JSON, so a path in one is UTF-8. Escaping the backslash too keeps two paths apart.
+std::string as_text(const std::string& path) {
+  std::string escaped;
+  for (const char letter : path) {
+    escaped.append(letter == '\\' ? 2 : 1, letter);
+  }
+  return printable(escaped);
+}
+
+std::vector<std::string> scope_of(const EnvironmentSpec& spec) {
+  std::vector<std::string> scope{"exec", "network:" + std::string(name_of(spec.network.level))};
+  if (!spec.workspace.empty()) {
+    scope.push_back((spec.write ? "write:" : "read:") + as_text(spec.workspace));
+  }
+  for (const MountSpec& mount : spec.mounts) {
+    scope.push_back("read:" + as_text(mount.source));
+  }
+  return scope;
+}
+
+}  // namespace
+
+Resolution resolve(const Identity& caller, const Proposal& proposal, Provider& provider) {
+  Resolution resolution{.request_hash = request_hash(proposal),
+                        .template_digest = provider.template_digest(proposal.environment),
+                        .environment = proposal.environment};
+  EnvironmentSpec& spec = resolution.environment;
+  if (!prohibit_caller(caller, spec)) {
+    resolve_host_paths(spec);
+  }
+  resolution.target = "workspace:" + (spec.workspace.empty() ? "empty" : as_text(spec.workspace));
+  resolution.scope = scope_of(spec);
+  const json::object bound{
+      {"version", 1},
+      {"request_hash", resolution.request_hash},
+      {"template_digest", resolution.template_digest},
+      {"target", resolution.target},
+      {"scope", json::array(resolution.scope.begin(), resolution.scope.end())}};
+  resolution.fingerprint = sha256(canonical_json(bound));
+  return resolution;
+}
+
+}  // namespace provost

@@ -1,0 +1,31 @@
+// Turns what an action left behind into the operation's artifacts.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "execution/channels/shell/command_log.h"
+#include "harness/held_environment.h"
+#include "verifier/verify.h"
+
+namespace provost {
+
+// Names the spool files of an action's output, which all start with the environment's id.
+std::string spool_prefix(const std::string& environment_id, const Operation& operation);
+
+// The result, with excerpts of both streams.
+ExecutionResult read_result(const Ending& ending, const CommandLog& log);
+OutputExcerpt& excerpt_of(ExecutionResult& result, Stream stream);
+
+void add_output_artifact(Operation& operation, Stream stream, const Blob& blob);
+void save_output(Operation& operation, const CommandLog& log);
+
+// The patch, the commits, the files that the proposal asks for and those that checks will read.
+// Starts no collector if there is nothing to collect.
+WorkspaceFindings save_workspace(Operation& operation, const std::vector<DeclaredCheck>& checks,
+                                 HeldEnvironment& environment, BlobStore& blobs);
+
+// After a failure to save: keeps the environment's files, and says so in the operation.
+void keep_unsaved(Operation& operation, HeldEnvironment& environment, const std::string& cause);
+
+}  // namespace provost
