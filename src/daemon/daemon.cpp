@@ -1,0 +1,141 @@
+#include "daemon/daemon.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "api/rest/rest_server.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/unix_socket.h"
+#include "base/version.h"
+#include "daemon/config.h"
+#include "execution/providers/local/local_provider.h"
+#include "harness/administration.h"
+#include "harness/harness.h"
+#include "harness/records.h"
+#include "harness/services.h"
+
+namespace provost {
+namespace {
+
+constexpr std::chrono::seconds longest_wait_for_predecessor(30);
+constexpr rlim_t most_descriptors = 65'536;
+
+sigset_t stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  return signals;
+}
+
+void prepare_process() {
+  umask(077);
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGHUP, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  const sigset_t signals = stop_signals();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::max(files.rlim_cur, std::min(files.rlim_max, most_descriptors));
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+// One daemon to a home. A predecessor that no longer listens is on its way out.
+Descriptor lock_home(const Home& home) {
+  Descriptor lock = open_file(home.lock_file(), O_RDWR | O_CREAT);
+  const auto deadline = std::chrono::steady_clock::now() + longest_wait_for_predecessor;
+  while (flock(lock.get(), LOCK_EX | LOCK_NB) < 0) {
+    if (errno != EWOULDBLOCK) {
+      throw SystemError(errno, "lock", home.lock_file());
+    }
+    if (connect_to_path(home.socket()) || std::chrono::steady_clock::now() > deadline) {
+      throw Error("another daemon is running in " + home.state_folder);
+    }
+    std::this_thread::sleep_for(Duration(10));
+  }
+  return lock;
+}
+
+std::string must_resolve(const std::string& path) {
+  std::optional<std::string> real = real_path(path);
+  if (!real) {
+    throw SystemError(errno, "find", path);
+  }
+  return std::move(*real);
+}
+
+LocalOptions local_options(const Home& home, const ProtectedPaths& paths, const Config& config) {
+  make_folders(home.local_provider_folder());
+  return {.folder = must_resolve(home.local_provider_folder()),
+          .guest_program = must_resolve(sibling_program("provost-guest")),
+          .collector_program = must_resolve("/proc/self/exe"),
+          .own_paths = paths.provost_paths,
+          .owner_homes = paths.owner_homes,
+          .default_limits = config.limits};
+}
+
+RestOptions rest_options(const Home& home, const Config& config) {
+  unlink(home.socket().c_str());
+  RestOptions options{.unix_listener = listen_on_path(home.socket()),
+                      .request_stop = [] { kill(getpid(), SIGTERM); }};
+  if (config.listen) {
+    const std::string& host = config.listen->host;
+    options.listen = (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" +
+                     std::to_string(config.listen->port);
+  }
+  return options;
+}
+
+// A daemon whose home was deleted could never be reached or stopped again.
+void wait_for_stop(const Home& home) {
+  const auto socket_inode = [&] {
+    const auto status = status_of(home.socket());
+    return status ? status->st_ino : 0;
+  };
+  const ino_t ours = socket_inode();
+  const sigset_t signals = stop_signals();
+  const timespec interval{.tv_sec = 5};
+  while (sigtimedwait(&signals, nullptr, &interval) < 0 && ours != 0 && socket_inode() == ours) {
+  }
+}
+
+}  // namespace
+
+void serve(const Home& home, const std::function<void()>& on_ready) {
+  prepare_process();
+  const Config config = Config::read(home.config_file);
+  const Faults faults(environment_variable("PROVOST_FAULTS").value_or(""));
+  make_folders(home.state_folder);
+  const Descriptor lock = lock_home(home);
+
+  const ProtectedPaths paths = ProtectedPaths::locate(home);
+  LocalProvider provider(local_options(home, paths, config));
+  ControlPlane control(home, {paths, config.rules, config.ticket_ttl});
+  ConfigWatcher watcher(home.config_file, control.policy);
+  Services services = Services::of(control, provider, faults, [&] { watcher.refresh(); });
+  Harness harness(services, config.limits);
+  Records records(services);
+  Administration administration(services);
+  RestServer server(harness, records, administration, rest_options(home, config));
+
+  const std::jthread serving([&] { server.run(); });
+  log_line("provostd " + std::string(version()) + " is ready");
+  on_ready();
+  wait_for_stop(home);
+
+  log_line("stopping");
+  server.stop_accepting();
+  harness.shut_down();
+  server.stop();
+}
+
+}  // namespace provost
