@@ -44,7 +44,7 @@ struct Placement {
   std::optional<std::size_t> tree;
 
   static void describe(auto& self, auto& field) {
-    field("kind", self.kind);
+    field("kind", self.kind, required);
     field("target", self.target);
     field("source", self.source);
     field("options", self.options);
