@@ -135,8 +135,13 @@ int follow_task(const Arguments& arguments, const Task& task) {
   Frame frame = stream.next();
   for (; frame.type_as<ServerFrame>() != ServerFrame::report; frame = stream.next()) {
     if (frame.type_as<ServerFrame>() == ServerFrame::observation) {
-      const auto observation = read_reply<Observation>(frame.payload);
+      auto observation = read_reply<Observation>(frame.payload);
       last_code = exit_code_for(observation);
+      // A step's patch holds the earlier ones, so only the last is worth offering.
+      if (last_code == 0 && started < task.steps.size()) {
+        observation.changes.clear();
+        observation.omitted_changes = 0;
+      }
       if (is_for_people) {
         tell_account(stream, observation);
       }
