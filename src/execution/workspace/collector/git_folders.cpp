@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -91,6 +92,23 @@ void add_loose_refs(const std::string& git_folder, Refs& values) {
   }
 }
 
+// A git folder that is named outright needs no `safe.directory`.
+void locate_repository(const GitCommand& command, ProgramRun& run) {
+  const GitFolders& folders = command.folders;
+  if (command.work_tree.empty()) {
+    const std::string common =
+        std::filesystem::path(folders.common).lexically_relative(folders.own);
+    run.folder = folders.own;
+    run.environment.insert(run.environment.end(),
+                           {"GIT_DIR=.", "GIT_COMMON_DIR=" + common, "GIT_IMPLICIT_WORK_TREE=0"});
+  } else {
+    run.folder = command.work_tree;
+    run.environment.insert(run.environment.end(),
+                           {"GIT_DIR=" + folders.own, "GIT_COMMON_DIR=" + folders.common,
+                            "GIT_WORK_TREE=" + command.work_tree});
+  }
+}
+
 }  // namespace
 
 std::optional<GitFolders> git_folders_of(const std::string& work_tree) {
@@ -152,25 +170,17 @@ std::optional<std::string> run_git(const GitCommand& command, const ByteSink& ou
   if (program == git_programs.end()) {
     return "there is no git in /usr/bin, /usr/local/bin or /bin";
   }
-  ProgramRun run{.arguments = {*program}, .folder = command.work_tree, .input = command.input};
+  ProgramRun run{.arguments = {*program}, .input = command.input};
   for (const char* setting : git_settings) {
     run.arguments.insert(run.arguments.end(), {"-c", setting});
   }
   run.arguments.insert(run.arguments.end(), command.arguments.begin(), command.arguments.end());
-  // A git folder that is named outright needs no `safe.directory`.
-  run.environment = {"GIT_DIR=" + command.folders.own,
-                     "GIT_COMMON_DIR=" + command.folders.common,
-                     "GIT_WORK_TREE=" + command.work_tree,
-                     "GIT_CONFIG_GLOBAL=/dev/null",
-                     "GIT_CONFIG_NOSYSTEM=1",
-                     "GIT_ALLOW_PROTOCOL=none",
-                     "GIT_NO_LAZY_FETCH=1",
-                     "GIT_NO_REPLACE_OBJECTS=1",
-                     "GIT_OPTIONAL_LOCKS=0",
-                     "GIT_TERMINAL_PROMPT=0",
-                     "HOME=/nonexistent",
-                     "LC_ALL=C",
-                     "PATH=/usr/bin:/bin"};
+  run.environment = {
+      "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",    "GIT_ALLOW_PROTOCOL=none",
+      "GIT_NO_LAZY_FETCH=1",         "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0",
+      "GIT_TERMINAL_PROMPT=0",       "HOME=/nonexistent",        "LC_ALL=C",
+      "PATH=/usr/bin:/bin"};
+  locate_repository(command, run);
   const ProgramOutcome outcome = run_program(run, output);
   if (outcome.exit_code == 0) {
     return std::nullopt;

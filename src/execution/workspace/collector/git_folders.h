@@ -31,6 +31,7 @@ using Refs = std::map<std::string, std::string>;
 Refs read_refs(const GitFolders& folders);
 
 struct GitCommand {
+  // If empty, git starts inside its own folder, and so needs no right to the folders above that.
   std::string work_tree;
   GitFolders folders;
   std::vector<std::string> arguments;

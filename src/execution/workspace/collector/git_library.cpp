@@ -1,11 +1,15 @@
 #include "execution/workspace/collector/git_library.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <exception>
 #include <memory>
 
 #include <git2.h>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "execution/workspace/patch/patch_format.h"
 
@@ -110,8 +114,15 @@ std::optional<std::string> merge_texts(const MergeInput& input) {
 
 std::optional<std::vector<std::string>> paths_in_index(const std::string& index_file) {
   start_library();
+  const Descriptor file(open(index_file.c_str(), O_PATH | O_CLOEXEC));
+  if (!file) {
+    return errno == ENOENT ? std::optional(std::vector<std::string>()) : std::nullopt;
+  }
+  // libgit2 takes a file that access(2) cannot reach for an empty index, and access(2) ignores the
+  // capability by which the collector reaches the base.
+  const std::string reachable = "/proc/self/fd/" + std::to_string(file.get());
   git_index* index = nullptr;
-  if (git_index_open(&index, index_file.c_str()) < 0) {
+  if (git_index_open(&index, reachable.c_str()) < 0) {
     return std::nullopt;
   }
   const std::unique_ptr<git_index, decltype(&git_index_free)> owner(index, git_index_free);

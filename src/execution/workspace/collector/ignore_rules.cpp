@@ -30,7 +30,7 @@ std::vector<std::string> TrackedPaths::read() const {
   // libgit2 knows neither SHA-256 nor a split or sparse index.
   std::string listing;
   const std::optional<std::string> failure =
-      run_git({work_tree_, *folders_, {"ls-files", "-z"}},
+      run_git({.folders = *folders_, .arguments = {"ls-files", "-z"}},
               [&](std::string_view block) { listing += block; });
   if (failure) {
     answer_.warn(
@@ -73,7 +73,7 @@ void IgnoreRules::begin_repository(const std::string& path,
   innermost_.reset();
   is_ignored_ = false;
   repository_prefix_ = path.empty() ? 0 : path.size() + 1;
-  tracked_ = std::make_shared<TrackedPaths>(path_below(layers_->base, path), folders, *answer_);
+  tracked_ = std::make_shared<TrackedPaths>(folders, *answer_);
   if (folders) {
     add_level(path, read_plain_file(folders->common + "/info/exclude").value_or(""));
   }

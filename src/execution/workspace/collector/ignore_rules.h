@@ -15,8 +15,8 @@ namespace provost {
 // The paths in a repository's index, which is read when it is first needed.
 class TrackedPaths {
  public:
-  TrackedPaths(std::string work_tree, std::optional<GitFolders> folders, Answer& answer)
-      : work_tree_(std::move(work_tree)), folders_(std::move(folders)), answer_(answer) {}
+  TrackedPaths(std::optional<GitFolders> folders, Answer& answer)
+      : folders_(std::move(folders)), answer_(answer) {}
 
   // Whether the index has this path or one below it.
   bool reaches(const std::string& path);
@@ -24,7 +24,6 @@ class TrackedPaths {
  private:
   std::vector<std::string> read() const;
 
-  std::string work_tree_;
   std::optional<GitFolders> folders_;
   Answer& answer_;
   std::optional<std::vector<std::string>> paths_;  // sorted
