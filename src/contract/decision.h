@@ -49,7 +49,7 @@ struct TicketClaims {
   std::string tenant;
   std::string fingerprint;
   std::string target;
-  std::vector<std::string> scope;
+  std::string scope;  // words with spaces between them, as RFC 8693 has it
   Risk risk = Risk::low;
   std::string policy_version;
   std::int64_t issued_at = 0;

@@ -48,7 +48,7 @@ std::optional<TicketRefusal> check_action(const TicketClaims& claims,
   if (claims.target != resolution.target) {
     return TicketRefusal{TicketFault::wrong_target, "it is for another target"};
   }
-  if (claims.scope != resolution.scope) {
+  if (claims.scope != scope_claim(resolution.scope)) {
     return TicketRefusal{TicketFault::wrong_scope, "it grants another scope than the one needed"};
   }
   if (claims.fingerprint != resolution.fingerprint) {

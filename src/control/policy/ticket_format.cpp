@@ -76,6 +76,21 @@ std::variant<TicketClaims, TicketRefusal> open_ticket(std::string_view ticket,
   }
 }
 
+std::string scope_claim(const std::vector<std::string>& grants) {
+  std::string claim;
+  for (const std::string& grant : grants) {
+    claim += claim.empty() ? "" : " ";
+    for (const char letter : grant) {
+      if (letter == ' ' || letter == '%') {
+        claim += "%" + to_hex({&letter, 1});
+      } else {
+        claim += letter;
+      }
+    }
+  }
+  return claim;
+}
+
 std::int64_t seconds_since_1970(Time time) {
   return std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
 }

@@ -19,6 +19,9 @@ std::string sign_ticket(const TicketClaims& claims, const SigningKey& key);
 std::variant<TicketClaims, TicketRefusal> open_ticket(std::string_view ticket,
                                                       const std::vector<PublicKey>& keys);
 
+// A scope as the claims have it. Spaces and percent signs inside a grant are percent-encoded.
+std::string scope_claim(const std::vector<std::string>& grants);
+
 // A time as the claims have it.
 std::int64_t seconds_since_1970(Time time);
 
