@@ -1,20 +1,13 @@
 #include "base/document.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "base/error.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace provost {
-namespace {
-
-std::string quoted(std::string_view text) {
-  return "`" + abbreviate(printable(text.substr(0, 200)), 80) + "`";
-}
-
-}  // namespace
 
 Document json_document(std::string_view text, std::string source, Keys keys) {
   json::value root = parse_json(text, source);
@@ -50,11 +43,9 @@ double Node::number() const {
     return value_->to_number<double>();
   }
   if (document_->untyped_scalars && value_->is_string()) {
-    const json::string& digits = value_->get_string();
-    double parsed = 0;
-    const auto [end, failure] = std::from_chars(digits.begin(), digits.end(), parsed);
-    if (failure == std::errc{} && end == digits.end() && std::isfinite(parsed)) {
-      return parsed;
+    const std::optional<double> parsed = parse_number<double>(value_->get_string());
+    if (parsed && std::isfinite(*parsed)) {
+      return *parsed;
     }
   }
   refuse("expected a number");
@@ -74,7 +65,7 @@ std::size_t Node::choice(std::span<const std::string_view> names) const {
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) {
     const std::vector<std::string> all(names.begin(), names.end());
-    refuse(quoted(name) + " is not one of: " + join(all, ", "));
+    refuse(in_backticks(name) + " is not one of: " + join(all, ", "));
   }
   return found - names.begin();
 }
@@ -106,14 +97,22 @@ std::optional<Node> Node::find(std::string_view key) const {
   return member(key, *found);
 }
 
+Node Node::at(std::string_view key) const {
+  std::optional<Node> found = find(key);
+  if (!found) {
+    refuse("`" + std::string(key) + "` is missing");
+  }
+  return std::move(*found);
+}
+
 void Node::allow_only(std::span<const std::string_view> keys) const {
   for (const auto& entry : object()) {
     const std::string_view key = entry.key();
     if (std::ranges::find(keys, key) == keys.end()) {
       const std::string_view known = nearest(key, keys);
       member(key, entry.value())
-          .refuse("unknown key " + quoted(key) +
-                  (known.empty() ? "" : "; the nearest known key is " + quoted(known)));
+          .refuse("unknown key " + in_backticks(key) +
+                  (known.empty() ? "" : "; the nearest known key is " + in_backticks(known)));
     }
   }
 }

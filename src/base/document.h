@@ -56,6 +56,9 @@ class Node {
   // Nothing if the key is absent or null.
   std::optional<Node> find(std::string_view key) const;
 
+  // Refuses this value if the key is absent or null.
+  Node at(std::string_view key) const;
+
   // Refuses any key but these, naming the nearest known one.
   void allow_only(std::span<const std::string_view> keys) const;
 

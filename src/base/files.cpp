@@ -100,6 +100,14 @@ std::string parent_of(std::string_view path) {
   return std::string(path.substr(0, slash == 0 ? 1 : slash));
 }
 
+std::string path_below(std::string_view folder, std::string_view name) {
+  std::string path(folder);
+  if (!path.empty()) {
+    path += '/';
+  }
+  return path.append(name);
+}
+
 std::string read_file(const std::string& path, std::size_t limit) {
   const Descriptor file = open_file(path, O_RDONLY);
   try {

@@ -32,6 +32,9 @@ std::string read_link(int folder, const std::string& path);
 bool is_within(std::string_view path, std::string_view folder);
 std::string parent_of(std::string_view path);
 
+// `name` below `folder`, which is empty for the top.
+std::string path_below(std::string_view folder, std::string_view name);
+
 std::string read_file(const std::string& path, std::size_t limit = 16 * mebibyte);
 std::optional<std::string> read_file_if_present(const std::string& path,
                                                 std::size_t limit = 16 * mebibyte);

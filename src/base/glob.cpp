@@ -20,8 +20,8 @@ Glob::Glob(std::string_view pattern, PlainName plain_name) : parts_(split(patter
   std::erase(parts_, ".");
   if (pattern.empty() || pattern.size() > longest_pattern ||
       pattern.find('\0') != std::string_view::npos || std::ranges::count(parts_, "..") > 0) {
-    throw Error(ErrorKind::invalid, "`" + abbreviate(printable(pattern), 80) +
-                                        "` is not a pattern inside the workspace; write it like "
+    throw Error(ErrorKind::invalid, in_backticks(pattern) +
+                                        " is not a pattern inside the workspace; write it like "
                                         "src/** or *.log, in at most 1024 bytes");
   }
   const bool is_plain = pattern.find_first_of(wildcards) == std::string_view::npos;

@@ -207,7 +207,7 @@ json::value parse_json(std::string_view text, std::string_view source) {
   }
   std::string cause = code ? code.message() : "text follows the value";
   if (const auto& key = parser.handler().duplicate()) {
-    cause = "duplicate key `" + abbreviate(printable(*key), 80) + "`";
+    cause = "duplicate key " + in_backticks(*key);
   } else if (code == json::error::too_deep) {
     cause = "nested deeper than the limit of " + std::to_string(deepest_nesting) + " levels";
   }

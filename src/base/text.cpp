@@ -114,6 +114,15 @@ std::string printable(std::string_view bytes) {
   return text;
 }
 
+std::string in_backticks(std::string_view bytes, std::size_t size) {
+  // One character more than fits is enough to earn the ellipsis.
+  return "`" + abbreviate(printable(bytes.substr(0, size + 4)), size) + "`";
+}
+
+std::string count_of(std::size_t count, std::string_view noun) {
+  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
 std::string shell_words(std::span<const std::string> arguments) {
   std::vector<std::string> words;
   for (const std::string& argument : arguments) {

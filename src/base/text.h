@@ -23,6 +23,12 @@ std::string abbreviate(std::string_view text, std::size_t size);
 // One line that cannot steer a terminal: control characters and invalid bytes become \xNN.
 std::string printable(std::string_view bytes);
 
+// For naming a value in a message: printable, abbreviated to `size` bytes, and in backticks.
+std::string in_backticks(std::string_view bytes, std::size_t size = 80);
+
+// As in "1 check" and "2 checks".
+std::string count_of(std::size_t count, std::string_view noun);
+
 // The arguments as one would type them in a shell.
 std::string shell_words(std::span<const std::string> arguments);
 

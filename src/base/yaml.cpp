@@ -70,7 +70,7 @@ class Converter {
         continue;
       }
       if (members.contains(key)) {
-        refuse(entry.first.Mark(), "duplicate key `" + abbreviate(printable(key), 80) + "`");
+        refuse(entry.first.Mark(), "duplicate key " + in_backticks(key));
       }
       const std::string member_path = (path.empty() ? "" : path + ".").append(key);
       document_.lines.emplace(member_path, entry.first.Mark().line + 1);

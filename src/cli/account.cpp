@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::size_t most_listed = 12;
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
-}
-
 std::string padded(std::string_view word, std::size_t width) {
   return std::string(word).append(width - std::min(width - 1, word.size()), ' ');
 }
@@ -44,7 +40,8 @@ std::string change_lines(const Observation& observation) {
   }
   std::vector<Change> listed = observation.changes;
   listed.resize(std::min(listed.size(), most_listed));
-  std::string lines = counted(total, "file") + " changed in the sandbox\n" + format_changes(listed);
+  std::string lines =
+      count_of(total, "file") + " changed in the sandbox\n" + format_changes(listed);
   if (total > listed.size()) {
     lines += "  and " + std::to_string(total - listed.size()) + " more\n";
   }
@@ -69,7 +66,7 @@ std::string artifact_lines(const Observation& observation) {
              "\n";
   }
   if (unlisted > 0) {
-    lines += "and " + counted(unlisted, "more artifact") + ": provost artifact list " +
+    lines += "and " + count_of(unlisted, "more artifact") + ": provost artifact list " +
              printable(observation.operation_id) + "\n";
   }
   return lines;
@@ -127,7 +124,7 @@ std::string format_checks(const std::vector<CheckResult>& checks) {
   for (const CheckResult& check : checks) {
     lines += "  " + padded(name_of(check.status), 9) + printable(check.name);
     if (check.tests) {
-      lines += " (" + counted(check.tests->total, "test") + ", " +
+      lines += " (" + count_of(check.tests->total, "test") + ", " +
                std::to_string(check.tests->failed) + " failed)";
     }
     if (check.status != CheckStatus::passed && !check.detail.empty()) {

@@ -98,7 +98,7 @@ void check_operands(const Subcommand& subcommand, const std::vector<std::string>
   }
   const std::size_t most = subcommand.operands.empty() ? 0 : 1;
   if (operands.size() > most) {
-    refuse_usage(subcommand, "unexpected word `" + abbreviate(printable(operands[most]), 80) + "`");
+    refuse_usage(subcommand, "unexpected word " + in_backticks(operands[most]));
   }
   const bool is_needed = most == 1 && !subcommand.operands.starts_with('[');
   if (operands.empty() ? is_needed : operands.front().empty()) {

@@ -43,7 +43,7 @@ bool is_in_group(const Subcommand& subcommand, std::string_view group) {
     const std::vector<std::string> all(candidates.begin(), candidates.end());
     refuse_input("`" + name + "` needs one more word: " + join(all, ", "));
   }
-  refuse_input("unknown command `" + abbreviate(printable(name), 80) + "`; the nearest is `" +
+  refuse_input("unknown command " + in_backticks(name) + "; the nearest is `" +
                std::string(nearest(name, candidates)) + "`, and `provost --help` lists them all");
 }
 

@@ -20,10 +20,6 @@ struct stat status_of_target(const std::string& path) {
   return status;
 }
 
-std::string below(const std::string& folder, const std::string& name) {
-  return folder.empty() ? name : folder + "/" + name;
-}
-
 class Reader {
  public:
   explicit Reader(std::vector<CheckFile>& files) : files_(files) {
@@ -58,7 +54,7 @@ class Reader {
     std::ranges::sort(entries, {}, &FolderEntry::name);
     for (const FolderEntry& entry : entries) {
       if (entry.name != ".git") {
-        read(below(source, entry.name), below(destination, entry.name));
+        read(path_below(source, entry.name), path_below(destination, entry.name));
       }
     }
   }

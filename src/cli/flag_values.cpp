@@ -1,8 +1,8 @@
 #include "cli/flag_values.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "contract/validation.h"
@@ -11,27 +11,26 @@ namespace provost::cli {
 namespace {
 
 [[noreturn]] void refuse_value(std::string_view text, const std::string& complaint) {
-  refuse_input("`" + abbreviate(printable(text), 80) + "` " + complaint);
+  refuse_input(in_backticks(text) + " " + complaint);
 }
 
 template <class Number>
-Number parse_number(std::string_view text, const std::string& complaint) {
-  Number number = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (failure != std::errc{} || end != text.data() + text.size()) {
+Number number_or_refuse(std::string_view text, const std::string& complaint) {
+  const std::optional<Number> number = parse_number<Number>(text);
+  if (!number) {
     refuse_value(text, complaint);
   }
-  return number;
+  return *number;
 }
 
 }  // namespace
 
 std::uint64_t parse_count(std::string_view text) {
-  return parse_number<std::uint64_t>(text, "is not a whole number");
+  return number_or_refuse<std::uint64_t>(text, "is not a whole number");
 }
 
 double parse_fraction(std::string_view text) {
-  return parse_number<double>(text, "is not a number like 2 or 0.5");
+  return number_or_refuse<double>(text, "is not a number like 2 or 0.5");
 }
 
 std::uint64_t parse_mebibytes(std::string_view text) {

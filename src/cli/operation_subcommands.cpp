@@ -41,7 +41,7 @@ std::string text_of(NamedEnum auto value) {
   return std::string(name_of(value));
 }
 
-std::string path_below(const Arguments& arguments, std::string_view below = {}) {
+std::string operation_target(const Arguments& arguments, std::string_view below = {}) {
   return operation_path(arguments.operands.front(), below);
 }
 
@@ -112,7 +112,7 @@ std::string section(std::string_view title, const std::string& lines) {
 }
 
 int show(const Arguments& arguments) {
-  const std::string reply = Client().get(path_below(arguments));
+  const std::string reply = Client().get(operation_target(arguments));
   show_reply<Operation>(arguments, reply, [&](const Operation& operation) {
     std::vector<Row> artifacts;
     for (const Artifact& artifact : operation.artifacts) {
@@ -130,8 +130,8 @@ void download_log(const Arguments& arguments, Stream stream, const Client::Sink&
   const std::uint64_t offset = parsed_value(arguments, "offset", parse_count).value_or(0);
   const http::Fields query{{"offset", std::to_string(offset)},
                            {"follow", arguments.has("follow") ? "true" : "false"}};
-  Client().download(http::with_query(path_below(arguments, "/logs/" + text_of(stream)), query),
-                    sink);
+  Client().download(
+      http::with_query(operation_target(arguments, "/logs/" + text_of(stream)), query), sink);
 }
 
 std::string read_log(const Arguments& arguments, Stream stream) {
@@ -180,7 +180,7 @@ Observation show_observation(const Arguments& arguments, const std::string& repl
 }
 
 int await_outcome(const Arguments& arguments) {
-  const std::string target = path_below(arguments, "/observation?wait=true");
+  const std::string target = operation_target(arguments, "/observation?wait=true");
   std::string reply;
   try {
     reply = Client().get(target);
@@ -193,7 +193,7 @@ int await_outcome(const Arguments& arguments) {
 
 int cancel(const Arguments& arguments) {
   const OperationState state =
-      show_observation(arguments, Client().post(path_below(arguments, "/cancel"))).state;
+      show_observation(arguments, Client().post(operation_target(arguments, "/cancel"))).state;
   return is_in_flight(state) || state == OperationState::unknown ? exit_cannot_tell : 0;
 }
 
@@ -208,7 +208,7 @@ std::string format_explanation(const Explanation& explanation) {
 }
 
 int explain(const Arguments& arguments) {
-  show_reply<Explanation>(arguments, Client().get(path_below(arguments, "/explanation")),
+  show_reply<Explanation>(arguments, Client().get(operation_target(arguments, "/explanation")),
                           format_explanation);
   return 0;
 }

@@ -3,13 +3,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <utility>
 
 #include "base/document.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "contract/validation.h"
@@ -51,13 +51,12 @@ ListenAddress parse_listen(std::string_view text) {
   if (is_bracketed) {
     host = host.substr(1, host.size() - 2);
   }
-  ListenAddress address{std::string(host)};
-  const auto [end, failure] = std::from_chars(port.begin(), port.end(), address.port);
-  if (failure != std::errc{} || end != port.end() || host.empty() ||
+  const auto number = parse_number<std::uint16_t>(port);
+  if (!number || host.empty() ||
       host.find_first_of(is_bracketed ? "[]/ " : "[]/ :") != std::string_view::npos) {
     refuse_input("expected HOST:PORT with a port up to 65535, like 127.0.0.1:7420 or [::1]:7420");
   }
-  return address;
+  return {std::string(host), *number};
 }
 
 Duration parse_ticket_ttl(std::string_view text) {

@@ -62,7 +62,7 @@ TokenRecord Administration::revoke_token(const Identity& caller, const std::stri
   std::optional<TokenRecord> token = services_.tokens.find(token_id);
   if (!token || !manages(caller, token->holder.tenant)) {
     throw Error(ErrorKind::not_found,
-                "there is no token with the id `" + abbreviate(printable(token_id), 40) + "`");
+                "there is no token with the id " + in_backticks(token_id, 40));
   }
   const Time at = now();
   if (Tokens::revoke(transaction, token_id, at)) {

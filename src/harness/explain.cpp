@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "harness/observe.h"
 #include "verifier/error_lines.h"
 #include "verifier/wording.h"

@@ -13,8 +13,8 @@ namespace provost {
 namespace {
 
 [[noreturn]] void refuse_missing(std::string_view kind, std::string_view id) {
-  throw Error(ErrorKind::not_found, "there is no " + std::string(kind) + " `" +
-                                        abbreviate(printable(id.substr(0, 200)), 140) + "`");
+  throw Error(ErrorKind::not_found,
+              "there is no " + std::string(kind) + " " + in_backticks(id, 140));
 }
 
 // The subject whose objects alone the caller sees, if there is one.

@@ -22,8 +22,7 @@ std::string blob_path(const std::string& folder, std::string_view content_hash) 
   constexpr std::string_view prefix = "sha256:";
   if (!content_hash.starts_with(prefix) || content_hash.size() != prefix.size() + 64 ||
       content_hash.find_first_not_of("0123456789abcdef", prefix.size()) != std::string::npos) {
-    throw Error(ErrorKind::invalid,
-                "`" + abbreviate(printable(content_hash), 80) + "` is not a content hash");
+    throw Error(ErrorKind::invalid, in_backticks(content_hash) + " is not a content hash");
   }
   return (folder + "/sha256-").append(content_hash.substr(prefix.size()));
 }

@@ -49,10 +49,6 @@ std::string list_some(const std::vector<std::string>& items) {
   return join(shown, ", ") + (more > 0 ? " and " + std::to_string(more) + " more" : "");
 }
 
-std::string count_of(std::size_t count, std::string_view noun) {
-  return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
-}
-
 std::string describe_ending_within(const Ending& ending, const std::optional<Boundary>& boundary,
                                    std::optional<Duration> timeout) {
   std::string text = describe_ending(ending);

@@ -18,9 +18,6 @@ std::string quote(std::string_view text);
 // As in "a.c, b.c, c.c, d.c, e.c and 12 more".
 std::string list_some(const std::vector<std::string>& items);
 
-// As in "1 check" and "2 checks".
-std::string count_of(std::size_t count, std::string_view noun);
-
 // Like describe_ending, with the value of the limit that was reached, as in "timeout after 30s".
 // `timeout` is the one that the command ran under.
 std::string describe_ending_within(const Ending& ending, const std::optional<Boundary>& boundary,

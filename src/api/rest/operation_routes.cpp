@@ -4,6 +4,7 @@
 #include "api/rest/output_cursor.h"
 #include "api/rest/route.h"
 #include "base/encoding.h"
+#include "base/numbers.h"
 #include "harness/observe.h"
 #include "harness/records.h"
 
@@ -85,7 +86,7 @@ void send_log(Call& call, Stream stream) {
 }
 
 std::uint64_t offset_in_event_id(std::string_view digits) {
-  const std::optional<std::uint64_t> offset = parse_number(digits);
+  const auto offset = parse_number<std::uint64_t>(digits);
   if (!offset) {
     throw Error(ErrorKind::invalid, "Last-Event-ID must be two offsets, as in 120:0");
   }

@@ -1,16 +1,15 @@
 #include "api/rest/query.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace provost::rest {
 namespace {
 
 [[noreturn]] void refuse(std::string_view key, const std::string& complaint) {
-  throw Error(ErrorKind::invalid,
-              "the query key `" + abbreviate(printable(key), 80) + "` " + complaint);
+  throw Error(ErrorKind::invalid, "the query key " + in_backticks(key) + " " + complaint);
 }
 
 std::string listed(std::span<const std::string_view> names) {
@@ -39,7 +38,7 @@ std::optional<std::string> Query::text(std::string_view key) const {
 
 std::optional<std::uint64_t> Query::number(std::string_view key) const {
   const std::optional<std::string> digits = text(key);
-  const std::optional<std::uint64_t> value = digits ? parse_number(*digits) : std::nullopt;
+  const auto value = digits ? parse_number<std::uint64_t>(*digits) : std::nullopt;
   if (digits && !value) {
     refuse(key, "must be a whole number");
   }
@@ -86,13 +85,6 @@ std::optional<std::size_t> Query::index_among(std::string_view key,
     refuse(key, "must be one of: " + listed(names));
   }
   return found - names.begin();
-}
-
-std::optional<std::uint64_t> parse_number(std::string_view text) {
-  std::uint64_t value = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const bool is_whole = failure == std::errc{} && end == text.data() + text.size();
-  return is_whole ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace provost::rest

@@ -38,7 +38,4 @@ class Query {
   http::Fields members_;
 };
 
-// Nothing unless all of `text` is a decimal number.
-std::optional<std::uint64_t> parse_number(std::string_view text);
-
 }  // namespace provost::rest

@@ -1,12 +1,11 @@
 #include "base/http/url.h"
 
-#include <charconv>
-
 #include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <boost/url/url_view.hpp>
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace provost::http {
@@ -15,8 +14,7 @@ namespace {
 namespace urls = boost::urls;
 
 [[noreturn]] void refuse(std::string_view text, std::string_view complaint) {
-  throw Error(ErrorKind::invalid,
-              "`" + abbreviate(printable(text), 200) + "` " + std::string(complaint));
+  throw Error(ErrorKind::invalid, in_backticks(text, 200) + " " + std::string(complaint));
 }
 
 HostPort address_of(const urls::authority_view& authority, std::string_view text) {
@@ -24,10 +22,12 @@ HostPort address_of(const urls::authority_view& authority, std::string_view text
   if (address.host.empty() || authority.has_userinfo()) {
     refuse(text, "must have a host, and no user name");
   }
-  const std::string_view port = authority.port();
-  if (authority.has_port() &&
-      std::from_chars(port.data(), port.data() + port.size(), address.port).ec != std::errc{}) {
-    refuse(text, "needs a port from 0 to 65535");
+  if (authority.has_port()) {
+    const auto port = parse_number<std::uint16_t>(authority.port());
+    if (!port) {
+      refuse(text, "needs a port from 0 to 65535");
+    }
+    address.port = *port;
   }
   return address;
 }

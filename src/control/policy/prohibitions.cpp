@@ -37,8 +37,8 @@ struct Exposure {
   std::string_view use;
 
   Prohibition refuse(std::string rule_id, const std::string& cause) const {
-    return {std::move(rule_id), "`" + abbreviate(printable(path), 300) + "` cannot be " +
-                                    std::string(use) + ": " + cause};
+    return {std::move(rule_id),
+            in_backticks(path, 300) + " cannot be " + std::string(use) + ": " + cause};
   }
 
   bool overlaps(std::string_view other) const {

@@ -28,7 +28,7 @@ void validate_condition(std::string_view name, const std::string& value) {
   if (name == "tenant" || name == "user") {
     validate_name(value, "the name");
   } else if (name == "action" && value != ExecAction::type) {
-    refuse_input("`" + abbreviate(printable(value), 80) + "` is not one of: exec");
+    refuse_input(in_backticks(value) + " is not one of: exec");
   } else if (value.empty()) {
     refuse_input("an empty pattern matches nothing");
   } else if (name == "workspace" && !value.starts_with('/') && !value.starts_with('*')) {

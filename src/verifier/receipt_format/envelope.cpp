@@ -12,14 +12,6 @@ namespace {
 
 constexpr std::size_t most_signatures = 16;
 
-Node member(const Node& node, std::string_view key) {
-  const std::optional<Node> found = node.find(key);
-  if (!found) {
-    node.refuse("`" + std::string(key) + "` is missing");
-  }
-  return *found;
-}
-
 // DSSE allows both alphabets of base64.
 std::string decode(const Node& node) {
   std::string text = node.text();
@@ -34,7 +26,7 @@ std::string decode(const Node& node) {
 }
 
 void require_type(const Node& node, std::string_view key, std::string_view expected) {
-  const Node type = member(node, key);
+  const Node type = node.at(key);
   if (type.text() != expected) {
     type.refuse("expected " + std::string(expected) + ", not " + abbreviate(type.text(), 120));
   }
@@ -43,14 +35,14 @@ void require_type(const Node& node, std::string_view key, std::string_view expec
 // A key id is only a hint. It narrows which keys are tried, and a signature may come without one.
 const PublicKey& signer_of(const Node& envelope, std::string_view signed_bytes,
                            const std::vector<PublicKey>& keys) {
-  const std::vector<Node> signatures = member(envelope, "signatures").items();
+  const std::vector<Node> signatures = envelope.at("signatures").items();
   validate_count(signatures.size(), most_signatures, "signatures");
   bool tried = false;
   std::string hint;
   for (const Node& signature : signatures) {
     const std::optional<Node> key_id = signature.find("keyid");
     hint = key_id ? key_id->text() : "";
-    const std::string bytes = decode(member(signature, "sig"));
+    const std::string bytes = decode(signature.at("sig"));
     for (const PublicKey& key : keys) {
       if (hint.empty() || hint == key.id()) {
         tried = true;
@@ -72,7 +64,7 @@ ReceiptReading read_receipt(std::string_view text, const std::vector<PublicKey>&
   const Document document = json_document(text, "the receipt", Keys::lenient);
   const Node envelope(document);
   require_type(envelope, "payloadType", receipt_payload_type);
-  const std::string payload = decode(member(envelope, "payload"));
+  const std::string payload = decode(envelope.at("payload"));
   const PublicKey& signer =
       signer_of(envelope, pre_authentication_encoding(receipt_payload_type, payload), keys);
 

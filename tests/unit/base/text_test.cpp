@@ -9,6 +9,7 @@
 #include "base/glob.h"
 #include "base/hash.h"
 #include "base/ids.h"
+#include "base/numbers.h"
 #include "base/signing.h"
 #include "base/units.h"
 #include "support/error_from.h"
@@ -48,6 +49,24 @@ TEST(Text, IsMadeSafeForTerminalsAndShells) {
             R"(a '' 'b c' 'd'\''e' '$f')");
   EXPECT_THAT(split("/a//b/", '/'), ElementsAre("a", "b"));
   EXPECT_EQ(trim(" \ta b\r\n"), "a b");
+}
+
+TEST(Text, NamesValuesAndCountsInMessages) {
+  EXPECT_EQ(in_backticks("a\n"), R"(`a\x0a`)");
+  EXPECT_TRUE(rc::check([](const std::string& bytes, std::uint8_t extra) {
+    const std::size_t size = 3 + (extra % 20);
+    RC_ASSERT(in_backticks(bytes, size) == "`" + abbreviate(printable(bytes), size) + "`");
+  }));
+  EXPECT_EQ(count_of(1, "check"), "1 check");
+  EXPECT_EQ(count_of(0, "check"), "0 checks");
+}
+
+TEST(Numbers, AreReadWholeOrNotAtAll) {
+  EXPECT_EQ(parse_number<std::uint16_t>("65535"), 65535);
+  EXPECT_EQ(parse_number<double>("0.5"), 0.5);
+  for (const char* text : {"65536", "", "-1", " 1", "1x"}) {
+    EXPECT_EQ(parse_number<std::uint16_t>(text), std::nullopt) << text;
+  }
 }
 
 TEST(Glob, ReadsPatternsAsGitignoreDoes) {

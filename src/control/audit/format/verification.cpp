@@ -10,14 +10,11 @@
 namespace provost {
 namespace {
 
-std::string quoted(std::string_view text) {
-  return "`" + abbreviate(printable(text.substr(0, 200)), 140) + "`";
-}
-
 std::optional<std::string> check_signature(const AuditHead& head,
                                            const std::vector<PublicKey>& keys) {
   if (find_key(keys, head.key_id) == nullptr) {
-    return "is signed by the key " + quoted(head.key_id) + ", which is not among the given keys";
+    return "is signed by the key " + in_backticks(head.key_id, 140) +
+           ", which is not among the given keys";
   }
   if (!head.is_signed_by(keys)) {
     return "does not match its signature";
@@ -31,7 +28,7 @@ std::optional<std::string> check_earlier_head(const AuditHead& earlier, const Au
     return "the earlier head " + *problem;
   }
   if (earlier.tenant != head.tenant) {
-    return "the earlier head is that of the tenant " + quoted(earlier.tenant);
+    return "the earlier head is that of the tenant " + in_backticks(earlier.tenant, 140);
   }
   if (earlier.sequence > head.sequence) {
     return "the log ends at record " + std::to_string(head.sequence) + ", but at " + earlier.time +

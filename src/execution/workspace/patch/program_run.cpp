@@ -11,6 +11,7 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "base/program_output.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -26,16 +27,6 @@ Descriptor memory_file(std::string_view bytes) {
   return file;
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) {
-    pointers.push_back(word.data());
-  }
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 class Child {
  public:
   // The child gets `descriptors` as 0, 1, 2 and so on.
@@ -46,8 +37,8 @@ class Child {
       descriptor = Descriptor(
           check_call(fcntl(descriptor.get(), F_DUPFD_CLOEXEC, count), "duplicate a descriptor"));
     }
-    const std::vector<char*> arguments = pointers_to(run.arguments);
-    const std::vector<char*> environment = pointers_to(run.environment);
+    const std::vector<char*> arguments = as_pointers(run.arguments);
+    const std::vector<char*> environment = as_pointers(run.environment);
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     for (int target = 0; target < count; ++target) {

@@ -82,14 +82,6 @@ Place Place::require(int folder, const std::string& path) {
   return place;
 }
 
-std::string path_below(std::string_view folder, std::string_view name) {
-  std::string path(folder);
-  if (!path.empty()) {
-    path += '/';
-  }
-  return path.append(name);
-}
-
 TreeEntry::TreeEntry(int folder, const std::string& path) {
   const Place place = Place::find(folder, path);
   const int parent = place.parent.get();

@@ -49,9 +49,6 @@ struct Place {
   static Place require(int folder, const std::string& path);
 };
 
-// `name` below `folder`, which is empty for the top.
-std::string path_below(std::string_view folder, std::string_view name);
-
 class TreeEntry {
  public:
   enum class Kind : std::uint8_t {

@@ -3,6 +3,7 @@
 #include <sys/xattr.h>
 
 #include "base/codec.h"
+#include "base/files.h"
 #include "base/frame.h"
 #include "execution/workspace/collector/collect.h"
 #include "execution/workspace/collector/git_folders.h"

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include "base/files.h"
 #include "execution/workspace/collector/collected.h"
 #include "execution/workspace/collector/git_library.h"
 #include "execution/workspace/patch/apply_in_place.h"
