@@ -54,3 +54,55 @@ install_python_tools() {
     cp tests/requirements.txt build/venv/requirements.txt
   fi
 }
+
+# package_dependencies NAME PREFIX: the package's direct dependencies whose names start so.
+package_dependencies() {
+  apt-cache depends "$1" | sed -n "s/^ *Depends: \($2[^ ]*\)$/\1/p"
+}
+
+# Unpacks the distribution's kernel into ~/.cache/provost/kernel, without installing it: vmlinuz,
+# and those modules of the tests' virtual machine that are not built in. Remove it for a newer one.
+fetch_stock_kernel() (
+  set -e
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/kernel
+  [[ ! -d $folder ]] || return 0
+  local flavour=linux-image-cloud-amd64 image packages package name module
+  if grep -qsx 'ID=ubuntu' /etc/os-release; then
+    flavour=linux-image-virtual
+  fi
+  install_packages xz-utils zstd
+  mkdir -p "${folder%/*}"
+  scratch=$(mktemp -d "$folder.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch"
+  # The machine's own package lists may be absent or name a kernel that has been withdrawn.
+  mkdir -p lists/partial kernel
+  printf 'Dir::State::Lists "%s";\nDir::Cache "%s";\n' "$PWD/lists" "$PWD" >apt.conf
+  export APT_CONFIG=$PWD/apt.conf
+  apt-get -qq update || true
+  image=$(package_dependencies "$flavour" 'linux-image-[0-9]')
+  if [[ -z $image ]]; then
+    echo "There is no package $flavour. Put an x86-64 vmlinuz and its modules in $folder" >&2
+    return 1
+  fi
+  echo "Fetching $image"
+  mapfile -t packages < <(package_dependencies "$image" 'linux-\(modules\|binary\)-[0-9]')
+  apt-get -qq download "$image" "${packages[@]}"
+  for package in ./*.deb; do
+    dpkg-deb -x "$package" files
+  done
+  cp files/boot/vmlinuz-* kernel/vmlinuz
+  for name in virtio virtio_ring virtio_pci{,_legacy_dev,_modern_dev} virtio_blk overlay; do
+    module=$(find files -name "$name.ko*")
+    # Whether the module is plain or compressed with xz or zstd, this gives it plain.
+    [[ -z $module ]] || zstd -dcf "$module" >"kernel/$name.ko"
+  done
+  mv kernel "$folder"
+)
+
+install_end_to_end_packages() {
+  install_packages git bubblewrap qemu-system-x86 busybox-static cpio e2fsprogs
+  # A sandbox sees the system's folders, and not a Node that a version manager put in a home.
+  [[ -x /usr/bin/node || -x /usr/local/bin/node ]] || install_packages nodejs
+  [[ -x /usr/bin/npm || -x /usr/local/bin/npm ]] || install_packages npm
+}

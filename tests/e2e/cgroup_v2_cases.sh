@@ -1,0 +1,129 @@
+# shellcheck shell=sh disable=SC2016
+# Runs as root in the virtual machine, and judges nothing: test_cgroup_v2.py reads /results.
+
+cgroups=/sys/fs/cgroup
+
+# With no namespace to enter, nsenter only changes the user.
+as_user() {
+  nsenter -S "$uid" -G "$uid" "$@"
+}
+
+# record CASE COMMAND...: keeps the user's command's output and exit code.
+record() {
+  result=/results/$setting/$1
+  shift
+  echo "$(cut -d ' ' -f 1 /proc/uptime) $result"
+  as_user "$@" </dev/null >"$result.out" 2>"$result.err"
+  echo $? >"$result.exit"
+}
+
+# observe CASE SCRIPT FLAG...
+observe() {
+  name=$1 script=$2
+  shift 2
+  record "$name" provost run --json --operation-id "$name" "$@" -- sh -c "$script"
+}
+
+wait_for() {
+  for _ in $(seq 600); do
+    "$@" && return
+    sleep 0.1
+  done
+  echo "gave up waiting for $*"
+  exit 1
+}
+
+daemon_is_running() {
+  as_user provost daemon status --json | grep -q '"running": *true'
+}
+
+# enter SETTING UID: a new home and workspace for the cases that follow.
+enter() {
+  setting=$1 uid=$2
+  export HOME="/home/$setting" PROVOST_HOME="/home/$setting/provost"
+  mkdir -p "/results/$setting" "$HOME/workspace"
+  cd "$HOME/workspace" || exit
+  mkdir remade before
+  for file in edited hidden remade/old before/moved; do
+    echo "$file" >"$file"
+  done
+  chown -R "$uid:$uid" "$HOME"
+}
+
+# start_daemon CGROUP SCRIPT: the script starts it, in a new cgroup that is delegated to the user.
+start_daemon() {
+  group=$cgroups/$1
+  mkdir "$group"
+  chown "$uid:$uid" "$group" "$group/cgroup.procs" "$group/cgroup.subtree_control"
+  (
+    echo 0 >"$group/cgroup.procs"
+    exec nsenter -S "$uid" -G "$uid" sh -c "$2"
+  ) &
+  daemon=$!
+  wait_for daemon_is_running
+}
+
+patch_cases() {
+  # Where it cannot rename a folder, mv copies it, and the files get new inodes.
+  change='ls && echo more >>edited && rm -r remade && mkdir remade && echo new >remade/new &&
+    echo added >before/added && inode=$(stat -c %i before/added) &&
+    mv before after && test "$(stat -c %i after/added)" = "$inode"'
+  check='grep -q more edited && test "$(echo remade/* after/*)" = \
+    "remade/new after/added after/moved" && test ! -e before'
+  observe patch "$change" --check "$check"
+  observe patch_hiding "$change" --check "$check" --hide hidden
+  record workspace grep -r '' .
+}
+
+limit_cases() {
+  observe memory_over 'dd if=/dev/zero of=/dev/null bs=64M count=1' --memory 32M
+  observe memory_within 'dd if=/dev/zero of=/dev/null bs=16M count=1' --memory 32M
+  observe pids 'for n in $(seq 20); do sleep 600 & echo $n; done' --pids 8
+  observe cpu 'while :; do :; done' --cpu 0.1 --timeout 3s
+  observe disk_file 'echo kept >small; dd if=/dev/zero of=/tmp/big bs=1M count=8' --disk 4M
+  observe disk_files 'for n in $(seq 8); do dd if=/dev/zero of=/tmp/$n bs=1M count=1; done
+    sleep 600' --disk 4M --timeout 60s
+  record disk_operation provost op show disk_file --json
+  observe inside 'cd /sys/fs/cgroup && cat memory.max cpu.max pids.max && echo max >pids.max' \
+    --memory 64M --cpu 0.5 --pids 30
+  observe timeout 'setsid sleep 601 & sleep 601' --timeout 1s
+  record after_timeout ps -o args
+}
+
+crash_cases() {
+  record crash provost run --operation-id crash -- sh -c 'echo up; sleep 602' &
+  client=$!
+  wait_for grep -qs up "/results/$setting/crash.out"
+  record cgroups_before_crash find "$cgroups/$setting" -type d -name 'provost[-_]*'
+  kill -KILL "$daemon"
+  wait "$daemon" "$client"
+  start_daemon "$setting-again" 'exec provostd'
+  record crash_operation provost op show crash --json
+  record cgroups_after_restart find "$cgroups/$setting" -type d -name 'provost[-_]*'
+  record after_restart ps -o args
+}
+
+# alone SETTING UID: the daemon has a cgroup to itself, as under systemd with Delegate=yes.
+alone() {
+  enter "$1" "$2"
+  start_daemon "$setting" 'exec provostd'
+  record doctor provost doctor --json
+  patch_cases
+  limit_cases
+  crash_cases
+  as_user provost daemon stop
+}
+
+beside_a_shell() {
+  enter shared 1001
+  start_daemon shared 'provostd; exit'
+  observe plain 'echo hello'
+  observe memory 'echo hello' --memory 32M
+  as_user provost daemon stop
+}
+
+echo '+memory +pids +cpu' >"$cgroups/cgroup.subtree_control"
+alone root 0
+alone ordinary 1000
+beside_a_shell
+uname -r >/results/kernel
