@@ -53,7 +53,7 @@ std::vector<Subcommand> all_subcommands() {
   std::vector<Subcommand> catalog;
   for (const auto group :
        {run_subcommands, apply_subcommands, artifact_subcommands, operation_subcommands,
-        proof_subcommands, access_subcommands, daemon_subcommands}) {
+        proof_subcommands, token_subcommands, policy_subcommands, daemon_subcommands}) {
     std::ranges::move(group(), std::back_inserter(catalog));
   }
   return catalog;

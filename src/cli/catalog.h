@@ -28,7 +28,8 @@ std::vector<Subcommand> run_subcommands();
 std::vector<Subcommand> artifact_subcommands();
 std::vector<Subcommand> operation_subcommands();
 std::vector<Subcommand> proof_subcommands();
-std::vector<Subcommand> access_subcommands();
+std::vector<Subcommand> token_subcommands();
+std::vector<Subcommand> policy_subcommands();
 std::vector<Subcommand> daemon_subcommands();
 
 }  // namespace provost::cli

@@ -48,7 +48,7 @@ std::string operation_target(const Arguments& arguments, std::string_view below 
 std::string format_list(const std::vector<OperationSummary>& operations) {
   std::vector<Row> rows{{"OPERATION", "CREATED", "STATE", "VERDICT", "COMMAND"}};
   for (const OperationSummary& operation : operations) {
-    rows.push_back({operation.operation_id, format_time(operation.created_at).substr(0, 19) + "Z",
+    rows.push_back({operation.operation_id, format_to_the_second(operation.created_at),
                     text_of(operation.state), text_of(operation.verdict),
                     abbreviate(operation.command, 60)});
   }

@@ -65,6 +65,10 @@ std::string format_table(const std::vector<Row>& rows) {
   return table;
 }
 
+std::string format_to_the_second(Time time) {
+  return format_time(time).substr(0, 19) + "Z";
+}
+
 void fill_standard_descriptors() {
   for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(number, F_GETFD) < 0) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "base/time.h"
 
 namespace provost::cli {
 
@@ -25,6 +26,9 @@ void remark(std::string_view message) noexcept;
 // Aligned columns. Makes every cell printable.
 using Row = std::vector<std::string>;
 std::string format_table(const std::vector<Row>& rows);
+
+// RFC 3339 without the fraction, for a table's cell.
+std::string format_to_the_second(Time time);
 
 // Opens /dev/null in place of a closed standard descriptor, so that no socket gets its number.
 void fill_standard_descriptors();
