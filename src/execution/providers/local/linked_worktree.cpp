@@ -23,23 +23,29 @@ std::optional<std::string> read_pointer(const std::string& file) {
 
 }  // namespace
 
-std::optional<LinkedWorktree> find_linked_worktree(const std::string& workspace) {
+std::optional<std::string> read_git_pointer(const std::string& folder) {
   constexpr std::string_view prefix = "gitdir: ";
-  const std::string git_file = workspace + "/.git";
-  const std::optional<std::string> pointer = read_pointer(git_file);
+  const std::optional<std::string> pointer = read_pointer(folder + "/.git");
   if (!pointer || !pointer->starts_with(prefix)) {
     return std::nullopt;
   }
-  const std::string written = pointer->substr(prefix.size());
-  const Path git_folder = real_path(Path(workspace) / written).value_or("");
+  return pointer->substr(prefix.size());
+}
+
+std::optional<LinkedWorktree> find_linked_worktree(const std::string& workspace) {
+  const std::optional<std::string> written = read_git_pointer(workspace);
+  if (!written) {
+    return std::nullopt;
+  }
+  const Path git_folder = real_path(Path(workspace) / *written).value_or("");
   const std::optional<std::string> back = git_folder.parent_path().filename() == "worktrees"
                                               ? read_pointer(git_folder / "gitdir")
                                               : std::nullopt;
-  if (!back || real_path(git_folder / *back) != git_file) {
+  if (!back || real_path(git_folder / *back) != workspace + "/.git") {
     return std::nullopt;
   }
   const Path common = git_folder.parent_path().parent_path();
-  const std::string inner = (Path(workspace_mount) / written).lexically_normal();
+  const std::string inner = (Path(workspace_mount) / *written).lexically_normal();
   // A folder that merely holds a `worktrees`, such as the one above the workspace, is no
   // repository.
   if (!status_of(common / "objects") || !status_of(common / "HEAD") ||

@@ -12,6 +12,9 @@ struct LinkedWorktree {
   std::string inner_path;     // where git will look for the common folder inside
 };
 
+// The path in the folder's `.git` file, as it is written there. Nothing if there is no such file.
+std::optional<std::string> read_git_pointer(const std::string& folder);
+
 // Only if the repository points back at `workspace`: a `.git` file is the workspace's own word, and
 // could name any repository on the host. Reads those two pointers and no git config.
 std::optional<LinkedWorktree> find_linked_worktree(const std::string& workspace);

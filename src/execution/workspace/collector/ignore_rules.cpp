@@ -3,12 +3,48 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <filesystem>
+
+#include <climits>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "execution/workspace/collector/git_command.h"
 #include "execution/workspace/collector/git_library.h"
 
 namespace provost {
+namespace {
+
+// Nothing also if the provider could not place the folder. Without the index, the rules would drop
+// changes to tracked files.
+std::optional<GitFolders> enclosing_git_folders(const WorkspaceLayers& layers) {
+  const std::string& own = layers.enclosing_git_folder;
+  if (own.empty() || !read_plain_file(own + "/HEAD")) {
+    return std::nullopt;
+  }
+  const std::optional<std::string> common = read_plain_file(own + "/commondir");
+  return GitFolders{
+      own, common ? (std::filesystem::path(own) / trim(*common)).lexically_normal().string() : own};
+}
+
+// A submodule's `.git` file spells out a way through folders above the base, which are not there.
+// Its end, from one of its `modules` on, is the way from the enclosing git folder.
+std::optional<GitFolders> submodule_git_folders(const std::string& work_tree,
+                                                const std::string& enclosing_git_folder) {
+  constexpr std::string_view modules = "/modules/";
+  const std::string content = read_plain_file(work_tree + "/.git").value_or("");
+  const std::string_view pointer = trim(content).substr(0, PATH_MAX);
+  for (std::size_t at = pointer.find(modules); at != std::string_view::npos;
+       at = pointer.find(modules, at + 1)) {
+    const std::string own = enclosing_git_folder + std::string(pointer.substr(at));
+    if (status_of(own + "/HEAD")) {
+      return GitFolders{own, own};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 bool TrackedPaths::reaches(const std::string& path) {
   if (!paths_) {
@@ -44,20 +80,24 @@ std::vector<std::string> TrackedPaths::read() const {
 
 IgnoreRules::IgnoreRules(const WorkspaceLayers& layers, int base, Answer& answer)
     : layers_(&layers), base_(base), answer_(&answer) {
-  begin_repository("", base_git_folders(layers));
+  if (begin_enclosing_repository()) {
+    base_from_top_ = layers.path_in_repository;
+  } else {
+    begin_repository("", base_git_folders(layers));
+  }
   add_ignore_file("");
 }
 
 std::optional<IgnoreRules> IgnoreRules::enter(const std::string& path) const {
   IgnoreRules inner = *this;
-  inner.is_ignored_ = matches(path, true);
-  if (inner.is_ignored_ && !is_tracked(path)) {
+  inner.is_ignored_ = matches(from_top(path), true);
+  if (inner.is_ignored_ && !is_tracked(from_top(path))) {
     return std::nullopt;
   }
   // From here on, no symlink lies on the way to the base's folder.
   if (open_beneath(base_, path, O_PATH | O_DIRECTORY)) {
-    if (const auto folders = git_folders_of(path_below(layers_->base, path))) {
-      inner.begin_repository(path, folders);
+    if (const auto folders = repository_at(path)) {
+      inner.begin_repository(from_top(path), folders);
     }
     inner.add_ignore_file(path);
   }
@@ -65,7 +105,42 @@ std::optional<IgnoreRules> IgnoreRules::enter(const std::string& path) const {
 }
 
 bool IgnoreRules::ignores_file(const std::string& path) const {
-  return matches(path, false) && !is_tracked(path);
+  const std::string whole = from_top(path);
+  return matches(whole, false) && !is_tracked(whole);
+}
+
+std::string IgnoreRules::from_top(const std::string& path) const {
+  return path_below(base_from_top_, path);
+}
+
+std::optional<GitFolders> IgnoreRules::repository_at(const std::string& path) const {
+  const std::string work_tree = path_below(layers_->base, path);
+  std::optional<GitFolders> folders = git_folders_of(work_tree);
+  if (folders || layers_->enclosing_git_folder.empty()) {
+    return folders;
+  }
+  return submodule_git_folders(work_tree, layers_->enclosing_git_folder);
+}
+
+bool IgnoreRules::begin_enclosing_repository() {
+  const std::optional<GitFolders> folders = enclosing_git_folders(*layers_);
+  if (!folders) {
+    return false;
+  }
+  begin_repository("", folders);
+  const std::map<std::string, std::string>& files = layers_->enclosing_ignore_files;
+  std::string folder;
+  for (const std::string& name : split(layers_->path_in_repository, '/')) {
+    if (const auto file = files.find(folder); file != files.end()) {
+      add_level(folder, read_plain_file(file->second).value_or(""));
+    }
+    folder = path_below(folder, name);
+    if (matches(folder, true)) {
+      return false;
+    }
+  }
+  // A rule such as `scratch/*` spares the folder, yet ignores whatever is put there.
+  return folder.empty() || !matches(path_below(folder, "any name"), false) || is_tracked(folder);
 }
 
 void IgnoreRules::begin_repository(const std::string& path,
@@ -88,7 +163,7 @@ void IgnoreRules::add_ignore_file(const std::string& path) {
   const std::string file = path_below(path_below(layers_->base, path), ".gitignore");
   // Git does not follow a symlink here either.
   if (const auto status = status_of(file); status && S_ISREG(status->st_mode)) {
-    add_level(path, read_plain_file(file).value_or(""));
+    add_level(from_top(path), read_plain_file(file).value_or(""));
   }
 }
 

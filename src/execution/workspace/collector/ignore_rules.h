@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "execution/workspace/collector/answer.h"
@@ -29,7 +30,8 @@ class TrackedPaths {
   std::optional<std::vector<std::string>> paths_;  // sorted
 };
 
-// The rules that hold inside one folder. As in git, a repository inside the base has its own.
+// The rules that hold inside one folder. As in git, a repository inside the base has its own, and
+// those of a repository around the base hold too, unless they ignore the base as a whole.
 class IgnoreRules {
  public:
   // For the top. The arguments must outlive these rules and all that come from them.
@@ -49,15 +51,24 @@ class IgnoreRules {
     IgnoreFile file;
   };
 
+  // These take paths in the base.
+  std::string from_top(const std::string& path) const;
+  std::optional<GitFolders> repository_at(const std::string& path) const;
+  void add_ignore_file(const std::string& path);
+
+  // Returns whether its rules are to be used.
+  bool begin_enclosing_repository();
+
+  // These take paths from the top of the enclosing repository, or of the base if there is none.
   void begin_repository(const std::string& path, const std::optional<GitFolders>& folders);
   void add_level(const std::string& path, std::string_view content);
-  void add_ignore_file(const std::string& path);
   bool matches(const std::string& path, bool is_folder) const;
   bool is_tracked(const std::string& path) const;
 
   const WorkspaceLayers* layers_;
   int base_;
   Answer* answer_;
+  std::string_view base_from_top_;
   std::shared_ptr<const Level> innermost_;
   std::shared_ptr<TrackedPaths> tracked_;
   std::size_t repository_prefix_ = 0;  // the bytes of a path that lead to its repository
