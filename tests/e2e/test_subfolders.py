@@ -124,7 +124,7 @@ def test_a_repository_at_the_home_is_disregarded(anyone):
 @pytest.mark.needs_root
 def test_another_owners_repository_is_disregarded(ordinary):
     package = make_monorepo(ordinary)
-    assert changes_of(ordinary.observe("touch new.log", cwd=package)) == {}
+    assert changes_of(ordinary.observe("touch new new.log", cwd=package)) == {"new": "added"}
     os.chown(ordinary.workspace / ".git", 0, 0)
     assert changes_of(ordinary.observe("touch new.log", cwd=package)) == {"new.log": "added"}
 
@@ -158,6 +158,6 @@ def test_a_git_file_is_believed_only_if_it_leads_to_a_submodule(anyone):
     submodule = add_submodule(anyone, "library")
     for git_folder in (anyone.workspace / ".git/modules/library", anyone.folder / "library/.git"):
         anyone.write(git_folder / "info/exclude", "excluded\n")
-    assert changes_of(anyone.observe("touch excluded", cwd=submodule)) == {}
+    assert changes_of(anyone.observe("touch new excluded", cwd=submodule)) == {"new": "added"}
     anyone.write(submodule / ".git", "gitdir: ../../library/.git\n")
     assert changes_of(anyone.observe("touch excluded", cwd=submodule)) == {"excluded": "added"}
