@@ -25,7 +25,9 @@ int for_completed(const Observation& observation) {
     case Verdict::unverified:
       break;
   }
-  return commands_own(observation);
+  // A completed operation has a reason only if its files were not saved, which 0 would hide.
+  const int own = commands_own(observation);
+  return own == 0 && observation.reason ? exit_could_not : own;
 }
 
 int for_cancelled(const Observation& observation) {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,15 @@ struct WorkspaceLayers {
   // Empty when the base is no repository.
   std::string base_git_folder;
   std::string base_git_common_folder;
+  // For a base that is part of a repository whose git folder lies outside it: that git folder, the
+  // base's path in the repository (empty at its top), and the ignore files above the base, each by
+  // the path of its folder in the repository.
+  std::string enclosing_git_folder;
+  std::string path_in_repository;
+  std::map<std::string, std::string> enclosing_ignore_files;
+  // With hidden paths, `base` is a view with times of its own. This is then the folder behind it,
+  // of which only the times are read.
+  std::string unhidden_base;
   // What changed in a live base at or after this time is a conflict.
   Time mounted_at;
 
@@ -39,6 +49,10 @@ struct WorkspaceLayers {
     field("changes", self.changes);
     field("base_git_folder", self.base_git_folder);
     field("base_git_common_folder", self.base_git_common_folder);
+    field("enclosing_git_folder", self.enclosing_git_folder);
+    field("path_in_repository", self.path_in_repository);
+    field("enclosing_ignore_files", self.enclosing_ignore_files);
+    field("unhidden_base", self.unhidden_base);
     field("mounted_at", self.mounted_at);
   }
 };

@@ -1,5 +1,7 @@
 #include "contract/command.h"
 
+#include <csignal>
+
 namespace provost {
 
 void Interrupts::cancel() {
@@ -8,6 +10,9 @@ void Interrupts::cancel() {
 }
 
 void Interrupts::signal(int number) {
+  if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT) {
+    got_ending_signal_ = true;
+  }
   if (number >= 1 && number <= 64) {
     signals_ |= std::uint64_t{1} << (number - 1);
     wakeup_.wake();

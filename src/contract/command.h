@@ -54,11 +54,15 @@ class Interrupts {
   void signal(int number);
   std::vector<int> take_signals();
 
+  // Cancelled, or sent a signal by which a person ends a job. No check starts after that.
+  bool asked_to_end() const { return cancelled_ || got_ending_signal_; }
+
   // Readable after cancel(), signal(), or a wake() that announces more input.
   const Wakeup& wakeup() const { return wakeup_; }
 
  private:
   std::atomic<bool> cancelled_ = false;
+  std::atomic<bool> got_ending_signal_ = false;
   std::atomic<std::uint64_t> signals_ = 0;
   Wakeup wakeup_;
 };

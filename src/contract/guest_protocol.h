@@ -94,10 +94,12 @@ struct CommandStart {
 struct CommandEnd {
   Ending ending;
   bool workspace_touched = false;
+  std::string start_failure;  // why its program was never tried; empty if it was
 
   static void describe(auto& self, auto& field) {
     Ending::describe(self.ending, field);
     field("workspace_touched", self.workspace_touched);
+    field("start_failure", self.start_failure);
   }
 };
 

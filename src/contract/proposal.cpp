@@ -61,9 +61,11 @@ void Proposal::validate() const {
 }
 
 std::string request_hash(const Proposal& proposal) {
-  json::value value = to_json(proposal, Emit::set_only);
-  value.get_object().erase("operation_id");
-  return sha256(canonical_json(value));
+  Proposal request = proposal;
+  request.operation_id.clear();
+  // A retry from another shell is the same request. The fingerprint binds the PATH that was used.
+  request.environment.tool_path.clear();
+  return sha256(canonical_json(to_json(request, Emit::set_only)));
 }
 
 }  // namespace provost

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "contract/collection.h"
 #include "contract/command.h"
 #include "contract/diagnosis.h"
@@ -12,6 +14,12 @@
 #include "contract/result.h"
 
 namespace provost {
+
+// The command is known not to have started, as when its working folder is missing.
+class NotStarted : public Error {
+ public:
+  explicit NotStarted(const std::string& message) : Error(ErrorKind::invalid, message) {}
+};
 
 // A ready sandbox. Dropping it ends its processes and keeps its files; Provider::destroy removes
 // those. One thread uses it at a time.
@@ -23,7 +31,8 @@ class Environment {
   virtual WorkspaceLayers layers() const = 0;
 
   // Returns once the command has ended and a fresh look has found none of its processes. Throws
-  // if that cannot be told; the command may then have run, and may still be running.
+  // NotStarted, or another Error if that cannot be told; the command may then have run, and may
+  // still be running.
   virtual Ending run(const Command& command, const CommandLinks& links) = 0;
 
   // False only if the workspace is certainly as the base has it.
@@ -47,6 +56,9 @@ class Provider {
 
   // Ends the environment's processes, and returns when a fresh look finds none. Keeps its files.
   virtual void stop(const std::string& environment_id) = 0;
+
+  // Where a stopped environment's files are, for a person. Nothing if they did not outlast it.
+  virtual std::optional<std::string> find_files(const std::string& environment_id) = 0;
 
   // Stops it and removes all that it holds. Safe to repeat, also after a crash.
   virtual void destroy(const std::string& environment_id) = 0;

@@ -158,10 +158,17 @@ void ConfigWatcher::refresh() {
   }
   loaded_.reset();
   const bool is_settled = std::chrono::abs(now() - current.changed_at) > stamp_resolution;
-  policy_.replace_rules(Config::read(path_).rules);
+  Config config = Config::read(path_);
+  policy_.replace_rules(std::move(config.rules));
+  limits_ = config.limits;
   if (is_settled) {
     loaded_ = current;
   }
+}
+
+ResourceBudget ConfigWatcher::limits() {
+  const std::scoped_lock lock(mutex_);
+  return limits_;
 }
 
 ConfigWatcher::Stamp ConfigWatcher::stamp() const {

@@ -26,7 +26,8 @@ struct Config {
   static Config read(const std::string& path);
 };
 
-// Keeps the policy's rules in step with the file. Other keys take effect at the next start.
+// Keeps the policy's rules and the default limits in step with the file. Other keys take effect at
+// the next start.
 class ConfigWatcher {
  public:
   ConfigWatcher(std::string path, Policy& policy) : path_(std::move(path)), policy_(policy) {}
@@ -34,6 +35,9 @@ class ConfigWatcher {
   // Costs one stat unless the file has changed. For as long as the file is bad, this throws what
   // is wrong with it. Safe to call from many threads.
   void refresh();
+
+  // As of the last refresh.
+  ResourceBudget limits();
 
  private:
   // All zero for a missing file.
@@ -52,6 +56,7 @@ class ConfigWatcher {
   Policy& policy_;
   std::mutex mutex_;
   std::optional<Stamp> loaded_;
+  ResourceBudget limits_;
 };
 
 }  // namespace provost

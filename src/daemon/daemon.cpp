@@ -73,14 +73,14 @@ std::string must_resolve(const std::string& path) {
   return std::move(*real);
 }
 
-LocalOptions local_options(const Home& home, const ProtectedPaths& paths, const Config& config) {
+LocalOptions local_options(const Home& home, const ProtectedPaths& paths, ConfigWatcher& watcher) {
   make_folders(home.local_provider_folder());
   return {.folder = must_resolve(home.local_provider_folder()),
           .guest_program = must_resolve(sibling_program("provost-guest")),
           .collector_program = must_resolve("/proc/self/exe"),
           .own_paths = paths.provost_paths,
           .owner_homes = paths.owner_homes,
-          .default_limits = config.limits};
+          .default_limits = [&watcher] { return watcher.limits(); }};
 }
 
 RestOptions rest_options(const Home& home, const Config& config) {
@@ -118,11 +118,12 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   const Descriptor lock = lock_home(home);
 
   const ProtectedPaths paths = ProtectedPaths::locate(home);
-  LocalProvider provider(local_options(home, paths, config));
   ControlPlane control(home, {paths, config.rules, config.ticket_ttl});
   ConfigWatcher watcher(home.config_file, control.policy);
+  watcher.refresh();
+  LocalProvider provider(local_options(home, paths, watcher));
   Services services = Services::of(control, provider, faults, [&] { watcher.refresh(); });
-  Harness harness(services, config.limits);
+  Harness harness(services, [&] { return watcher.limits(); });
   Records records(services);
   Administration administration(services);
   RestServer server(harness, records, administration, rest_options(home, config));

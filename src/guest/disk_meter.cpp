@@ -93,25 +93,28 @@ DiskMeter::DiskMeter(const GuestSettings& settings)
     : storage_(open_folder(settings.storage_folder)),
       limit_(static_cast<std::int64_t>(settings.disk_limit)),
       must_measure_(settings.measure_disk),
-      free_when_measured_(free_space()),
+      last_free_(free_space()),
       next_measurement_(Clock::now() + shortest_pause) {}
 
-DiskLevel DiskMeter::check() {
+DiskLevel DiskMeter::check(Look look) {
   if (!must_measure_) {
     const struct statfs storage = file_system_of(storage_.get());
     return storage.f_bavail == 0 || storage.f_ffree == 0 ? DiskLevel::full : DiskLevel::has_room;
   }
+  // Space that others free hides growth, but only within one interval, and not from the next
+  // regular measurement.
   const std::int64_t free_now = free_space();
+  growth_ += std::max<std::int64_t>(std::exchange(last_free_, free_now) - free_now, 0);
   const auto start = Clock::now();
-  const std::int64_t growth = std::max<std::int64_t>(free_when_measured_ - free_now, 0);
-  if (measured_ + growth + slack >= limit_ || start >= next_measurement_) {
+  if (look == Look::thorough || measured_ + growth_ + slack >= limit_ ||
+      start >= next_measurement_) {
     Tally tally;
     tally.add_folder(storage_.get(), 0);
     for (const std::string& process : process_folders()) {
       tally.add_deleted_files(process);
     }
     measured_ = tally.total();
-    free_when_measured_ = free_now;
+    growth_ = 0;
     next_measurement_ =
         start + std::max<Clock::duration>(shortest_pause, 50 * (Clock::now() - start));
   }

@@ -23,7 +23,8 @@ class DiskMeter {
  public:
   explicit DiskMeter(const GuestSettings& settings);
 
-  DiskLevel check();
+  enum class Look : std::uint8_t { quick, thorough };
+  DiskLevel check(Look look = Look::quick);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -34,7 +35,8 @@ class DiskMeter {
   std::int64_t limit_;
   bool must_measure_;
   std::int64_t measured_ = 0;
-  std::int64_t free_when_measured_;
+  std::int64_t growth_ = 0;  // of the whole disk, since then
+  std::int64_t last_free_;
   Clock::time_point next_measurement_;
 };
 

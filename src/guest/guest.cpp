@@ -126,7 +126,8 @@ void Guest::report_end() {
     return !list_folder(open_folder(folder).get()).empty();
   };
   const CommandEnd end{command_->conclude(),
-                       std::ranges::any_of(settings_.change_folders, is_touched)};
+                       std::ranges::any_of(settings_.change_folders, is_touched),
+                       command_->start_failure()};
   outbox_ += encode_frame(GuestFrame::ended, to_json_text(end), command_->number());
   command_.reset();
 }

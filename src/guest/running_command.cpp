@@ -40,6 +40,7 @@ RunningCommand::RunningCommand(std::uint32_t number, const CommandStart& start,
   Pipe input = make_pipe();
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
+  Pipe failures = make_pipe();
   if (start.has_input) {
     input_pipe_ = std::move(input.write_end);
     set_nonblocking(input_pipe_.get());
@@ -49,7 +50,9 @@ RunningCommand::RunningCommand(std::uint32_t number, const CommandStart& start,
     set_nonblocking(pipe.get());
   }
   main_pid_ = spawn(start.command, settings,
-                    {input.read_end.get(), output.write_end.get(), errors.write_end.get()});
+                    {input.read_end.get(), output.write_end.get(), errors.write_end.get()},
+                    failures.write_end.get());
+  start_failures_ = std::move(failures.read_end);
 }
 
 void RunningCommand::add_input(std::string_view bytes) {
@@ -113,6 +116,8 @@ void RunningCommand::serve_pipes(std::span<const pollfd, pipe_count> pipes) {
     pass_output(Stream::standard_output);
   }
   if (pipes[2].revents != 0) {
+    // A program often complains of a full disk just before it frees the space.
+    disk_was_full_ |= !settings_.measure_disk && disk_.check() != DiskLevel::has_room;
     pass_output(Stream::standard_error);
   }
 }
@@ -156,6 +161,10 @@ Ending RunningCommand::conclude() {
       .peak_memory_mb = (static_cast<std::uint64_t>(largest_resident_kb_) + 1023) / 1024};
   ending.network_attempts = ending.succeeded() ? 0 : count_unroutable_packets();
   return ending;
+}
+
+std::string RunningCommand::start_failure() const {
+  return read_to_end(start_failures_.get(), 2 * kibibyte, "the reason for a failed start");
 }
 
 void RunningCommand::pass_input() {
@@ -221,7 +230,9 @@ EndReason RunningCommand::find_reason(const Ending& ending) {
     return *stop_reason_;
   }
   const bool failed = ending.exit_code != 0;
-  if (is_limited_ && ((failed && disk_was_full_) || disk_.check() != DiskLevel::has_room)) {
+  const auto look =
+      failed || settings_.file_size_limit > 0 ? DiskMeter::Look::thorough : DiskMeter::Look::quick;
+  if (is_limited_ && ((failed && disk_was_full_) || disk_.check(look) != DiskLevel::has_room)) {
     return EndReason::disk_limit;
   }
   if (is_limited_ && failed && processes_were_full_) {

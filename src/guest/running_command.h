@@ -40,7 +40,9 @@ class RunningCommand {
   Duration time_to_next_step() const;
   // Does what is due. True once no process is left.
   bool advance();
+  // Both for when it has ended.
   Ending conclude();
+  std::string start_failure() const;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -58,6 +60,7 @@ class RunningCommand {
   std::uint64_t output_limit_;
 
   pid_t main_pid_ = 0;
+  Descriptor start_failures_;
   Descriptor input_pipe_;
   std::array<Descriptor, 2> output_pipes_;
   std::string input_;

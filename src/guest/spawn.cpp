@@ -20,21 +20,27 @@
 namespace provost {
 namespace {
 
+constexpr int failure_descriptor = 3;
 constexpr int cannot_set_up = 125;
 constexpr int cannot_execute = 126;
 constexpr int not_found = 127;
 
-[[noreturn]] void give_up(int status, const std::string& message) {
-  const std::string line = "provost: " + printable(message) + "\n";
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
+[[noreturn]] void give_up(int status, const std::string& message, int descriptor = STDERR_FILENO) {
+  const std::string line = (descriptor == STDERR_FILENO ? "provost: " : "") +
+                           abbreviate(printable(message), kibibyte) + "\n";
+  [[maybe_unused]] const ssize_t written = write(descriptor, line.data(), line.size());
   _exit(status);
 }
 
-void leave_guest(const std::array<int, 3>& standard_descriptors) {
-  for (int number = 0; const int descriptor : standard_descriptors) {
-    check_call(dup2(descriptor, number++), "connect the command");
+// The guest's own descriptors have the lowest numbers, so none of these is overwritten early.
+void leave_guest(const std::array<int, 4>& descriptors) {
+  for (int number = 0; const int descriptor : descriptors) {
+    check_call(dup3(descriptor, number, number == failure_descriptor ? O_CLOEXEC : 0),
+               "connect the command");
+    ++number;
   }
-  check_call(close_range(3, ~0U, 0), "close the guest's descriptors");
+  check_call(close_range(static_cast<unsigned>(descriptors.size()), ~0U, 0),
+             "close the guest's descriptors");
   check_call(setsid(), "start a session");
   std::signal(SIGPIPE, SIG_DFL);
   sigset_t none;
@@ -132,17 +138,19 @@ void run_program(const Command& command, const GuestSettings& settings) {
 }  // namespace
 
 pid_t spawn(const Command& command, const GuestSettings& settings,
-            const std::array<int, 3>& standard_descriptors) {
+            const std::array<int, 3>& standard_descriptors, int start_failures) {
   const pid_t pid = check_call(fork(), "start a process");
   if (pid > 0) {
     return pid;
   }
   try {
-    leave_guest(standard_descriptors);
+    const auto [input, output, errors] = standard_descriptors;
+    leave_guest({input, output, errors, start_failures});
     run_program(command, settings);
     _exit(0);
   } catch (const std::exception& error) {
-    give_up(cannot_set_up, error.what());
+    give_up(cannot_set_up, error.what(),
+            command.program == Program::argv ? failure_descriptor : STDERR_FILENO);
   }
 }
 

@@ -10,8 +10,9 @@ namespace provost {
 
 // Starts the command's main process, in a session of its own, on these standard descriptors. If
 // the program cannot be run, the process says why on its standard error and exits as a shell
-// would: 127 if it is not found, else 126.
+// would: 127 if it is not found, else 126. If it does not get as far as trying, it says why on
+// `start_failures`, which no program inherits.
 pid_t spawn(const Command& command, const GuestSettings& settings,
-            const std::array<int, 3>& standard_descriptors);
+            const std::array<int, 3>& standard_descriptors, int start_failures);
 
 }  // namespace provost

@@ -33,6 +33,10 @@ void audit(Services& services, const Identity& caller, std::string event, AuditD
                                        "run. Choose a new id");
 }
 
+bool is_same_request(const Operation& first, const Identity& caller, const Proposal& proposal) {
+  return first.caller == caller && first.request_hash == request_hash(proposal);
+}
+
 // Nobody can be asked, so the cautious answer stands in.
 Decision without_approvals(Decision decision) {
   if (decision.effect == Effect::ask) {
@@ -124,6 +128,12 @@ Entry Gate::admit(const Identity& caller, const std::string& ticket, Proposal pr
   if (proposal.operation_id.empty()) {
     proposal.operation_id = std::get<TicketClaims>(claims).operation_id;
   }
+  // A reply may have been lost, and the ticket may have expired since it did its work.
+  const std::optional<Operation> first =
+      services_.ledger.find(caller.tenant, proposal.operation_id);
+  if (first && first->ticket == ticket && is_same_request(*first, caller, proposal)) {
+    return {proposal.operation_id};
+  }
   Resolution resolution = understand(caller, proposal);
   const CheckedTicket checked =
       require_ticket(services_, ticket, caller, proposal.operation_id, resolution);
@@ -160,7 +170,7 @@ bool Gate::is_repeat(const Identity& caller, const Proposal& proposal) const {
   const std::optional<Operation> first =
       proposal.operation_id.empty() ? std::nullopt
                                     : services_.ledger.find(caller.tenant, proposal.operation_id);
-  if (first && (first->caller != caller || first->request_hash != request_hash(proposal))) {
+  if (first && !is_same_request(*first, caller, proposal)) {
     refuse_conflict(proposal.operation_id);
   }
   return first.has_value();

@@ -61,10 +61,14 @@ std::shared_ptr<const Operation> Chain::run() {
                        step("check_ticket", Stage::identity, [&] { check_ticket(); }) &&
                        step("dispatch", Stage::action, [&] { record_intent(); });
   if (!may_run) {
-    give_up_before_dispatch();
+    give_up_before_start();
     return finish();
   }
   if (!step("execute", Stage::action, [&] { execute(ticket_.value()); })) {
+    if (operation_.state == OperationState::not_executed) {
+      give_up_before_start();
+      return finish();
+    }
     give_up_on_result();
   }
   if (!step("save", Stage::artifacts, [&] { save(); })) {
@@ -163,16 +167,21 @@ void Chain::execute(const CheckedTicket&) {
   };
   Sha256 input_hash;
   bool has_streamed_input = false;
-  const Ending ending = environment().provision().run(
-      command_, {input_source(input_hash, has_streamed_input), take_output, &live_->interrupts()});
+  Ending ending;
+  try {
+    ending = environment().provision().run(command_, {input_source(input_hash, has_streamed_input),
+                                                      take_output, &live_->interrupts()});
+  } catch (const NotStarted&) {
+    operation_.state = OperationState::not_executed;
+    throw;
+  }
   operation_.ended_at = now();
   ExecutionResult result = read_result(ending, log);
   if (has_streamed_input) {
     result.streamed_input_hash = input_hash.hash();
   }
   operation_.result = std::move(result);
-  operation_.state =
-      ending.reason == EndReason::cancelled ? OperationState::cancelled : OperationState::completed;
+  operation_.state = state_after(ending);
 }
 
 InputSource Chain::input_source(Sha256& hash, bool& has_bytes) {
@@ -193,13 +202,43 @@ InputSource Chain::input_source(Sha256& hash, bool& has_bytes) {
 }
 
 void Chain::save() {
+  // The output goes last: until it is stored, recovery can still find it in the spool.
+  std::exception_ptr failure;
+  try {
+    if (!operation_.ended_at) {
+      throw Error("its processes may still be running");
+    }
+    workspace_ = save_workspace(operation_, checks_, environment(), services_.blobs);
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
   if (log_) {
     save_output(operation_, *log_);
   }
-  if (!operation_.ended_at) {
-    throw Error("its processes may still be running");
+  if (failure) {
+    std::rethrow_exception(failure);
   }
-  workspace_ = save_workspace(operation_, checks_, environment(), services_.blobs);
+  if (operation_.result && (!operation_.artifacts.empty() || !checks_.empty())) {
+    record_result();
+  }
+}
+
+// Checks can take long. A crash during them must not lose what is known and stored by now.
+void Chain::record_result() {
+  Transaction transaction = services_.database.begin(Durability::deferred);
+  Operation so_far = operation_;
+  so_far.state = state_in_ledger();
+  services_.ledger.amend(transaction, so_far);
+  transaction.commit();
+}
+
+// Call it within a transaction. Whoever cancelled the operation may have made it `cancelling`.
+OperationState Chain::state_in_ledger() {
+  if (live_->interrupts().cancelled()) {
+    const auto stored = services_.ledger.find(operation_.caller.tenant, operation_.operation_id);
+    stored_state_ = stored ? stored->state : stored_state_;
+  }
+  return stored_state_;
 }
 
 void Chain::judge() {
@@ -212,7 +251,7 @@ void Chain::judge() {
   append(operation_.warnings, std::move(verification.warnings));
 }
 
-void Chain::give_up_before_dispatch() {
+void Chain::give_up_before_start() {
   const bool was_cancelled = live_->interrupts().cancelled();
   operation_.state = was_cancelled ? OperationState::cancelled : OperationState::not_executed;
   operation_.started_at.reset();
@@ -240,15 +279,10 @@ void Chain::give_up_on_result() {
 std::shared_ptr<const Operation> Chain::finish() {
   services_.faults.reach("record");
   Transaction transaction = services_.database.begin(Durability::synced);
-  if (live_->interrupts().cancelled()) {
-    // Whoever cancelled it may have moved it to `cancelling`.
-    const auto stored = services_.ledger.find(operation_.caller.tenant, operation_.operation_id);
-    stored_state_ = stored ? stored->state : stored_state_;
-  }
   if (environment_ && environment().record().state == EnvironmentState::quarantined) {
     services_.environments.save(transaction, environment().record());
   }
-  record_outcome(services_, transaction, stored_state_, operation_);
+  record_outcome(services_, transaction, state_in_ledger(), operation_);
   transaction.commit();
   return std::make_shared<const Operation>(std::move(operation_));
 }

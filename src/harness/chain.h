@@ -35,12 +35,14 @@ class Chain {
   void record_intent();
   void execute(const CheckedTicket& ticket);
   void save();
+  void record_result();
   void judge();
 
-  void give_up_before_dispatch();
+  void give_up_before_start();
   void give_up_on_result();
   std::shared_ptr<const Operation> finish();
 
+  OperationState state_in_ledger();
   HeldEnvironment& environment() { return environment_.value(); }
   InputSource input_source(Sha256& hash, bool& has_bytes);
 

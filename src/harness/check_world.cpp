@@ -10,10 +10,11 @@ namespace provost {
 
 class CheckWorld::Site : public CheckSite {
  public:
-  Site(CheckWorld& world, const CommandCheck& check, std::size_t check_number)
+  Site(CheckWorld& world, const CommandCheck& check, std::size_t check_number,
+       const EnvironmentSpec& spec)
       : world_(world),
         environment_(world.services_,
-                     HeldEnvironment::new_record(world.operation_, world.spec_, Purpose::check)),
+                     HeldEnvironment::new_record(world.operation_, spec, Purpose::check)),
         folder_("checks/" + std::to_string(check_number) + "/"),
         timeout_(check.timeout.value_or(world.action_.timeout)),
         restricted_(!check.files.empty()) {
@@ -35,12 +36,17 @@ class CheckWorld::Site : public CheckSite {
   Ran run(const std::string& shell_command, const std::string& log_name) override {
     Command command = world_.action_;
     command.argv = {"/bin/sh", "-c", shell_command};
+    command.env = environment_.record().spec.env;
+    command.cwd = environment_.record().spec.cwd;
     command.timeout = timeout_;
     CommandLog log(world_.services_.blobs);
     const CommandLinks links{
         .output = [&](Stream stream, std::string_view bytes) { log.append(stream, bytes); },
         .interrupts = &world_.interrupts_};
     Ran ran{read_result(environment_.provision().run(command, links), log)};
+    if (world_.interrupts_.asked_to_end() && !ran.result.ending.succeeded()) {
+      ran.result.ending.reason = EndReason::cancelled;
+    }
     for (const Stream stream : both_streams) {
       if (BlobWriter* writer = log.find(stream)) {
         const std::string name = log_name + "." + std::string(name_of(stream)) + ".log";
@@ -86,10 +92,17 @@ Descriptor CheckWorld::open(const Artifact& artifact) {
 std::unique_ptr<CheckSite> CheckWorld::fresh_site(const CommandCheck& check,
                                                   std::size_t check_number) {
   services_.faults.reach("check_site");
-  if (interrupts_.cancelled()) {
-    throw Error("the operation was cancelled");
+  if (interrupts_.asked_to_end()) {
+    throw Error("the operation was interrupted");
   }
-  return std::make_unique<Site>(*this, check, check_number);
+  EnvironmentSpec spec = spec_;
+  // Policy's checks come after the caller's. The caller's variables and folder could change
+  // what their commands mean.
+  if (check_number > operation_.proposal.checks.size()) {
+    spec.env.clear();
+    spec.cwd.clear();
+  }
+  return std::make_unique<Site>(*this, check, check_number, spec);
 }
 
 }  // namespace provost

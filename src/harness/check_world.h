@@ -9,7 +9,7 @@ namespace provost {
 
 class CheckWorld : public World {
  public:
-  // `action` is how the action was run; checks get the same variables, folder and limits.
+  // `action` is how the action was run; the caller's checks are run in the same way.
   CheckWorld(Services& services, const Operation& operation, const EnvironmentSpec& spec,
              const Command& action, Interrupts& interrupts)
       : services_(services),

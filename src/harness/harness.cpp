@@ -1,5 +1,7 @@
 #include "harness/harness.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "base/worker_pool.h"
@@ -13,8 +15,8 @@ namespace provost {
 
 class Harness::Parts {
  public:
-  Parts(Services& all_services, const ResourceBudget& limits)
-      : services(all_services), default_limits(limits) {}
+  Parts(Services& all_services, std::function<ResourceBudget()> limits)
+      : services(all_services), default_limits(std::move(limits)) {}
 
   // Hands an admitted operation to a worker. `environment` is cleaned up when its last holder lets
   // go, which is after the callers have their answer.
@@ -24,7 +26,7 @@ class Harness::Parts {
       return {follow(caller, entry.operation_id), entry.is_new};
     }
     const std::shared_ptr<LiveOperation> live = entry.admitted->live;
-    auto chain = std::make_shared<Chain>(services, default_limits, std::move(*entry.admitted),
+    auto chain = std::make_shared<Chain>(services, default_limits(), std::move(*entry.admitted),
                                          input, *environment);
     try {
       workers.start([=, this] { run_to_end(*chain, caller.tenant, *live, *environment); });
@@ -68,7 +70,7 @@ class Harness::Parts {
   }
 
   Services& services;
-  ResourceBudget default_limits;
+  std::function<ResourceBudget()> default_limits;
   Records records{services};
   InFlight in_flight;
   Gate gate{services, in_flight};
@@ -120,8 +122,8 @@ void require_right_to_stop(const Identity& caller) {
 
 }  // namespace
 
-Harness::Harness(Services& services, const ResourceBudget& default_limits)
-    : parts_(std::make_unique<Parts>(services, default_limits)) {
+Harness::Harness(Services& services, std::function<ResourceBudget()> default_limits)
+    : parts_(std::make_unique<Parts>(services, std::move(default_limits))) {
   recover(services);
 }
 
@@ -204,12 +206,13 @@ std::vector<Finding> Harness::diagnose(const Identity& caller) {
   if (caller.role != Role::owner && caller.role != Role::admin) {
     throw Error(ErrorKind::forbidden, "only the owner and admins can examine the host");
   }
-  std::vector<Finding> findings = parts_->services.provider.diagnose();
+  std::vector<Finding> findings;
   try {
     parts_->services.refresh_policy();
   } catch (const Error& error) {
     findings.push_back({"config", FindingStatus::failed, error.what(), "correct the file"});
   }
+  std::ranges::move(parts_->services.provider.diagnose(), std::back_inserter(findings));
   return findings;
 }
 

@@ -36,7 +36,7 @@ struct Authorization {
 class Harness {
  public:
   // Recovers from a crash before it returns. `default_limits` are the operator's.
-  explicit Harness(Services& services, const ResourceBudget& default_limits = {});
+  Harness(Services& services, std::function<ResourceBudget()> default_limits);
   Harness(const Harness&) = delete;
   Harness& operator=(const Harness&) = delete;
   ~Harness();

@@ -61,9 +61,13 @@ void HeldEnvironment::stop() {
   record_.state = EnvironmentState::stopped;
 }
 
-void HeldEnvironment::quarantine(const std::string& reason) {
-  record_.state = EnvironmentState::quarantined;
+std::optional<std::string> HeldEnvironment::quarantine(const std::string& reason) {
   record_.problem = reason;
+  std::optional<std::string> place = services_.provider.find_files(record_.environment_id);
+  if (place) {
+    record_.state = EnvironmentState::quarantined;
+  }
+  return place;
 }
 
 bool HeldEnvironment::claim_file(const std::string& path, const std::string& content_hash) {

@@ -31,8 +31,8 @@ class HeldEnvironment {
   // Ends its processes from outside. Throws unless they are then seen to be gone.
   void stop();
 
-  // Keeps its files.
-  void quarantine(const std::string& reason);
+  // Keeps its files, and returns where. Nothing if they end with it; it is then destroyed as usual.
+  std::optional<std::string> quarantine(const std::string& reason);
 
   // False if an earlier operation here has kept this very file already.
   bool claim_file(const std::string& path, const std::string& content_hash);

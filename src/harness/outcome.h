@@ -6,6 +6,12 @@
 
 namespace provost {
 
+// Of an operation whose command is known to have ended so.
+inline OperationState state_after(const Ending& ending) {
+  return ending.reason == EndReason::cancelled ? OperationState::cancelled
+                                               : OperationState::completed;
+}
+
 // Stores the receipt of an operation whose final state has just been written, with this audit head.
 void add_receipt(Services& services, Transaction& transaction, const Operation& operation,
                  const AuditHead& head);

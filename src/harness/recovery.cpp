@@ -10,8 +10,7 @@
 namespace provost {
 namespace {
 
-void salvage(Services& services, Operation& operation, HeldEnvironment& environment,
-             bool has_files) {
+void salvage(Services& services, Operation& operation, HeldEnvironment& environment) {
   const std::string prefix = spool_prefix(environment.record().environment_id, operation);
   try {
     environment.stop();
@@ -21,33 +20,42 @@ void salvage(Services& services, Operation& operation, HeldEnvironment& environm
         add_output_artifact(operation, stream, *blob);
       }
     }
-    if (has_files) {
-      save_workspace(operation, {}, environment, services.blobs);
+    if (!services.provider.find_files(environment.record().environment_id)) {
+      throw Error("the environment ended with the daemon");
     }
+    save_workspace(operation, {}, environment, services.blobs);
   } catch (const std::exception& error) {
+    operation.trace.push_back({"save", Stage::artifacts, now(), error.what()});
     keep_unsaved(operation, environment, error.what());
   }
 }
 
-void settle(Services& services, Operation operation, const std::set<std::string>& with_files) {
+Verdict verdict_without_checking(const Operation& operation) {
+  const bool has_checks =
+      !operation.proposal.checks.empty() || !operation.decision.required_checks.empty();
+  return has_checks ? Verdict::inconclusive : Verdict::unverified;
+}
+
+void settle(Services& services, Operation operation) {
   const OperationState from = operation.state;
   std::optional<HeldEnvironment> environment;
   if (from == OperationState::authorized) {
     operation.state = OperationState::not_executed;
     operation.reason = "the daemon stopped before the command was dispatched";
     operation.retryable = true;
+  } else if (operation.result) {
+    operation.state = state_after(operation.result->ending);
+    operation.evidence = {execution_evidence(operation)};
+    operation.verdict = verdict_without_checking(operation);
+    operation.warnings.emplace_back("the daemon stopped before it had recorded a verdict");
   } else {
     operation.state = OperationState::unknown;
     operation.reason =
-        "the daemon stopped after the command was dispatched, and before its "
-        "outcome was recorded";
-    const bool has_checks =
-        !operation.proposal.checks.empty() || !operation.decision.required_checks.empty();
-    operation.verdict = has_checks ? Verdict::inconclusive : Verdict::unverified;
+        "the daemon stopped after the command was dispatched, and before its outcome was recorded";
+    operation.verdict = verdict_without_checking(operation);
     const std::string environment_id = operation.environment_id.value_or("");
     if (auto record = services.environments.find(operation.caller.tenant, environment_id)) {
-      salvage(services, operation, environment.emplace(services, std::move(*record)),
-              with_files.contains(environment_id));
+      salvage(services, operation, environment.emplace(services, std::move(*record)));
     }
   }
   try {
@@ -71,7 +79,8 @@ std::set<std::string> clean_up_environments(Services& services) {
   std::set<std::string> unrecorded(listed.begin(), listed.end());
   std::set<std::string> kept;
   for (EnvironmentRecord& record : services.environments.not_destroyed()) {
-    const bool has_files = unrecorded.erase(record.environment_id) > 0;
+    unrecorded.erase(record.environment_id);
+    const bool has_files = services.provider.find_files(record.environment_id).has_value();
     if (record.state == EnvironmentState::quarantined && has_files) {
       kept.insert(record.environment_id);
     } else if (record.state == EnvironmentState::quarantined) {
@@ -92,11 +101,9 @@ std::set<std::string> clean_up_environments(Services& services) {
 }  // namespace
 
 void recover(Services& services) {
-  const std::vector<std::string> listed = services.provider.list();
-  const std::set<std::string> with_files(listed.begin(), listed.end());
   for (Operation& operation : services.ledger.abandoned()) {
     log_line("recovering the operation " + operation.operation_id);
-    settle(services, std::move(operation), with_files);
+    settle(services, std::move(operation));
   }
   const std::set<std::string> quarantined = clean_up_environments(services);
   for (const std::string& name : services.blobs.spool_names()) {

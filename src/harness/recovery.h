@@ -6,7 +6,8 @@ namespace provost {
 
 // Puts right what an earlier daemon left, before this one takes work. Nothing is run again: an
 // operation that was not dispatched becomes `not_executed`, and one that was becomes `unknown`,
-// with the output and the changes that can still be saved. Safe to repeat after another crash.
+// with the output and the changes that can still be saved. One whose result was stored keeps it,
+// with no verdict on its checks. Safe to repeat after another crash.
 void recover(Services& services);
 
 }  // namespace provost

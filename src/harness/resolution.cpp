@@ -75,6 +75,7 @@ Resolution resolve(const Identity& caller, const Proposal& proposal, Provider& p
       {"request_hash", resolution.request_hash},
       {"template_digest", resolution.template_digest},
       {"target", resolution.target},
+      {"tool_path", as_text(shell_words(spec.tool_path))},
       {"scope", json::array(resolution.scope.begin(), resolution.scope.end())}};
   resolution.fingerprint = sha256(canonical_json(bound));
   return resolution;

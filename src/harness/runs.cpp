@@ -23,6 +23,12 @@ bool succeeded(const Operation& operation) {
           (operation.verdict == Verdict::unverified && exited_well));
 }
 
+// As for a proposal, the caller's PATH does not make it another request.
+std::string hash_of(Task task) {
+  task.environment.tool_path.clear();
+  return sha256(canonical_json(to_json(task, Emit::set_only)));
+}
+
 void store(Services& services, const RunCheckpoint& run) {
   Transaction transaction = services.database.begin(
       run.state == RunState::running ? Durability::deferred : Durability::synced);
@@ -82,10 +88,8 @@ RunReport run_steps(Services& services, const Identity& caller, Task task,
   if (task.run_id.empty()) {
     task.run_id = new_id("run");
   }
-  RunCheckpoint run{.run_id = task.run_id,
-                    .caller = caller,
-                    .task_hash = sha256(canonical_json(to_json(task, Emit::set_only))),
-                    .created_at = now()};
+  RunCheckpoint run{
+      .run_id = task.run_id, .caller = caller, .task_hash = hash_of(task), .created_at = now()};
   for (const TaskStep& step : task.steps) {
     std::ranges::for_each(step.checks, validate_check_pattern);
     run.steps.push_back({step.name});

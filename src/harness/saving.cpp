@@ -100,10 +100,12 @@ WorkspaceFindings save_workspace(Operation& operation, const std::vector<Declare
 }
 
 void keep_unsaved(Operation& operation, HeldEnvironment& environment, const std::string& cause) {
-  environment.quarantine(cause);
-  operation.warnings.push_back("what the command left could not be saved: " + cause +
-                               "; its files are kept in the quarantined environment " +
-                               environment.record().environment_id);
+  const std::optional<std::string> place = environment.quarantine(cause);
+  const std::string reason = "what the command left could not be saved: " + cause;
+  operation.reason = operation.reason.value_or(reason);
+  operation.warnings.push_back(
+      reason + (place ? "; its files are quarantined in " + *place + " until that folder is removed"
+                      : "; its files were held in memory, and are lost"));
 }
 
 }  // namespace provost

@@ -128,12 +128,18 @@ void move_to_end(std::vector<Item>& items, std::vector<Item>& target) {
 
 }  // namespace
 
+Evidence execution_evidence(const Operation& operation) {
+  Evidence evidence =
+      evidence_of_command(operation.result.value_or(ExecutionResult()), operation.artifacts);
+  stamp(evidence, "execution", operation);
+  return evidence;
+}
+
 Verification verify(const Operation& operation, const WorkspaceFindings& workspace,
                     const std::vector<DeclaredCheck>& checks, World& world) {
   Verification verification;
   if (operation.result) {
-    verification.evidence.push_back(evidence_of_command(*operation.result, operation.artifacts));
-    stamp(verification.evidence.back(), "execution", operation);
+    verification.evidence.push_back(execution_evidence(operation));
   }
   if (checks.empty()) {
     return verification;

@@ -37,6 +37,9 @@ struct Verification {
 Verification verify(const Operation& operation, const WorkspaceFindings& workspace,
                     const std::vector<DeclaredCheck>& checks, World& world);
 
+// What shows that the action ran. verify() includes it. The operation must have its result.
+Evidence execution_evidence(const Operation& operation);
+
 // Throws `invalid` if the check's `matches` is no RE2 pattern. Call it before admission.
 void validate_check_pattern(const Check& check);
 

@@ -347,6 +347,17 @@ def test_revocation_stops_running_work(provost, marker):
     assert processes_with(marker) == []
 
 
+def test_a_resend_gets_the_first_outcome_after_the_ticket_has_expired(provost):
+    provost.configure("ticket_ttl: 2s\n")
+    provost.start_daemon()
+    proposal = counting(provost)
+    ticket = ticket_for(provost, proposal)
+    first = execute(provost, ticket, proposal).json
+    wait_for_expiry(ticket)
+    assert execute(provost, ticket, proposal).json == first
+    assert (first["state"], times_run(provost)) == ("completed", 1)
+
+
 def test_expiry_does_not_stop_running_work(provost):
     provost.configure("ticket_ttl: 2s\n")
     script = "echo up; until test -e go; do sleep 0.01; done"

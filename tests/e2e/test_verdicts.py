@@ -5,7 +5,15 @@ import subprocess
 
 import pytest
 
-from driver import PATIENCE, changes_of, content_hash, processes_with, shell_action, snapshot
+from driver import (
+    PATIENCE,
+    changes_of,
+    content_hash,
+    processes_with,
+    shell_action,
+    snapshot,
+    wait_for,
+)
 
 # It takes the shortcuts that real runners take: a cache of results and a warm test server.
 RUNNER = """
@@ -301,6 +309,27 @@ policy:
     for record in (observation, statement["predicate"]):
         assert check_of(record, "command")["declared_by"] == "policy:must-pass"
         assert check_of(record, "changes")["declared_by"] == "caller"
+
+
+def test_the_callers_variables_do_not_reach_a_check_that_policy_requires(project):
+    rig = ["--env", "npm_config_script_shell=/bin/true"]
+    assert_verdict(project.observe("true", *rig, "--check", "npm test"), "verified")
+    project.configure("""
+policy:
+  - {id: must-pass, match: {}, require_checks: [{type: command, command: npm test}]}
+""")
+    assert_real_test_failed(project.observe("true", *rig))
+
+
+@pytest.mark.parametrize("during", ["action", "check"])
+def test_an_interrupt_leaves_command_checks_undecided(provost, marker, during):
+    sleeper = f"exec sleep {marker}"
+    script = f"trap 'exit 0' TERM; sleep {marker} & wait" if during == "action" else "true"
+    with provost.start("run", "--json", "--check", sleeper, "--", "sh", "-c", script) as process:
+        wait_for(lambda: processes_with(f"sleep\0{marker}"), "the sleeper")
+        process.terminate()
+        assert process.wait(PATIENCE) == 123
+        assert check_of(json.load(process.stdout), "command")["status"] == "inconclusive"
 
 
 def test_junit_reports_are_counted_and_kept(provost):

@@ -168,6 +168,18 @@ AuditHead Ledger::advance(Transaction& transaction, OperationState from,
                                  transition_payload(from, operation));
 }
 
+void Ledger::amend(Transaction& transaction, const Operation& operation) {
+  lease_.check(transaction);
+  if (!is_in_flight(operation.state) ||
+      transaction.execute("UPDATE operations SET record = $4 WHERE tenant = $1 AND operation_id = "
+                          "$2 AND state = $3",
+                          {operation.caller.tenant, operation.operation_id,
+                           name_of(operation.state), to_record(operation)}) == 0) {
+    refuse_move(operation.state, operation, "it is not in flight in that state");
+  }
+  index_outputs(transaction, operation);
+}
+
 void Ledger::save_receipt(Transaction& transaction, const Operation& operation,
                           const std::string& receipt) {
   transaction.execute(

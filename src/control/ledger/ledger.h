@@ -43,6 +43,10 @@ class Ledger {
   // of an earlier epoch becomes this daemon's.
   AuditHead advance(Transaction& transaction, OperationState from, const Operation& operation);
 
+  // Stores what has become known about an operation that is still in flight, in the state that
+  // `operation` holds. That is no event, so it is not audited.
+  void amend(Transaction& transaction, const Operation& operation);
+
   // Replaces any earlier receipt of the operation.
   static void save_receipt(Transaction& transaction, const Operation& operation,
                            const std::string& receipt);

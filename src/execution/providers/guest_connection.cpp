@@ -133,7 +133,7 @@ class Exchange {
 }  // namespace
 
 std::optional<GuestFailure> GuestConnection::await_ready() {
-  std::optional<Frame> frame;
+  std::optional<Frame> frame = decoder_.next();
   while (!frame) {
     if (!wait_readable(stream(), longest_set_up) || !decoder_.feed_from(stream())) {
       return GuestFailure{"the sandbox's first process ended or hung while setting up"};

@@ -25,6 +25,7 @@ class ForbiddenProvider final : public Provider {
     refuse();
   }
   void stop(const std::string&) override { refuse(); }
+  std::optional<std::string> find_files(const std::string&) override { refuse(); }
   void destroy(const std::string&) override { refuse(); }
   std::vector<std::string> list() override { refuse(); }
   std::vector<Finding> diagnose() override { refuse(); }

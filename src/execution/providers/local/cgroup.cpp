@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/ids.h"
 #include "base/text.h"
 
 namespace provost {
@@ -52,13 +53,13 @@ void set_cpu(const CgroupParent& group, std::optional<double> cpu) {
 
 }  // namespace
 
-Cgroup::Cgroup(const CgroupParents& parents, const std::string& environment_id, bool limits_cpu)
-    : own_(parents) {
+Cgroup::Cgroup(const CgroupParents& parents, bool limits_cpu) : own_(parents) {
   if (!limits_cpu) {
     own_.erase(Controller::cpu);
   }
+  const std::string name = new_id("provost");
   for (auto& [controller, group] : own_) {
-    group.folder += "/provost-" + environment_id;
+    group.folder += "/" + name;
   }
 }
 
@@ -77,6 +78,8 @@ void Cgroup::create(const CgroupLimits& limits) {
     if (mkdir(folder.c_str(), 0755) < 0 && errno != EEXIST) {
       throw SystemError(errno, "make the cgroup", folder);
     }
+    // Whatever the daemon's umask, programs inside may read their limits.
+    check_call(chmod(folder.c_str(), 0755), "open up the cgroup", folder);
   }
   set_limits(limits);
 }

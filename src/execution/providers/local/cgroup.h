@@ -22,7 +22,7 @@ struct LimitEvents {
 class Cgroup {
  public:
   // Makes nothing yet.
-  Cgroup(const CgroupParents& parents, const std::string& environment_id, bool limits_cpu);
+  Cgroup(const CgroupParents& parents, bool limits_cpu);
 
   const CgroupParents& own() const { return own_; }
   std::vector<std::string> folders() const;

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cstdio>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -10,23 +12,37 @@
 
 namespace provost {
 
-Time EnvironmentFolder::create(const std::vector<std::string>& cgroups) const {
-  Time made = now();
-  if (mkdir(path_.c_str(), 0700) < 0) {
-    if (errno != EEXIST) {
-      throw SystemError(errno, "make the folder", path_);
-    }
-    const std::vector<std::string> times = noted("made");
-    made = times.empty() ? made : parse_time(times.front()).value_or(made);
-    // A volatile overlay refuses to mount on its earlier work folder.
-    remove_tree(files() + "/work");
-  }
-  std::string lines = "made " + format_time(made) + "\n";
+bool EnvironmentFolder::exists() const {
+  return status_of(path_).has_value();
+}
+
+bool EnvironmentFolder::holds_files() const {
+  return status_of(files() + "/changes").has_value();
+}
+
+void EnvironmentFolder::create(const std::vector<std::string>& cgroups) const {
+  make_folders(path_);
+  // A volatile overlay refuses to mount on its earlier work folder.
+  remove_tree(files() + "/work");
+  std::string lines;
   for (const std::string& cgroup : cgroups) {
     lines += "cgroup " + cgroup + "\n";
   }
   note(lines);
-  return made;
+}
+
+void EnvironmentFolder::move_to(const EnvironmentFolder& destination) const {
+  check_call(std::rename(path_.c_str(), destination.path_.c_str()), "move", path_);
+}
+
+Time EnvironmentFolder::note_mount() const {
+  const std::vector<std::string> times = noted("mounted");
+  if (const std::optional<Time> first = times.empty() ? std::nullopt : parse_time(times.front())) {
+    return *first;
+  }
+  const Time time = now();
+  note("mounted " + format_time(time) + "\n");
+  return time;
 }
 
 void EnvironmentFolder::make_files_folder(uid_t owner, gid_t group) const {
@@ -50,7 +66,7 @@ void EnvironmentFolder::release_host() const {
 }
 
 void EnvironmentFolder::sync() const {
-  if (status_of(path_)) {
+  if (exists()) {
     check_call(syncfs(open_folder(path_).get()), "sync", path_);
   }
 }

@@ -12,15 +12,26 @@ namespace provost {
 
 class EnvironmentFolder {
  public:
-  EnvironmentFolder(const std::string& all_environments, const std::string& environment_id)
-      : path_(all_environments + "/" + environment_id) {}
+  EnvironmentFolder(const std::string& parent, const std::string& name)
+      : path_(parent + "/" + name) {}
 
+  const std::string& path() const { return path_; }
   std::string files() const { return path_ + "/files"; }
 
-  // Keeps what is there already. Returns when the folder was first made.
-  Time create(const std::vector<std::string>& cgroups) const;
+  bool exists() const;
+  // False if its sandbox kept them in memory.
+  bool holds_files() const;
+
+  // Keeps what is there already.
+  void create(const std::vector<std::string>& cgroups) const;
+  // Mounts of its files follow.
+  void move_to(const EnvironmentFolder& destination) const;
+
   void make_files_folder(uid_t owner, gid_t group) const;
   void note_guest(const Process& guest) const;
+
+  // When the workspace was first mounted, which is now if it never was.
+  Time note_mount() const;
 
   // Ends the noted processes and removes the noted cgroups.
   void release_host() const;

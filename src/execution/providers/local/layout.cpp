@@ -21,6 +21,11 @@ std::string private_path(std::string_view name) {
   return fmt::format("{}/{}", private_folder, name);
 }
 
+std::size_t Layout::add_descriptor(Descriptor descriptor) {
+  descriptors_.push_back(std::move(descriptor));
+  return descriptor_count_++;
+}
+
 void Layout::add(Placement placement, Owner owner) {
   // A sandbox's first process is nobody to the host's file system when the daemon is root, and
   // could not reach the path itself.
@@ -34,10 +39,9 @@ void Layout::add(Placement placement, Owner owner) {
                       ", which its file system does not support; run as an ordinary user, or use "
                       "a folder on ext4, xfs or btrfs");
     }
-    placement.tree = planned_.descriptors.size();
-    planned_.descriptors.push_back(std::move(tree));
+    placement.tree = add_descriptor(std::move(tree));
   }
-  planned_.plan.placements.push_back(std::move(placement));
+  placements_.push_back(std::move(placement));
 }
 
 void Layout::add_folder(const std::string& target) {
@@ -53,9 +57,6 @@ void Layout::cover(const std::string& target) {
 }
 
 void Layout::add_lower_layer(const std::string& source, const std::string& target, Owner owner) {
-  if (host_mounts_.empty()) {
-    host_mounts_ = read_mount_table();
-  }
   for (const MountEntry& mount : host_mounts_) {
     if (mount.mount_point != source && is_within(mount.mount_point, source)) {
       throw Error(ErrorKind::unsupported,
@@ -87,7 +88,6 @@ std::string Layout::add_writable_overlay(const std::string& target,
   add({PlacementKind::file_system, target, "overlay",
        fmt::format("{},upperdir=.{},workdir=.{},volatile", lower_option(layers), upper, work),
        true});
-  planned_.plan.guest.change_folders.push_back(upper);
   return upper;
 }
 

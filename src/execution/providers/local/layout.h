@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "execution/providers/local/containment/plan.h"
 #include "execution/providers/local/id_mapping.h"
 #include "execution/providers/local/mount_table.h"
-#include "execution/providers/local/planner.h"
 
 namespace provost {
 
@@ -19,7 +19,15 @@ enum class Owner : std::uint8_t { unchanged, sandbox_user_if_possible, sandbox_u
 
 class Layout {
  public:
-  Layout(IdMapping& ids, PlannedSandbox& planned) : ids_(ids), planned_(planned) {}
+  Layout(IdMapping& ids, std::vector<MountEntry> host_mounts)
+      : ids_(ids), host_mounts_(std::move(host_mounts)) {}
+
+  // What was added since these were last called.
+  std::vector<Placement> take_placements() { return std::exchange(placements_, {}); }
+  std::vector<Descriptor> take_descriptors() { return std::exchange(descriptors_, {}); }
+
+  // Returns its place among all descriptors.
+  std::size_t add_descriptor(Descriptor descriptor);
 
   void add(Placement placement, Owner owner = Owner::unchanged);
   void add_folder(const std::string& target);
@@ -37,8 +45,10 @@ class Layout {
 
  private:
   IdMapping& ids_;
-  PlannedSandbox& planned_;
   std::vector<MountEntry> host_mounts_;
+  std::vector<Placement> placements_;
+  std::vector<Descriptor> descriptors_;
+  std::size_t descriptor_count_ = 0;
 };
 
 }  // namespace provost

@@ -44,20 +44,6 @@ std::string disk_enforcer(const EnvironmentSpec& spec, const SandboxLimits& limi
          (spec.write ? "; not in the folder that is written in place" : "");
 }
 
-std::vector<Limit> report(const EnvironmentSpec& spec, const SandboxLimits& limits,
-                          const CgroupParents& cgroups) {
-  const CgroupLimits& commands = limits.commands;
-  return {
-      commands.cpu
-          ? Limit{"cpu", fmt::format("{}", *commands.cpu), enforcer(cgroups, Controller::cpu)}
-          : Limit{"cpu", "all processors", "the host's scheduler"},
-      {"memory", format_size(commands.memory), enforcer(cgroups, Controller::memory)},
-      {"pids", std::to_string(commands.pids),
-       limits.pids_by_rlimit ? "RLIMIT_NPROC" : enforcer(cgroups, Controller::pids)},
-      {"disk", format_size(limits.disk), disk_enforcer(spec, limits)},
-  };
-}
-
 }  // namespace
 
 HostCapacity HostCapacity::measure() {
@@ -99,8 +85,21 @@ SandboxLimits choose_limits(const EnvironmentSpec& spec, const ResourceBudget& d
   limits.limit_file_size = asked.disk_mb && !limits.disk_in_memory;
   limits.pids_by_rlimit = !cgroups.contains(Controller::pids);
   limits.shown_inside = limits.commands.cpu || asked.memory_mb || defaults.memory_mb;
-  limits.report = report(spec, limits, cgroups);
   return limits;
+}
+
+std::vector<Limit> report_limits(const EnvironmentSpec& spec, const SandboxLimits& limits,
+                                 const CgroupParents& cgroups) {
+  const CgroupLimits& commands = limits.commands;
+  return {
+      commands.cpu
+          ? Limit{"cpu", fmt::format("{}", *commands.cpu), enforcer(cgroups, Controller::cpu)}
+          : Limit{"cpu", "all processors", "the host's scheduler"},
+      {"memory", format_size(commands.memory), enforcer(cgroups, Controller::memory)},
+      {"pids", std::to_string(commands.pids),
+       limits.pids_by_rlimit ? "RLIMIT_NPROC" : enforcer(cgroups, Controller::pids)},
+      {"disk", format_size(limits.disk), disk_enforcer(spec, limits)},
+  };
 }
 
 }  // namespace provost

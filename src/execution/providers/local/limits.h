@@ -22,6 +22,8 @@ struct CgroupLimits {
   std::optional<double> cpu;
   std::uint64_t memory = 0;
   std::uint64_t pids = 0;
+
+  bool operator==(const CgroupLimits&) const = default;
 };
 
 struct SandboxLimits {
@@ -32,12 +34,16 @@ struct SandboxLimits {
   bool limit_file_size = false;
   bool pids_by_rlimit = false;
   bool shown_inside = false;  // programs that size themselves by the machine should see them
-  std::vector<Limit> report;
+
+  bool operator==(const SandboxLimits&) const = default;
 };
 
 // Throws `unsupported` if the spec asks for a limit that cannot be enforced here. `defaults` are
 // the operator's, for limits that the spec leaves out.
 SandboxLimits choose_limits(const EnvironmentSpec& spec, const ResourceBudget& defaults,
                             const CgroupParents& cgroups, const HostCapacity& host);
+
+std::vector<Limit> report_limits(const EnvironmentSpec& spec, const SandboxLimits& limits,
+                                 const CgroupParents& cgroups);
 
 }  // namespace provost

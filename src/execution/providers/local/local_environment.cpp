@@ -2,9 +2,8 @@
 
 #include <csignal>
 
-#include "base/codec.h"
-#include "base/unix_socket.h"
-#include "execution/providers/local/planner.h"
+#include "base/text.h"
+#include "execution/providers/local/in_place.h"
 #include "execution/providers/local/start_failure.h"
 
 namespace provost {
@@ -17,100 +16,96 @@ std::vector<std::string> hardening() {
           "no_capabilities", "no_new_privileges", "seccomp_allowlist", "read_only_system"};
 }
 
-void send_plan(int socket, const PlannedSandbox& planned) {
-  std::vector<int> numbers;
-  numbers.reserve(planned.descriptors.size());
-  for (const Descriptor& descriptor : planned.descriptors) {
-    numbers.push_back(descriptor.get());
-  }
-  const std::string plan = to_json_text(planned.plan, Emit::set_only);
-  try {
-    send_with_descriptors(socket, encode_frame(GuestFrame::set_up, plan), numbers);
-  } catch (const SystemError& error) {
-    // A guest that has already given up has left its reason to be read.
-    if (error.code() != EPIPE) {
-      throw;
-    }
-  }
-}
-
 }  // namespace
 
-LocalEnvironment::LocalEnvironment(LocalHost& host, const std::string& environment_id,
-                                   EnvironmentSpec spec)
+LocalEnvironment::LocalEnvironment(LocalHost& host, EnvironmentFolder folder, EnvironmentSpec spec,
+                                   const SandboxLimits& limits, std::unique_ptr<Sandbox> prepared)
     : host_(host),
+      folder_(std::move(folder)),
       spec_(std::move(spec)),
-      limits_(choose_limits(spec_, host.options.default_limits, host.cgroups, host.capacity)),
-      boundary_{.hardening = hardening(), .limits = limits_.report},
-      folder_(host.environments_folder, environment_id),
-      cgroup_(host.cgroups, environment_id, limits_.commands.cpu.has_value()) {
+      limits_(limits),
+      boundary_{.hardening = hardening(), .limits = report_limits(spec_, limits, host.cgroups)},
+      sandbox_(std::move(prepared)) {
+  if (spec_.write) {
+    git_entries_ = survey_folder(spec_.workspace).git_entries;
+  }
   start();
 }
 
 Ending LocalEnvironment::run(const Command& command, const CommandLinks& links) {
-  if (!guest_ && limits_.disk_in_memory) {
+  if (!sandbox_ && limits_.disk_in_memory) {
     throw Error("the environment's files were held in memory, and ended with it");
   }
-  cgroup_.set_limits(command.program == Program::argv ? limits_.commands : limits_.own_programs);
-  if (!guest_) {
+  if (!sandbox_) {
     start();
   }
-  RunningGuest& guest = guest_.value();
+  sandbox_->cgroup().set_limits(command.program == Program::argv ? limits_.commands
+                                                                 : limits_.own_programs);
   may_have_changed_ = true;
-  Ending ending;
+  CommandEnd end = run_in_guest(command, links);
+  may_have_changed_ = end.workspace_touched || spec_.write;
+  if (!end.start_failure.empty()) {
+    throw NotStarted(abbreviate(printable(trim(end.start_failure)), kibibyte));
+  }
+  if (spec_.write && command.program == Program::argv) {
+    for (const std::string& path : disarm_new_git_entries(spec_.workspace, git_entries_)) {
+      links.output(Stream::standard_error,
+                   "provost: --write does not let a command make a .git, so it is now " +
+                       printable(path) + "\n");
+    }
+  }
+  return end.ending;
+}
+
+CommandEnd LocalEnvironment::run_in_guest(const Command& command, const CommandLinks& links) {
   try {
-    const CommandEnd end = guest.connection.run(command, links);
-    ending = end.ending;
-    may_have_changed_ = end.workspace_touched || spec_.write;
-  } catch (const std::exception&) {
-    guest.process.kill_and_wait();
-    guest_.reset();
+    CommandEnd end = sandbox_->guest().run(command, links);
+    name_limit_met(end.ending);
+    if (const std::optional<std::uint64_t> peak = sandbox_->cgroup().peak_memory()) {
+      end.ending.usage.peak_memory_mb = (*peak + mebibyte - 1) / mebibyte;
+    }
+    return end;
+  } catch (const GuestLost&) {
     // Memory that belongs to no process, such as a full /dev/shm, can cost the guest its life.
-    ending = {.signal = SIGKILL, .reason = EndReason::signaled};
+    Ending ending{.signal = SIGKILL, .reason = EndReason::signaled};
     name_limit_met(ending);
+    std::exchange(sandbox_, nullptr)->kill_and_wait();
     if (ending.reason != EndReason::memory_limit) {
       throw;
     }
+    return {.ending = ending, .workspace_touched = true};
+  } catch (const std::exception&) {
+    std::exchange(sandbox_, nullptr)->kill_and_wait();
+    throw;
   }
-  name_limit_met(ending);
-  if (const std::optional<std::uint64_t> peak = cgroup_.peak_memory()) {
-    ending.usage.peak_memory_mb = (*peak + mebibyte - 1) / mebibyte;
-  }
-  return ending;
 }
 
 void LocalEnvironment::start() {
+  // Until it is ready, a failure must not leave it in place.
+  std::unique_ptr<Sandbox> sandbox = std::move(sandbox_);
   std::optional<GuestFailure> failure;
   try {
-    failure = launch_guest().connection.await_ready();
+    if (!sandbox) {
+      sandbox = std::make_unique<Sandbox>(host_, folder_, limits_);
+    }
+    const Time mounted_at = folder_.note_mount();
+    layers_ = sandbox->add_workspace(spec_);
+    layers_.mounted_at = mounted_at;
+    failure = sandbox->await_set_up();
   } catch (const SystemError& error) {
     failure = {error.what(), error.code()};
   }
   if (failure) {
-    guest_.reset();
     throw StartFailure(failure->message, failure->error_number,
                        HostRestrictions::read(host_.options.guest_program));
   }
-}
-
-LocalEnvironment::RunningGuest& LocalEnvironment::launch_guest() {
-  const Time made = folder_.create(cgroup_.folders());
-  cgroup_.create(limits_.commands);
-  Launched launched = host_.launcher.launch(LaunchKind::sandbox, cgroup_.open_v2_folder().get());
-  folder_.note_guest(launched.process);
-  host_.ids.apply_to(launched.process.pid());
-  folder_.make_files_folder(host_.ids.host_uid(), host_.ids.host_gid());
-
-  const PlannedSandbox planned = plan_sandbox(host_, spec_, limits_, cgroup_, folder_.files());
-  send_plan(launched.socket.get(), planned);
-  layers_ = planned.layers;
-  layers_.mounted_at = made;
-  return guest_.emplace(std::move(launched.process), GuestConnection(std::move(launched.socket)));
+  sandbox_ = std::move(sandbox);
+  events_seen_ = {};
 }
 
 // A limit that a command met and got over is not why it ended.
 void LocalEnvironment::name_limit_met(Ending& ending) {
-  const LimitEvents before = std::exchange(events_seen_, cgroup_.events());
+  const LimitEvents before = std::exchange(events_seen_, sandbox_->cgroup().events());
   const bool ended_by_itself =
       ending.reason == EndReason::exited || ending.reason == EndReason::signaled;
   if (!ended_by_itself || ending.succeeded()) {

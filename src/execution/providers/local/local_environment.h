@@ -1,20 +1,19 @@
-// One local sandbox: a guest in its own namespaces and cgroups, on the files of its folder.
+// A local environment: a sandbox on the files of its folder, and another if that one is lost.
 #pragma once
 
-#include <optional>
-#include <string>
+#include <memory>
 
 #include "contract/provider.h"
-#include "execution/providers/guest_connection.h"
-#include "execution/providers/local/cgroup.h"
-#include "execution/providers/local/environment_folder.h"
-#include "execution/providers/local/local_host.h"
+#include "execution/providers/local/in_place.h"
+#include "execution/providers/local/sandbox.h"
 
 namespace provost {
 
 class LocalEnvironment : public Environment {
  public:
-  LocalEnvironment(LocalHost& host, const std::string& environment_id, EnvironmentSpec spec);
+  // `prepared` is a sandbox with these limits, or null.
+  LocalEnvironment(LocalHost& host, EnvironmentFolder folder, EnvironmentSpec spec,
+                   const SandboxLimits& limits, std::unique_ptr<Sandbox> prepared);
 
   const Boundary& boundary() const override { return boundary_; }
   WorkspaceLayers layers() const override { return layers_; }
@@ -22,25 +21,20 @@ class LocalEnvironment : public Environment {
   bool may_have_changed() override { return may_have_changed_; }
 
  private:
-  struct RunningGuest {
-    Process process;
-    GuestConnection connection;
-  };
-
   void start();
-  RunningGuest& launch_guest();
+  CommandEnd run_in_guest(const Command& command, const CommandLinks& links);
   void name_limit_met(Ending& ending);
 
   LocalHost& host_;
+  EnvironmentFolder folder_;
   EnvironmentSpec spec_;
   SandboxLimits limits_;
   Boundary boundary_;
-  EnvironmentFolder folder_;
-  Cgroup cgroup_;
+  std::unique_ptr<Sandbox> sandbox_;
   WorkspaceLayers layers_;
+  GitEntries git_entries_;  // of a folder that is written in place, at the start
   LimitEvents events_seen_;
   bool may_have_changed_ = true;
-  std::optional<RunningGuest> guest_;
 };
 
 }  // namespace provost

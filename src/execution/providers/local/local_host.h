@@ -1,6 +1,7 @@
 // What all local environments of one daemon share.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,7 @@ struct LocalOptions {
   std::string collector_program;
   std::vector<std::string> own_paths;  // Provost's state and config, never visible inside
   std::vector<std::string> owner_homes;
-  ResourceBudget default_limits;
+  std::function<ResourceBudget()> default_limits;
 };
 
 struct LocalHost {

@@ -26,7 +26,7 @@ void check_needs(const EnvironmentSpec& spec) {
 
 }  // namespace
 
-LocalProvider::LocalProvider(LocalOptions options) : host_{std::move(options)} {
+LocalProvider::LocalProvider(LocalOptions options) : host_{std::move(options)}, spare_(host_) {
   make_folders(host_.environments_folder);
 }
 
@@ -37,7 +37,11 @@ std::string LocalProvider::template_digest(const EnvironmentSpec&) {
 std::unique_ptr<Environment> LocalProvider::create(const std::string& environment_id,
                                                    const EnvironmentSpec& spec) {
   check_needs(spec);
-  return std::make_unique<LocalEnvironment>(host_, environment_id, spec);
+  const SandboxLimits limits =
+      choose_limits(spec, host_.options.default_limits(), host_.cgroups, host_.capacity);
+  const EnvironmentFolder folder(host_.environments_folder, environment_id);
+  std::unique_ptr<Sandbox> prepared = folder.exists() ? nullptr : spare_.take(limits, folder);
+  return std::make_unique<LocalEnvironment>(host_, folder, spec, limits, std::move(prepared));
 }
 
 void LocalProvider::stop(const std::string& environment_id) {
@@ -46,10 +50,16 @@ void LocalProvider::stop(const std::string& environment_id) {
   folder.sync();
 }
 
+std::optional<std::string> LocalProvider::find_files(const std::string& environment_id) {
+  const EnvironmentFolder folder(host_.environments_folder, environment_id);
+  return folder.holds_files() ? std::optional(folder.path()) : std::nullopt;
+}
+
 void LocalProvider::destroy(const std::string& environment_id) {
   const EnvironmentFolder folder(host_.environments_folder, environment_id);
   folder.release_host();
   folder.remove();
+  spare_.replenish();
 }
 
 std::vector<std::string> LocalProvider::list() {

@@ -3,6 +3,7 @@
 
 #include "contract/provider.h"
 #include "execution/providers/local/local_host.h"
+#include "execution/providers/local/spare_sandbox.h"
 
 namespace provost {
 
@@ -15,12 +16,14 @@ class LocalProvider : public Provider {
   std::unique_ptr<Environment> create(const std::string& environment_id,
                                       const EnvironmentSpec& spec) override;
   void stop(const std::string& environment_id) override;
+  std::optional<std::string> find_files(const std::string& environment_id) override;
   void destroy(const std::string& environment_id) override;
   std::vector<std::string> list() override;
   std::vector<Finding> diagnose() override;
 
  private:
   LocalHost host_;
+  SpareSandbox spare_;
 };
 
 }  // namespace provost

@@ -30,7 +30,8 @@ std::vector<MountEntry> parse_mount_table(std::string_view text) {
     const std::vector<std::string> fields = split(line, ' ');
     const auto separator = std::ranges::find(fields, "-");
     if (separator - fields.begin() >= 6 && fields.end() - separator >= 3) {
-      entries.push_back({unescape(fields[3]), unescape(fields[4]), separator[1], fields.back()});
+      entries.push_back({fields[0] + " " + fields[2], unescape(fields[3]), unescape(fields[4]),
+                         separator[1], fields.back()});
     }
   }
   return entries;

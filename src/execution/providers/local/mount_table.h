@@ -8,10 +8,13 @@
 namespace provost {
 
 struct MountEntry {
-  std::string root;  // the folder of its file system that is mounted
+  std::string identity;  // its id and its device
+  std::string root;      // the folder of its file system that is mounted
   std::string mount_point;
   std::string type;
   std::string options;  // of the file system
+
+  bool operator==(const MountEntry&) const = default;
 };
 
 std::vector<MountEntry> parse_mount_table(std::string_view text);

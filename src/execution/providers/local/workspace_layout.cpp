@@ -1,9 +1,8 @@
 #include "execution/providers/local/workspace_layout.h"
 
-#include <dirent.h>
-#include <fcntl.h>
-
 #include "base/files.h"
+#include "execution/providers/local/enclosing_repository.h"
+#include "execution/providers/local/in_place.h"
 #include "execution/providers/local/linked_worktree.h"
 
 namespace provost {
@@ -13,7 +12,7 @@ std::string in_workspace(const std::string& path) {
   return std::string(workspace_mount) + path;
 }
 
-void lay_out_empty(Layout& layout, PlannedSandbox& planned) {
+void lay_out_empty(Layout& layout, PlannedWorkspace& planned) {
   planned.layers.base = private_path("base");
   planned.layers.changes = private_path("files/changes");
   planned.plan.guest.change_folders.push_back(planned.layers.changes);
@@ -22,7 +21,8 @@ void lay_out_empty(Layout& layout, PlannedSandbox& planned) {
   layout.add({PlacementKind::inner_path, in_workspace(""), planned.layers.changes, "", true});
 }
 
-void lay_out_copy_on_write(const EnvironmentSpec& spec, Layout& layout, PlannedSandbox& planned) {
+void lay_out_copy_on_write(const EnvironmentSpec& spec, const std::vector<std::string>& owner_homes,
+                           Layout& layout, PlannedWorkspace& planned) {
   WorkspaceLayers& layers = planned.layers;
   layers.base = private_path("base");
   std::vector<std::string> lower{spec.hide.empty() ? layers.base : private_path("source")};
@@ -30,11 +30,13 @@ void lay_out_copy_on_write(const EnvironmentSpec& spec, Layout& layout, PlannedS
   if (!spec.hide.empty()) {
     // The collector compares with this view too, so no hidden byte can reach the patch.
     planned.plan.hide = spec.hide;
+    layers.unhidden_base = lower.front();
     layout.add({PlacementKind::hiding_layer, private_path("hiding"), lower.front()});
     lower.insert(lower.begin(), private_path("hiding"));
     layout.add_read_only_overlay(layers.base, lower);
   }
   layers.changes = layout.add_writable_overlay(in_workspace(""), lower, "changes");
+  planned.plan.guest.change_folders.push_back(layers.changes);
   planned.plan.filter = FilterKind::overlay;
   planned.plan.guest.base_folder = layers.base;
 
@@ -43,40 +45,35 @@ void lay_out_copy_on_write(const EnvironmentSpec& spec, Layout& layout, PlannedS
     layers.base_git_folder = private_path("git/worktrees/" + worktree->name);
     layout.add_lower_layer(worktree->common_folder, layers.base_git_common_folder,
                            Owner::sandbox_user);
-    layout.add_writable_overlay(worktree->inner_path, {layers.base_git_common_folder}, "git");
+    planned.plan.guest.change_folders.push_back(
+        layout.add_writable_overlay(worktree->inner_path, {layers.base_git_common_folder}, "git"));
   } else if (const auto git = status_of(spec.workspace + "/.git"); git && S_ISDIR(git->st_mode)) {
-    layers.base_git_folder = layers.base + "/.git";
+    // Even when it is hidden from commands, its index says which files are tracked.
+    layers.base_git_folder = lower.back() + "/.git";
     layers.base_git_common_folder = layers.base_git_folder;
+  } else {
+    lay_out_enclosing_repository(spec.workspace, owner_homes, layout, layers);
   }
 }
 
-// With no overlay in between, these would reach beyond the folder's plain content: git's hooks and
-// config, set-id programs, and sockets or FIFOs with a host process at the other end.
 void guard_special_files(const std::string& workspace, Layout& layout) {
-  const Descriptor top = open_folder(workspace);
-  std::vector<std::string> pending{""};
-  while (!pending.empty()) {
-    const std::string folder_path = std::move(pending.back());
-    pending.pop_back();
-    const Descriptor folder = open_beneath(top.get(), "." + folder_path, O_RDONLY | O_DIRECTORY);
-    for (const FolderEntry& entry :
-         folder ? list_folder(folder.get()) : std::vector<FolderEntry>{}) {
-      const std::string path = folder_path + "/" + entry.name;
-      const auto status = entry.type == DT_REG ? status_of(folder.get(), entry.name) : std::nullopt;
-      if (entry.name == ".git" && (entry.type == DT_DIR || status)) {
-        layout.add({PlacementKind::inner_path, in_workspace(path), in_workspace(path)});
-      } else if (entry.type == DT_DIR) {
-        pending.push_back(path);
-      } else if (status && (status->st_mode & (S_ISUID | S_ISGID)) != 0) {
-        layout.add({PlacementKind::inner_path, in_workspace(path), in_workspace(path)});
-      } else if (entry.type != DT_REG && entry.type != DT_LNK) {
-        layout.cover(in_workspace(path));
-      }
-    }
+  const FolderSurvey survey = survey_folder(workspace);
+  const auto pin = [&](const std::string& path) {
+    const std::string inner = in_workspace("/" + path);
+    layout.add({PlacementKind::inner_path, inner, inner});
+  };
+  for (const auto& [path, identity] : survey.git_entries) {
+    pin(path);
+  }
+  for (const std::string& path : survey.set_id_files) {
+    pin(path);
+  }
+  for (const std::string& path : survey.special_files) {
+    layout.cover(in_workspace("/" + path));
   }
 }
 
-void lay_out_in_place(const EnvironmentSpec& spec, Layout& layout, PlannedSandbox& planned) {
+void lay_out_in_place(const EnvironmentSpec& spec, Layout& layout, PlannedWorkspace& planned) {
   planned.plan.filter = FilterKind::in_place;
   layout.add({PlacementKind::host_path, in_workspace(""), spec.workspace, "", true},
              Owner::sandbox_user);
@@ -89,14 +86,15 @@ void lay_out_in_place(const EnvironmentSpec& spec, Layout& layout, PlannedSandbo
 
 }  // namespace
 
-void lay_out_workspace(const EnvironmentSpec& spec, Layout& layout, PlannedSandbox& planned) {
+void lay_out_workspace(const EnvironmentSpec& spec, const std::vector<std::string>& owner_homes,
+                       Layout& layout, PlannedWorkspace& planned) {
   planned.layers.merged = workspace_mount;
   if (spec.workspace.empty()) {
     lay_out_empty(layout, planned);
   } else if (spec.write) {
     lay_out_in_place(spec, layout, planned);
   } else {
-    lay_out_copy_on_write(spec, layout, planned);
+    lay_out_copy_on_write(spec, owner_homes, layout, planned);
   }
 }
 

@@ -19,18 +19,32 @@
 namespace provost {
 namespace {
 
-// The daemon sends nothing more until the guest is ready, so no later frame is read here.
-SandboxPlan receive_plan(int socket, std::vector<Descriptor>& descriptors) {
-  FrameDecoder decoder;
-  std::array<char, 8 * kibibyte> block;
-  while (const std::size_t count = receive_with_descriptors(socket, block, descriptors)) {
-    decoder.feed({block.data(), count});
-    if (const std::optional<Frame> frame = decoder.next()) {
-      return from_json_text<SandboxPlan>(frame->payload, "the sandbox's plan");
+// The daemon sends nothing but the plan until the guest is ready, so no later frame is read here.
+class PlanReceiver {
+ public:
+  explicit PlanReceiver(int socket) : socket_(socket) {}
+
+  std::vector<Descriptor>& descriptors() { return descriptors_; }
+
+  template <class Plan>
+  Plan receive() {
+    std::optional<Frame> frame = decoder_.next();
+    for (; !frame; frame = decoder_.next()) {
+      std::array<char, 8 * kibibyte> block;
+      const std::size_t count = receive_with_descriptors(socket_, block, descriptors_);
+      if (count == 0) {
+        throw Error("the daemon sent no plan");
+      }
+      decoder_.feed({block.data(), count});
     }
+    return from_json_text<Plan>(frame->payload, "the sandbox's plan");
   }
-  throw Error("the daemon sent no plan");
-}
+
+ private:
+  int socket_;
+  FrameDecoder decoder_;
+  std::vector<Descriptor> descriptors_;
+};
 
 void join_cgroups(std::span<const Descriptor> task_files) {
   for (const Descriptor& file : task_files) {
@@ -66,25 +80,28 @@ void forbid_core_dumps() {
 }  // namespace
 
 Containment contain(int socket) {
-  // These need no plan, and run while the daemon is still making it.
   umask(022);
   name_host();
   bring_up_loopback();
   forbid_core_dumps();
 
-  std::vector<Descriptor> descriptors;
-  SandboxPlan plan = receive_plan(socket, descriptors);
-  FileTree file_tree(plan, descriptors);
+  PlanReceiver receiver(socket);
+  const auto system = receiver.receive<SystemPlan>();
+  join_cgroups(std::span(receiver.descriptors()).first(system.cgroup_files));
+  keep_to_processors(system.processors);
+  become_sandbox_user(system.drop_groups);
+  begin_file_tree();
+  extend_file_tree(system.placements, receiver.descriptors());
+  empty_bounding_set();
+  write_all(socket,
+            encode_frame(GuestFrame::ready, to_json_text(GuestReady{guest_protocol_version})));
 
-  join_cgroups(std::span(descriptors).first(plan.cgroup_files));
-  file_tree.open_host_paths();
-  become_sandbox_user(plan.drop_groups);
-  file_tree.build();
-  FileTree::enter();
-  keep_to_processors(plan.processors);
+  auto workspace = receiver.receive<WorkspacePlan>();
+  extend_file_tree(workspace.placements, receiver.descriptors(), workspace.hide);
+  enter_file_tree();
   keep_only_guest_privileges();
-  Descriptor renames = install_syscall_filter(plan.filter);
-  return {std::move(plan.guest), std::move(renames)};
+  Descriptor renames = install_syscall_filter(workspace.filter);
+  return {std::move(workspace.guest), std::move(renames)};
 }
 
 }  // namespace provost

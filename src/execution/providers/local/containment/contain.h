@@ -11,7 +11,7 @@ struct Containment {
   Descriptor renames;  // seccomp notifications, if the workspace is an overlay
 };
 
-// Reads a SandboxPlan from the socket and follows it. Throws if any step fails; the process must
+// Reads the plan from the socket and follows it. Throws if any step fails; the process must
 // then end without running anything.
 Containment contain(int socket);
 

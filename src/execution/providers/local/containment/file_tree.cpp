@@ -13,8 +13,8 @@
 namespace provost {
 namespace {
 
-// The new root covers this folder until it becomes the root. Any folder that exists would do.
-constexpr const char* staging_folder = "/usr";
+// The new root covers this folder until it becomes the root. It exists, and no placement needs it.
+constexpr const char* staging_folder = "/proc";
 
 // The tree is built in the current folder.
 std::string staged(std::string_view path) {
@@ -65,50 +65,14 @@ void cover(const std::string& target) {
   }
 }
 
-}  // namespace
-
-void FileTree::open_host_paths() {
-  check_call(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make mounts private");
-  for (const Placement& placement : plan_.placements) {
-    Descriptor& tree = trees_.emplace_back();
-    if (placement.tree) {
-      tree = std::move(descriptors_.at(*placement.tree));
-    } else if (placement.kind == PlacementKind::host_path) {
-      tree = copy_mount_tree(placement.source, placement.writable);
-    }
-  }
-}
-
-void FileTree::build() {
-  check_call(mount("tmpfs", staging_folder, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755"),
-             "mount the root");
-  check_call(chdir(staging_folder), "enter the root");
-  for (std::size_t index = 0; index < trees_.size(); ++index) {
-    try {
-      place(plan_.placements[index], trees_[index]);
-    } catch (const SystemError&) {
-      if (!plan_.placements[index].optional) {
-        throw;
-      }
-    }
-  }
-  trees_.clear();
-}
-
-void FileTree::enter() {
-  // The folder's owner could undo this, were the root not read-only.
-  check_call(chmod(staged(private_folder).c_str(), 0), "close", private_folder);
-  make_mount_read_only(".");
-  check_call(syscall(SYS_pivot_root, ".", "."), "change the root");
-  check_call(umount2(".", MNT_DETACH), "let go of the host's mounts");
-  check_call(chdir("/"), "enter the root");
-}
-
-void FileTree::place(const Placement& placement, const Descriptor& tree) const {
+void place(const Placement& placement, std::vector<Descriptor>& trees,
+           const std::vector<std::string>& hide) {
   const std::string target = staged(placement.target);
   switch (placement.kind) {
     case PlacementKind::host_path:
-      attach(tree, target);
+      attach(placement.tree ? std::move(trees.at(*placement.tree))
+                            : copy_mount_tree(placement.source, placement.writable),
+             target);
       break;
     case PlacementKind::inner_path:
       attach(copy_mount_tree(staged(placement.source), placement.writable), target);
@@ -132,9 +96,40 @@ void FileTree::place(const Placement& placement, const Descriptor& tree) const {
       break;
     case PlacementKind::hiding_layer:
       make_mount_point(target, true);
-      make_hiding_layer(target, staged(placement.source), plan_.hide);
+      make_hiding_layer(target, staged(placement.source), hide);
       break;
   }
+}
+
+}  // namespace
+
+void begin_file_tree() {
+  check_call(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make mounts private");
+  check_call(mount("tmpfs", staging_folder, "tmpfs", MS_NOSUID | MS_NODEV, "mode=755"),
+             "mount the root");
+  check_call(chdir(staging_folder), "enter the root");
+}
+
+void extend_file_tree(const std::vector<Placement>& placements, std::vector<Descriptor>& trees,
+                      const std::vector<std::string>& hide) {
+  for (const Placement& placement : placements) {
+    try {
+      place(placement, trees, hide);
+    } catch (const SystemError&) {
+      if (!placement.optional) {
+        throw;
+      }
+    }
+  }
+}
+
+void enter_file_tree() {
+  // The folder's owner could undo this, were the root not read-only.
+  check_call(chmod(staged(private_folder).c_str(), 0), "close", private_folder);
+  make_mount_read_only(".");
+  check_call(syscall(SYS_pivot_root, ".", "."), "change the root");
+  check_call(umount2(".", MNT_DETACH), "let go of the host's mounts");
+  check_call(chdir("/"), "enter the root");
 }
 
 }  // namespace provost

@@ -1,6 +1,7 @@
-// Builds a sandbox's file tree and moves into it. After enter(), no path leads to the host's.
+// Builds a sandbox's file tree and moves into it. Until then the tree is the current folder.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "base/descriptor.h"
@@ -8,22 +9,13 @@
 
 namespace provost {
 
-class FileTree {
- public:
-  FileTree(const SandboxPlan& plan, std::vector<Descriptor>& descriptors)
-      : plan_(plan), descriptors_(descriptors) {}
+void begin_file_tree();
 
-  // In this order.
-  void open_host_paths();
-  void build();
-  static void enter();
+// `trees` are the descriptors that the placements refer to.
+void extend_file_tree(const std::vector<Placement>& placements, std::vector<Descriptor>& trees,
+                      const std::vector<std::string>& hide = {});
 
- private:
-  void place(const Placement& placement, const Descriptor& tree) const;
-
-  const SandboxPlan& plan_;
-  std::vector<Descriptor>& descriptors_;
-  std::vector<Descriptor> trees_;  // one for each placement
-};
+// After this, no path leads to the host's files.
+void enter_file_tree();
 
 }  // namespace provost

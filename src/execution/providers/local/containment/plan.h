@@ -1,5 +1,9 @@
 // Everything that a new sandbox's first process needs to contain itself. The daemon works the plan
 // out; the process only follows it.
+//
+// It comes in two `set_up` frames. The SystemPlan knows nothing of any proposal, so it can be
+// carried out ahead of time. The WorkspacePlan finishes the sandbox. Each is answered with
+// `ready` or `failed`.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +29,7 @@ enum class PlacementKind : std::uint8_t {
   symlink,      // to `source`
   file,         // with the content `source`
   covering,     // something empty over what is at the target, if commands could reach that
-  hiding_layer  // whiteouts for all in the folder `source` that matches `SandboxPlan::hide`
+  hiding_layer  // whiteouts for all in the folder `source` that matches `WorkspacePlan::hide`
 };
 constexpr auto names_of(PlacementKind) {
   return names("host_path", "inner_path", "file_system", "folder", "symlink", "file", "covering",
@@ -40,7 +44,7 @@ struct Placement {
   std::string options;
   bool writable = false;
   bool optional = false;  // the sandbox is as safe and nearly as useful without it
-  // For a host path that the daemon has opened itself: which of the plan's descriptors it is.
+  // For a host path that the daemon has opened itself: its place among all descriptors sent.
   std::optional<std::size_t> tree;
 
   static void describe(auto& self, auto& field) {
@@ -63,21 +67,29 @@ constexpr auto names_of(FilterKind) {
   return names("plain", "overlay", "in_place");
 }
 
-struct SandboxPlan {
+struct SystemPlan {
   std::size_t cgroup_files = 0;  // the first descriptors: cgroup v1 `tasks` files to join
   bool drop_groups = false;
   std::vector<Placement> placements;
-  std::vector<std::string> hide;
   std::vector<int> processors;  // empty: all
-  FilterKind filter = FilterKind::plain;
-  GuestSettings guest;
 
   static void describe(auto& self, auto& field) {
     field("cgroup_files", self.cgroup_files);
     field("drop_groups", self.drop_groups);
     field("placements", self.placements);
-    field("hide", self.hide);
     field("processors", self.processors);
+  }
+};
+
+struct WorkspacePlan {
+  std::vector<Placement> placements;
+  std::vector<std::string> hide;
+  FilterKind filter = FilterKind::plain;
+  GuestSettings guest;
+
+  static void describe(auto& self, auto& field) {
+    field("placements", self.placements);
+    field("hide", self.hide);
     field("filter", self.filter);
     field("guest", self.guest);
   }

@@ -16,11 +16,15 @@ namespace {
 
 constexpr unsigned guest_capabilities = 1U << CAP_DAC_OVERRIDE;
 
-void set_capabilities(unsigned set) {
+using Capabilities = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3>;
+
+void set_capabilities(Capabilities capabilities) {
   __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> data{};
-  data[0] = {.effective = set, .permitted = set, .inheritable = set};
-  check_call(syscall(SYS_capset, &header, data.data()), "drop capabilities");
+  check_call(syscall(SYS_capset, &header, capabilities.data()), "set capabilities");
+}
+
+void keep_capabilities(unsigned set) {
+  set_capabilities({{{.effective = set, .permitted = set, .inheritable = set}}});
 }
 
 }  // namespace
@@ -34,23 +38,29 @@ void become_sandbox_user(bool drop_groups) {
   check_call(setresuid(sandbox_uid, sandbox_uid, sandbox_uid), "become the sandbox's user");
 }
 
-void keep_only_guest_privileges() {
-  // A capability can become inheritable only while it is in the bounding set, and the bounding set
-  // can shrink only under CAP_SETPCAP.
-  set_capabilities(guest_capabilities | 1U << CAP_SETPCAP);
+void empty_bounding_set() {
+  // A capability can become inheritable only while it is in the bounding set.
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  Capabilities held{};
+  check_call(syscall(SYS_capget, &header, held.data()), "read capabilities");
+  held[0].inheritable = guest_capabilities;
+  set_capabilities(held);
   for (int capability = 0; prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;) {
     ++capability;
   }
   if (errno != EINVAL) {
     throw SystemError(errno, "empty the capability bounding set");
   }
-  set_capabilities(guest_capabilities);
+}
+
+void keep_only_guest_privileges() {
+  keep_capabilities(guest_capabilities);
   check_call(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges");
   check_call(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "forbid tracing the guest");
 }
 
 void drop_all_privileges() {
-  set_capabilities(0);
+  keep_capabilities(0);
 }
 
 void pass_guest_privileges_to_program() {

@@ -5,6 +5,9 @@ namespace provost {
 
 void become_sandbox_user(bool drop_groups);
 
+// No program that starts from here on can gain a capability that is not passed to it.
+void empty_bounding_set();
+
 // Leaves the guest one capability, which only reaches the sandbox user's own files:
 // CAP_DAC_OVERRIDE, to measure and collect what a command made unreadable. No program can gain
 // any, and no command can trace the guest or read its descriptors.

@@ -1,0 +1,124 @@
+#include "execution/providers/local/workspace_planner.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "execution/providers/local/toolchains.h"
+
+namespace provost {
+namespace {
+
+constexpr std::array system_search_path{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin",
+                                        "/usr/bin",        "/sbin",          "/bin"};
+
+void check_mount_target(const EnvironmentSpec& spec, const std::string& target, bool is_folder) {
+  const bool is_reserved = is_within(workspace_mount, target) || is_within(sandbox_home, target) ||
+                           target == "/tmp" || target == "/usr" ||
+                           is_within(target, private_folder) || is_within(target, "/proc") ||
+                           is_within(target, "/sys") || is_within(target, "/dev");
+  // The mount point would be created in the user's folder, or show in the patch as an empty file.
+  const bool alters_workspace = is_within(target, workspace_mount) && (spec.write || !is_folder);
+  if (is_reserved || alters_workspace) {
+    throw Error(ErrorKind::unsupported, "cannot mount on " + target +
+                                            "; choose another target, as in --mount SRC:/mnt/data");
+  }
+}
+
+void lay_out_mounts(const EnvironmentSpec& spec, Layout& layout) {
+  std::vector<MountSpec> outer_first = spec.mounts;
+  std::ranges::sort(outer_first, {}, &MountSpec::target);
+  for (int number = 0; const MountSpec& mount : outer_first) {
+    const auto status = status_of(mount.source);
+    const bool is_folder = status && S_ISDIR(status->st_mode);
+    check_mount_target(spec, mount.target, is_folder);
+    if (is_folder) {
+      const std::string layer = private_path(fmt::format("mount-{}", ++number));
+      layout.add_lower_layer(mount.source, layer, Owner::sandbox_user_if_possible);
+      layout.add_read_only_overlay(mount.target, {layer});
+    } else if (status && S_ISREG(status->st_mode)) {
+      layout.add({PlacementKind::host_path, mount.target, mount.source},
+                 Owner::sandbox_user_if_possible);
+    } else {
+      throw Error(ErrorKind::unsupported, mount.source + " is neither a folder nor a plain file");
+    }
+  }
+}
+
+Toolchains lay_out_toolchains(const LocalHost& host, const EnvironmentSpec& spec, Layout& layout) {
+  const auto is_in_workspace = [&](std::string_view path) {
+    return !spec.workspace.empty() && is_within(path, spec.workspace);
+  };
+  const auto is_shown = [&](std::string_view path) {
+    return host.system.shows(path) || is_in_workspace(path) ||
+           std::ranges::any_of(spec.mounts, [&](const MountSpec& mount) {
+             return mount.source == mount.target && is_within(path, mount.source);
+           });
+  };
+  const auto is_private = [&](std::string_view folder) {
+    const auto lies_in_it = [&](const std::string& path) { return is_within(path, folder); };
+    return std::ranges::any_of(host.options.own_paths, lies_in_it) ||
+           std::ranges::any_of(host.options.owner_homes, lies_in_it) || lies_in_it(spec.workspace);
+  };
+  Toolchains toolchains = find_toolchains(spec.tool_path, is_shown, is_private);
+  for (const std::string& folder : toolchains.folders) {
+    const auto status = status_of(folder);
+    const bool is_public = status && (status->st_mode & S_IXOTH) != 0;
+    layout.add({PlacementKind::host_path, folder, folder},
+               is_public ? Owner::unchanged : Owner::sandbox_user_if_possible);
+  }
+  for (const std::string& file : toolchains.covered_files) {
+    layout.cover(file);
+  }
+  // An active virtual environment in the workspace names itself by its path on the host.
+  if (std::ranges::any_of(toolchains.search_path, is_in_workspace)) {
+    layout.add({.kind = PlacementKind::symlink,
+                .target = spec.workspace,
+                .source = std::string(workspace_mount),
+                .optional = true});
+  }
+  return toolchains;
+}
+
+std::vector<std::string> variables_for(Toolchains toolchains) {
+  for (const char* folder : system_search_path) {
+    if (std::ranges::count(toolchains.search_path, folder) == 0) {
+      toolchains.search_path.emplace_back(folder);
+    }
+  }
+  std::vector<std::string> variables = std::move(toolchains.variables);
+  variables.insert(
+      variables.end(),
+      {"PATH=" + join(toolchains.search_path, ":"), fmt::format("HOME={}", sandbox_home),
+       fmt::format("USER={}", sandbox_user_name), fmt::format("LOGNAME={}", sandbox_user_name),
+       "SHELL=/bin/sh", "LANG=C.UTF-8", "TERM=dumb", "PAGER=cat", "GIT_PAGER=cat",
+       "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"});
+  return variables;
+}
+
+}  // namespace
+
+PlannedWorkspace plan_workspace(const LocalHost& host, const EnvironmentSpec& spec,
+                                const SandboxLimits& limits, Layout& layout) {
+  PlannedWorkspace planned;
+  planned.plan.guest = {.collector = private_path("collector"),
+                        .storage_folder = private_path("files"),
+                        .disk_limit = limits.disk,
+                        .measure_disk = !limits.disk_in_memory,
+                        .file_size_limit = limits.limit_file_size ? limits.disk : 0,
+                        .process_limit = limits.pids_by_rlimit ? limits.commands.pids : 0};
+  if (!spec.hide.empty() && host.system.shows(spec.workspace)) {
+    layout.cover(spec.workspace);
+  }
+  lay_out_workspace(spec, host.options.owner_homes, layout, planned);
+  planned.plan.guest.variables = variables_for(lay_out_toolchains(host, spec, layout));
+  lay_out_mounts(spec, layout);
+  planned.plan.placements = layout.take_placements();
+  return planned;
+}
+
+}  // namespace provost

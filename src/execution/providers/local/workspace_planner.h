@@ -1,0 +1,14 @@
+// Works out the part of a sandbox that depends on the proposal: its workspace, mounts, toolchains
+// and variables.
+#pragma once
+
+#include "execution/providers/local/local_host.h"
+#include "execution/providers/local/workspace_layout.h"
+
+namespace provost {
+
+// Throws `unsupported` for a spec that this host cannot give.
+PlannedWorkspace plan_workspace(const LocalHost& host, const EnvironmentSpec& spec,
+                                const SandboxLimits& limits, Layout& layout);
+
+}  // namespace provost

@@ -1,0 +1,83 @@
+"""Fixtures for tests that drive the built programs against real sandboxes.
+
+`provost` is the user who runs the tests. `anyone` runs a test twice, as root and as an ordinary
+user; the root half needs the tests to be started as root, which CI insists on.
+"""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from driver import Provost
+
+BUILT = Path(os.environ.get("PROVOST_BIN", Path(__file__).parents[2] / "build/bin"))
+IS_ROOT = os.geteuid() == 0
+# It needs no account, and owns nothing but what a test gives it.
+ORDINARY_UID = 54321 if IS_ROOT else os.geteuid()
+USERS = {"root": 0, "ordinary": ORDINARY_UID} if IS_ROOT else {"ordinary": ORDINARY_UID}
+
+
+def pytest_report_header():
+    return f"users: {', '.join(USERS)}" + ("" if IS_ROOT else " (tests of root are left out)")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs_root: sets up something that only root can")
+    if os.environ.get("CI") and not IS_ROOT:
+        raise pytest.UsageError("CI must run the end-to-end tests as root, to cover both users")
+
+
+def pytest_collection_modifyitems(config, items):
+    left_out = [item for item in items if not IS_ROOT and item.get_closest_marker("needs_root")]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+
+
+def public_folder():
+    folder = Path(tempfile.mkdtemp(prefix="provost-e2e-")).resolve()
+    folder.chmod(0o755)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """A copy that every user can run, wherever the checkout is."""
+    folder = public_folder()
+    for name in ("provost", "provostd", "provost-guest"):
+        shutil.copy(BUILT / name, folder)
+        (folder / name).chmod(0o755)
+    yield folder
+    shutil.rmtree(folder)
+
+
+def live_as(programs, uid):
+    driver = Provost(programs, public_folder(), uid)
+    yield driver
+    driver.cli("daemon", "stop", cwd="/")
+    subprocess.run(["chmod", "-R", "u+rwX", driver.folder], check=False)
+    subprocess.run(["rm", "-rf", driver.folder], check=True)
+
+
+@pytest.fixture
+def provost(programs):
+    yield from live_as(programs, os.geteuid())
+
+
+@pytest.fixture
+def ordinary(programs):
+    yield from live_as(programs, ORDINARY_UID)
+
+
+@pytest.fixture(params=USERS)
+def anyone(request, programs):
+    yield from live_as(programs, USERS[request.param])
+
+
+@pytest.fixture
+def marker():
+    """A number that no other process has in its command line, to use as in `sleep MARKER`."""
+    return f"90.{int.from_bytes(os.urandom(6)):015}"
