@@ -12,6 +12,35 @@ namespace {
 
 constexpr std::size_t longest_pattern = 1024;
 constexpr std::string_view wildcards = "*?[";
+constexpr std::string_view special_letters = "*?[\\!{}";
+
+// As in {a,b}.
+bool has_alternatives(std::string_view pattern) {
+  std::string_view awaited = "{,}";
+  for (std::size_t at = 0; at < pattern.size() && !awaited.empty(); ++at) {
+    if (pattern[at] == '\\') {
+      ++at;
+    } else if (pattern[at] == awaited.front()) {
+      awaited.remove_prefix(1);
+    }
+  }
+  return awaited.empty();
+}
+
+// Read as plain letters, these would match nothing, and so protect or hide nothing.
+void refuse_other_dialects(std::string_view pattern) {
+  if (pattern.starts_with('!')) {
+    throw Error(ErrorKind::invalid,
+                in_backticks(pattern) +
+                    ": a pattern cannot be negated; name the paths that you mean, or write \\! "
+                    "for a name that begins with that mark");
+  }
+  if (has_alternatives(pattern)) {
+    throw Error(ErrorKind::invalid, in_backticks(pattern) +
+                                        ": braces are not expanded; give one pattern for each "
+                                        "choice, or write \\{ for a brace in a name");
+  }
+}
 
 }  // namespace
 
@@ -24,6 +53,7 @@ Glob::Glob(std::string_view pattern, PlainName plain_name) : parts_(split(patter
                                         " is not a pattern inside the workspace; write it like "
                                         "src/** or *.log, in at most 1024 bytes");
   }
+  refuse_other_dialects(pattern);
   const bool is_plain = pattern.find_first_of(wildcards) == std::string_view::npos;
   if (!has_slash && !(is_plain && plain_name == PlainName::at_top)) {
     parts_.insert(parts_.begin(), "**");
@@ -37,7 +67,7 @@ Glob::Glob(std::string_view pattern, PlainName plain_name) : parts_(split(patter
 std::string Glob::literal(std::string_view path) {
   std::string pattern = "/";
   for (const char letter : path) {
-    if (letter == '\\' || wildcards.find(letter) != std::string_view::npos) {
+    if (special_letters.find(letter) != std::string_view::npos) {
       pattern += '\\';
     }
     pattern += letter;

@@ -64,6 +64,9 @@ std::string artifact_lines(const Observation& observation) {
     lines += printable("kept " + artifact.path + " (" + format_size(artifact.size) +
                        "): provost artifact get " + artifact.artifact_id) +
              "\n";
+    if (artifact.kind == ArtifactKind::bundle) {
+      lines.append("  ").append(unchecked_commits_note).append("\n");
+    }
   }
   if (unlisted > 0) {
     lines += "and " + count_of(unlisted, "more artifact") + ": provost artifact list " +

@@ -2,11 +2,16 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "contract/observation.h"
 
 namespace provost::cli {
+
+// Goes with every offer of commits.bundle.
+inline constexpr std::string_view unchecked_commits_note =
+    "checks cover the patch only, so review the commits before you take them";
 
 // Printable lines for remark(). Empty for a command that just ran, whatever its exit code, and
 // left nothing.

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/home.h"
 #include "base/text.h"
+#include "cli/account.h"
 #include "cli/client.h"
 #include "cli/terminal.h"
 #include "execution/workspace/patch/careful_apply.h"
@@ -49,26 +50,6 @@ std::optional<std::string> doubt_about(const Operation& operation) {
     return "its verdict is " + std::string(name_of(operation.verdict));
   }
   return std::nullopt;
-}
-
-// Without a patch, "no changes" is true only of an operation that ran and whose files were read.
-void require_known_changes(const Operation& operation) {
-  if (operation.state == OperationState::denied ||
-      operation.state == OperationState::not_executed ||
-      operation.state == OperationState::awaiting_approval) {
-    refuse(operation, "it has not run; its state is " + std::string(name_of(operation.state)));
-  }
-  if (operation.proposal.environment.write) {
-    refuse(operation, "it wrote to its folder directly, so it has no patch");
-  }
-  for (const TraceStep& step : operation.trace) {
-    if (step.stage == Stage::artifacts && step.failure) {
-      refuse(operation, "its changes could not be saved: " + printable(*step.failure));
-    }
-  }
-  if (operation.state == OperationState::unknown || !operation.changes.empty()) {
-    refuse(operation, "no patch of it was saved");
-  }
 }
 
 // On disk, since a patch can be larger than memory, and without a name, so that nothing is left.
@@ -152,7 +133,8 @@ int apply(const Arguments& arguments) {
   }
   if (const Artifact* bundle = operation.find_artifact(ArtifactKind::bundle)) {
     remark("its commits are not applied; `provost artifact get " + printable(bundle->artifact_id) +
-           " -o commits.bundle` saves them for `git fetch`");
+           " -o commits.bundle` saves them for `git fetch`\n" +
+           std::string(unchecked_commits_note));
   }
   if (arguments.wants_json()) {
     print_json(to_json(report));
@@ -164,13 +146,37 @@ int apply(const Arguments& arguments) {
 
 }  // namespace
 
+std::optional<std::string> why_changes_are_unknown(const Operation& operation) {
+  if (is_in_flight(operation.state)) {
+    return "it has not ended; `provost op wait " + printable(operation.operation_id) +
+           "` waits for it";
+  }
+  if (operation.find_artifact(ArtifactKind::patch) != nullptr) {
+    return std::nullopt;
+  }
+  if (operation.state == OperationState::denied ||
+      operation.state == OperationState::not_executed ||
+      operation.state == OperationState::awaiting_approval) {
+    return "it has not run; its state is " + std::string(name_of(operation.state));
+  }
+  if (operation.proposal.environment.write) {
+    return "it wrote to its folder directly, so it has no patch";
+  }
+  for (const TraceStep& step : operation.trace) {
+    if (step.stage == Stage::artifacts && step.failure) {
+      return "its changes could not be saved: " + printable(*step.failure);
+    }
+  }
+  if (operation.state == OperationState::unknown || !operation.changes.empty()) {
+    return "no patch of it was saved";
+  }
+  return std::nullopt;
+}
+
 void require_applicable(const Operation& operation, bool force) {
   const std::string id = printable(operation.operation_id);
-  if (is_in_flight(operation.state)) {
-    refuse(operation, "it has not ended; `provost op wait " + id + "` waits for it");
-  }
-  if (operation.find_artifact(ArtifactKind::patch) == nullptr) {
-    require_known_changes(operation);
+  if (const std::optional<std::string> reason = why_changes_are_unknown(operation)) {
+    refuse(operation, *reason);
   }
   std::string conflicts;
   for (const Change& change : operation.changes) {

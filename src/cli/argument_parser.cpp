@@ -1,6 +1,7 @@
 #include "cli/argument_parser.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -17,6 +18,18 @@ namespace {
   refuse_input(complaint + "; see `provost " + std::string(subcommand.name) + " --help`");
 }
 
+// Whether it is cut short, or has two thirds of its letters in common with the name.
+bool could_be_slip_for(std::string word, std::string name) {
+  if (word.size() > 1 && name.starts_with(word)) {
+    return true;
+  }
+  std::ranges::sort(word);
+  std::ranges::sort(name);
+  std::string common;
+  std::ranges::set_intersection(word, name, std::back_inserter(common));
+  return 3 * common.size() >= 2 * std::max(word.size(), name.size());
+}
+
 [[noreturn]] void refuse_flag(const Subcommand& subcommand, const std::string& word) {
   const std::string spelled = word.substr(0, word.find('='));
   const std::string name = spelled.substr(spelled.starts_with("--") ? 2 : 1);
@@ -25,10 +38,13 @@ namespace {
   }
   std::vector<std::string_view> known;
   for (const Flag& flag : subcommand.all_flags()) {
-    known.push_back(flag.name);
+    if (could_be_slip_for(name, std::string(flag.name))) {
+      known.push_back(flag.name);
+    }
   }
   refuse_usage(subcommand, "unknown flag " + abbreviate(printable(spelled), 80) +
-                               "; the nearest is --" + std::string(nearest(name, known)));
+                               (known.empty() ? "" : "; the nearest is --") +
+                               std::string(nearest(name, known)));
 }
 
 // CLI11 takes the next word as the value of `--flag=`. A NUL, which no argument can hold, stands

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/apply_command.h"
 #include "cli/catalog.h"
 #include "cli/client.h"
 #include "cli/reply.h"
@@ -67,15 +68,9 @@ int diff(const Arguments& arguments) {
   Client client;
   const Operation operation = client.operation(arguments.operands.front());
   const Artifact* patch = operation.find_artifact(ArtifactKind::patch);
-  if (is_in_flight(operation.state)) {
-    throw Error(ErrorKind::conflict, operation.operation_id + " has not ended; `provost op wait " +
-                                         operation.operation_id + "` waits for it");
-  }
-  if (patch == nullptr && operation.proposal.environment.write) {
-    remark(operation.operation_id + " wrote to its folder directly, so it has no patch");
-  } else if (patch == nullptr && operation.state != OperationState::completed) {
-    remark(operation.operation_id + " is " + std::string(name_of(operation.state)) +
-           " and has no patch");
+  if (const std::optional<std::string> reason = why_changes_are_unknown(operation)) {
+    throw Error(ErrorKind::conflict,
+                "cannot show what " + printable(operation.operation_id) + " changed: " + *reason);
   }
   if (arguments.wants_json()) {
     print_json(to_json(Difference{operation.operation_id, operation.changes,

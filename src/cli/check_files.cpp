@@ -1,12 +1,14 @@
 #include "cli/check_files.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/glob.h"
 #include "base/text.h"
 #include "cli/host_path.h"
-#include "contract/environment_spec.h"
+#include "cli/terminal.h"
 #include "contract/validation.h"
 
 namespace provost::cli {
@@ -63,6 +65,26 @@ class Reader {
   std::size_t bytes_ = 0;
 };
 
+// Empty for the workspace itself, and nothing for a source that lies outside it.
+std::optional<std::string> path_in_workspace(const CheckSource& from,
+                                             const EnvironmentSpec& environment) {
+  const std::optional<std::string> workspace = real_path(environment.workspace);
+  const std::optional<std::string> source = real_path(from.source);
+  if (!workspace || !source || !is_within(*source, *workspace)) {
+    return std::nullopt;
+  }
+  return source == workspace ? "" : source->substr(workspace->size() + 1);
+}
+
+bool is_hidden(const std::string& path, const EnvironmentSpec& environment) {
+  return std::ranges::any_of(compile_globs(environment.hide),
+                             [&](const Glob& glob) { return glob.matches_all_below(path); });
+}
+
+std::string list_of(const std::set<std::string>& paths) {
+  return printable(join(std::vector(paths.begin(), paths.end()), ", "));
+}
+
 }  // namespace
 
 CheckSource parse_check_source(const std::string& text, const std::string& base) {
@@ -90,6 +112,35 @@ void read_check_files(const CheckSource& from, std::vector<CheckFile>& files) {
   Reader(files).read(from.source, from.destination);
   if (files.size() == before) {
     refuse_input(printable(from.source) + " holds no files");
+  }
+}
+
+void hide_check_source(const CheckSource& from, EnvironmentSpec& environment) {
+  const std::string inside = path_in_workspace(from, environment).value_or("");
+  if (!environment.write && !inside.empty() && inside != from.destination) {
+    environment.hide.push_back(Glob::literal(inside));
+  }
+}
+
+void remark_on_readable_sources(const std::vector<CheckSource>& sources,
+                                const EnvironmentSpec& environment) {
+  std::set<std::string> shown;
+  std::set<std::string> hidden;
+  for (const CheckSource& source : sources) {
+    if (const std::optional<std::string> inside = path_in_workspace(source, environment)) {
+      (is_hidden(*inside, environment) ? hidden : shown).insert(inside->empty() ? "." : *inside);
+    }
+  }
+  if (!shown.empty()) {
+    remark("the action can read these check files, since they are part of the workspace: " +
+           list_of(shown));
+  }
+  if (!hidden.empty() && status_of(environment.workspace + "/.git") &&
+      !is_hidden(".git", environment)) {
+    remark(
+        "these check files are hidden from the action, but what is committed to git stays "
+        "readable through its history, so keep them outside the workspace: " +
+        list_of(hidden));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/workspace_patterns.h"
 #include "contract/json.h"
 
 namespace provost::cli {
@@ -71,7 +72,10 @@ Proposal read_proposal(const InputFile& file) {
       make_absolute(member(&mount, "source"), file.folder);
     }
   }
-  return from_node<Proposal>(Node(document));
+  auto proposal = from_node<Proposal>(Node(document));
+  anchor_patterns(proposal.environment);
+  anchor_patterns(proposal);
+  return proposal;
 }
 
 }  // namespace provost::cli

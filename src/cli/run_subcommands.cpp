@@ -1,5 +1,6 @@
 // `run`, `submit` and `task run`: the subcommands that make something happen.
 
+#include "base/glob.h"
 #include "base/ids.h"
 #include "cli/account.h"
 #include "cli/catalog.h"
@@ -42,7 +43,8 @@ void print_observation(std::string_view json_text) {
   print(std::string(json_text) + (json_text.ends_with('\n') ? "" : "\n"));
 }
 
-int start_detached(const Arguments& arguments, const std::string& request) {
+int start_detached(const Arguments& arguments, const Proposal& proposal) {
+  const std::string request = to_json_text(proposal, Emit::set_only);
   const std::string reply = Client().post("/v1/operations?detach=true", request);
   const auto observation = read_reply<Observation>(reply);
   const bool was_refused = observation.state == OperationState::denied ||
@@ -57,13 +59,20 @@ int start_detached(const Arguments& arguments, const std::string& request) {
   return was_refused ? exit_code_for(observation) : 0;
 }
 
-void tell_account(StreamClient& stream, const Observation& observation) {
+void tell_account(StreamClient& stream, Observation observation,
+                  const std::vector<std::string>& artifact_patterns) {
+  // The other files were kept as the evidence of checks.
+  const std::vector<Glob> wanted = compile_globs(artifact_patterns);
+  std::erase_if(observation.artifacts, [&](const ArtifactRef& artifact) {
+    return artifact.kind == ArtifactKind::file && !matches_any(wanted, artifact.path);
+  });
   if (const std::string account = account_of(observation); !account.empty()) {
     stream.remark_after_output(account);
   }
 }
 
-int run_attached(const Arguments& arguments, const std::string& request, bool with_input) {
+int run_attached(const Arguments& arguments, const Proposal& proposal, bool with_input) {
+  const std::string request = to_json_text(proposal, Emit::set_only);
   const std::string target =
       "/v1/operations?input=" + as_text(with_input) + "&output=" + as_text(!arguments.wants_json());
   StreamClient stream(Client().upgrade(target, request, stream_protocol));
@@ -72,7 +81,7 @@ int run_attached(const Arguments& arguments, const std::string& request, bool wi
   if (arguments.wants_json()) {
     print_observation(outcome.payload);
   } else {
-    tell_account(stream, observation);
+    tell_account(stream, observation, proposal.artifacts);
   }
   return exit_code_for(observation);
 }
@@ -82,10 +91,9 @@ int carry_out(const Arguments& arguments, Proposal proposal, bool with_input) {
   if (proposal.operation_id.empty()) {
     proposal.operation_id = new_id("op");
   }
-  const std::string request = to_json_text(proposal, Emit::set_only);
   try {
-    return arguments.has("detach") ? start_detached(arguments, request)
-                                   : run_attached(arguments, request, with_input);
+    return arguments.has("detach") ? start_detached(arguments, proposal)
+                                   : run_attached(arguments, proposal, with_input);
   } catch (const http::ConnectionLost& error) {
     return report_unknown(arguments, proposal, error);
   }
@@ -143,7 +151,7 @@ int follow_task(const Arguments& arguments, const Task& task) {
         observation.omitted_changes = 0;
       }
       if (is_for_people) {
-        tell_account(stream, observation);
+        tell_account(stream, observation, task.steps.at(started - 1).artifacts);
       }
     } else if (is_for_people) {
       stream.remark_after_output("[" + std::to_string(++started) + "/" +

@@ -2,14 +2,13 @@
 
 #include <array>
 
-#include "base/files.h"
-#include "base/glob.h"
 #include "base/home.h"
 #include "base/text.h"
 #include "cli/catalog.h"
 #include "cli/client.h"
 #include "cli/flag_values.h"
 #include "cli/host_path.h"
+#include "cli/workspace_patterns.h"
 #include "contract/validation.h"
 
 namespace provost::cli {
@@ -48,7 +47,7 @@ Duration parse_timeout(Text value) {
 }
 
 void add_glob(std::vector<std::string>& patterns, Text value) {
-  compile_globs({value});
+  validate_pattern(value);
   patterns.push_back(value);
 }
 
@@ -168,20 +167,6 @@ constexpr auto settings = std::to_array<Setting>({
      [](Draft& draft, Text value) { add_pair(draft.proposal.labels, value); }},
 });
 
-// Acceptance files that are kept in the workspace would otherwise be there for the action to read.
-void hide_check_source(const CheckSource& from, EnvironmentSpec& environment) {
-  const std::optional<std::string> workspace = real_path(environment.workspace);
-  const std::optional<std::string> source = real_path(from.source);
-  if (environment.write || !workspace || !source || source == workspace ||
-      !is_within(*source, *workspace)) {
-    return;
-  }
-  const std::string inside = source->substr(workspace->size() + 1);
-  if (inside != from.destination) {
-    environment.hide.push_back(Glob::literal(inside));
-  }
-}
-
 }  // namespace
 
 Defaults Defaults::of_caller() {
@@ -197,6 +182,7 @@ EnvironmentSpec Draft::environment(const Defaults& defaults) const {
     spec.workspace = current_folder();
   }
   spec.tool_path = defaults.tool_path;
+  anchor_patterns(spec);
   for (const CheckSource& source : check_sources) {
     hide_check_source(source, spec);
   }
@@ -218,6 +204,7 @@ Proposal Draft::finish(const Defaults& defaults) const {
   if (!changes.only.empty() || !changes.protect.empty()) {
     finished.checks.emplace_back(changes);
   }
+  anchor_patterns(finished);
   finished.validate();
   return finished;
 }
@@ -244,7 +231,9 @@ Proposal proposal_from_flags(const Arguments& arguments, const Defaults& default
     }
     for_each_value(arguments, setting.flag.name, [&](Text value) { setting.apply(draft, value); });
   }
-  return draft.finish(defaults);
+  Proposal proposal = draft.finish(defaults);
+  remark_on_readable_sources(draft.check_sources, proposal.environment);
+  return proposal;
 }
 
 }  // namespace provost::cli

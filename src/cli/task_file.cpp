@@ -1,6 +1,7 @@
 #include "cli/task_file.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "cli/catalog.h"
 #include "contract/json.h"
@@ -94,7 +95,9 @@ ExecAction read_action(const Node& step) {
   return {.argv = {"sh", "-c", run->text()}};
 }
 
-void add_step(const Node& node, Draft draft, const Defaults& defaults, Task& task) {
+// Returns the sources of its check files.
+std::vector<CheckSource> add_step(const Node& node, Draft draft, const Defaults& defaults,
+                                  Task& task) {
   refuse_unknown_keys(node, Scope::step, {"name", "run", "checks"});
   draft.proposal.action = read_action(node);
   apply_settings(node, Scope::step, draft);
@@ -112,6 +115,7 @@ void add_step(const Node& node, Draft draft, const Defaults& defaults, Task& tas
   task.steps.push_back({name ? name->text() : "step " + std::to_string(task.steps.size() + 1),
                         std::move(proposal.action), proposal.timeout, std::move(proposal.checks),
                         std::move(proposal.artifacts)});
+  return std::move(draft.check_sources);
 }
 
 }  // namespace
@@ -126,17 +130,19 @@ Task read_task(const InputFile& file, const Defaults& defaults) {
     shared.proposal.labels.emplace("task", name->text());
   }
   Task task{.run_id = shared.proposal.run_id,
-            .environment = shared.environment(defaults),
+            .environment = at_place(root, [&] { return shared.environment(defaults); }),
             .labels = shared.proposal.labels};
   at_place(root, [&] { task.environment.validate(); });
   const std::optional<Node> steps = root.find("steps");
   if (!steps) {
     root.refuse("`steps` is required");
   }
+  std::vector<CheckSource> check_sources;
   for (const Node& step : steps->items()) {
-    add_step(step, shared, defaults, task);
+    std::ranges::move(add_step(step, shared, defaults, task), std::back_inserter(check_sources));
   }
   at_place(*steps, [&] { task.validate(); });
+  remark_on_readable_sources(check_sources, task.environment);
   return task;
 }
 

@@ -14,10 +14,12 @@ def run_job(user, script, *flags):
     return user.observe(script, "--operation-id", "job", *flags)
 
 
-def run_job_while(user, edit, before="true", after="true"):
+def run_job_while(user, edit, before="true", after="true", flags=()):
     """The user makes the edit after the script's first half and before its second."""
     script = f"{before}; echo up; read _; {after}"
-    with user.start_script(script, "--operation-id", "job", stdin=subprocess.PIPE) as process:
+    with user.start_script(
+        script, "--operation-id", "job", *flags, stdin=subprocess.PIPE
+    ) as process:
         assert user.host(["sh", "-c", edit]).returncode == 0
         process.communicate(b"\n", PATIENCE)
     assert user.operation("job")["state"] == "completed"
@@ -222,3 +224,50 @@ def test_edits_during_a_run_to_other_files_do_not_stand_in_the_way(anyone):
     run_job_while(anyone, edit, before="cat saved deleted >/dev/null; echo new >theirs")
     assert changes_of(anyone.json("apply", "job")) == {"theirs": "modified"}
     assert anyone.git("status", "--porcelain") == " D deleted\n M saved\n M theirs\n?? created\n"
+
+
+def warnings_about(user, text):
+    return [warning for warning in user.operation("job")["warnings"] if text in warning]
+
+
+@pytest.mark.parametrize("edit", ["rm file", "git mv file moved", "git rm -q file"])
+def test_a_tracked_file_that_the_user_removes_during_a_run_is_not_brought_back(anyone, edit):
+    anyone.repository({"file": LINES})
+    run_job_while(anyone, edit, before="sed -i 1d file")
+    for flags in EVERY_WAY:
+        assert_refused(anyone, "file", *flags)
+
+
+@pytest.mark.parametrize(("edit", "warnings"), [("echo mine >saved", 1), ("true", 0)])
+def test_a_file_added_beside_one_that_the_user_saves_gets_a_warning(anyone, edit, warnings):
+    anyone.repository({"file": LINES})
+    run_job_while(anyone, edit, before="echo new | tee one >two")
+    assert len(warnings_about(anyone, "brings it back: one, two")) == warnings
+    assert anyone.json("apply", "job")["status"] == "applied"
+
+
+def test_a_file_added_to_an_empty_workspace_gets_no_warning(anyone):
+    assert changes_of(run_job(anyone, "echo new >made", "--workspace", "none"))
+    assert warnings_about(anyone, "outside") == []
+
+
+@pytest.mark.parametrize("hides", [False, True])
+def test_a_folder_that_is_swapped_during_a_run_is_a_conflict_or_gets_a_warning(anyone, hides):
+    anyone.write("folder/file", "old\n")
+    anyone.write("../spare/other/file", "mine\n")
+    edit = "rm -r folder; mv ../spare/other folder; touch folder/more"
+    flags = ["--hide", ".env"] if hides else []
+    run_job_while(anyone, edit, before="echo theirs >>folder/file", flags=flags)
+    if hides:
+        assert warnings_about(anyone, "moved into its place")
+    else:
+        assert_refused(anyone, "folder/file", "--force")
+
+
+@pytest.mark.parametrize(
+    "action", ["echo new >>folder/file", "rm -r folder; mkdir folder; echo new >folder/file"]
+)
+def test_saving_files_in_a_folder_and_its_parent_is_no_swap(anyone, action):
+    anyone.write("folder/file", "old\n")
+    run_job_while(anyone, "touch saved folder/draft; rm folder/draft", before=action)
+    assert changes_of(anyone.json("apply", "job")) == {"folder/file": "modified"}

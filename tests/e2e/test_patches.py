@@ -247,3 +247,33 @@ def test_an_altered_stored_byte_is_detected(provost, path):
         assert b"hash" in done.stderr
     assert saved.read_text() == "earlier"
     assert snapshot(provost.workspace) == {}
+
+
+def test_too_many_files_to_keep_cost_neither_the_patch_nor_a_checked_file(provost):
+    provost.write(".gitignore", "out/\n")
+    script = "echo fix >a; mkdir out; cd out; for n in $(seq 10050) z; do echo $n >$n; done"
+    observation = provost.submit(
+        {
+            "action": {"type": "exec", "argv": ["sh", "-c", script]},
+            "environment": {"workspace": "."},
+            "artifacts": ["out/**"],
+            "checks": [{"type": "file", "path": "out/z", "contains": "z"}],
+        }
+    )
+    assert (observation["verdict"], changes_of(observation)) == ("verified", {"a": "added"})
+    assert any("limit of 10000 files" in warning for warning in observation["warnings"])
+    record = provost.operation(observation["operation_id"])
+    kept = [item for item in record["artifacts"] if item["kind"] == "file"]
+    assert len(kept) == 10_000
+    for item in kept:
+        assert item["content_hash"] == content_hash(f"{item['path'][4:]}\n".encode())
+
+
+@pytest.mark.parametrize("name", ["config", "HEAD", "packed-refs"])
+def test_a_fifo_in_the_git_folder_costs_only_the_bundle(provost, name):
+    provost.repository({"file": "x\n"})
+    commit = "git -c user.name=test -c user.email=test@example.invalid commit -qam change"
+    observation = provost.observe(f"echo y >file; {commit}; rm -f .git/{name}; mkfifo .git/{name}")
+    assert changes_of(observation) == {"file": "modified"}
+    assert "bundle" not in [item["kind"] for item in observation["artifacts"]]
+    assert any(f"{name} is no regular file" in warning for warning in observation["warnings"])

@@ -1,5 +1,7 @@
 #include "execution/channels/shell/own_programs.h"
 
+#include <future>
+
 #include "base/codec.h"
 #include "base/frame.h"
 #include "base/text.h"
@@ -7,6 +9,8 @@
 
 namespace provost {
 namespace {
+
+constexpr std::size_t commits_at_once = 16;
 
 constexpr Duration own_program_timeout = std::chrono::minutes(30);
 constexpr std::uint64_t largest_collection = 32 * gibibyte;
@@ -64,7 +68,10 @@ class AnswerReader {
       return;
     }
     if (writer_) {
-      collection_.blobs.back().blob = std::exchange(writer_, nullptr)->commit();
+      uncommitted_.push_back(std::exchange(writer_, nullptr));
+    }
+    if (type != CollectFrame::item || uncommitted_.size() == commits_at_once) {
+      commit_items();
     }
     if (type == CollectFrame::item && !has_summary_) {
       begin_item(read<CollectedItem>(frame));
@@ -75,6 +82,20 @@ class AnswerReader {
       has_summary_ = true;
     } else {
       throw Error("the collector's answer is out of order");
+    }
+  }
+
+  // Side by side, because a file system serves syncs that wait together with one flush.
+  void commit_items() {
+    std::vector<std::future<Blob>> commits;
+    commits.reserve(uncommitted_.size());
+    for (std::unique_ptr<BlobWriter>& writer : std::exchange(uncommitted_, {})) {
+      commits.push_back(std::async(commits.empty() ? std::launch::deferred : std::launch::async,
+                                   [owned = std::move(writer)] { return owned->commit(); }));
+    }
+    std::size_t position = collection_.blobs.size() - commits.size();
+    for (std::future<Blob>& commit : commits) {
+      collection_.blobs[position++].blob = commit.get();
     }
   }
 
@@ -101,6 +122,7 @@ class AnswerReader {
   BlobStore& blobs_;
   FrameDecoder decoder_;
   std::unique_ptr<BlobWriter> writer_;
+  std::vector<std::unique_ptr<BlobWriter>> uncommitted_;  // of the last whole items
   Collection collection_;
   bool has_summary_ = false;
 };

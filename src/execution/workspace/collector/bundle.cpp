@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "execution/workspace/collector/git_command.h"
 #include "execution/workspace/collector/git_folders.h"
 
 namespace provost {
@@ -107,6 +108,8 @@ void collect_bundle(const WorkspaceLayers& layers, Answer& answer) {
     item(bundle->bytes);
   } else {
     // An item cannot be taken back and there is no disk, so a large one is made a second time.
+    // Git has shown that it ends, and now also waits for the daemon to store what it writes.
+    bundle->command.timeout = std::chrono::minutes(10);
     run_or_throw(bundle->command, item);
   }
 }

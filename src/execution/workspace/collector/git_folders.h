@@ -1,14 +1,11 @@
-// A repository's git folders, read as plain files, and the environment's own `git` run on them.
+// A repository's git folders, read as plain files.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "contract/collection.h"
-#include "execution/workspace/patch/tree_entry.h"
 
 namespace provost {
 
@@ -29,17 +26,5 @@ std::optional<std::string> read_plain_file(const std::string& path);
 // Object ids by ref name, with HEAD. Symbolic refs are resolved, and broken ones left out.
 using Refs = std::map<std::string, std::string>;
 Refs read_refs(const GitFolders& folders);
-
-struct GitCommand {
-  // If empty, git starts inside its own folder, and so needs no right to the folders above that.
-  std::string work_tree;
-  GitFolders folders;
-  std::vector<std::string> arguments;
-  std::string input;
-};
-
-// Runs git without hooks, prompts, network, or any configuration but the repository's own.
-// Returns why it failed, if it did.
-std::optional<std::string> run_git(const GitCommand& command, const ByteSink& output);
 
 }  // namespace provost

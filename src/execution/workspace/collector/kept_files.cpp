@@ -147,15 +147,15 @@ class Keeper {
                           " of holes in all");
       return false;
     }
+    if (kept_.size() == most_kept_files || file.size() > most_kept_bytes - bytes_) {
+      pass_over(path, "of the limit of " + std::to_string(most_kept_files) + " files and " +
+                          format_size(most_kept_bytes) +
+                          " in all; use narrower patterns, or keep an archive");
+      return false;
+    }
     hole_bytes_ += holes;
     bytes_ += file.size();
     kept_.insert(path);
-    if (kept_.size() > most_kept_files || bytes_ > most_kept_bytes) {
-      throw Error(ErrorKind::too_large, "the files to keep are more than the limit of " +
-                                            std::to_string(most_kept_files) + " files or " +
-                                            format_size(most_kept_bytes) +
-                                            "; use narrower patterns, or keep an archive");
-    }
     file.read(answer_.begin_item(ArtifactKind::file, path));
     return true;
   }

@@ -19,8 +19,8 @@ struct KeptFiles {
   std::optional<TestCounts> tests;
 };
 
-// Adds each regular file once. A file whose holes pass their limit is left out with a warning.
-// Throws `too_large` beyond `most_kept_files` or `most_kept_bytes`.
+// Adds each regular file once. One that would pass `most_kept_files` or a limit above is left out
+// with a warning. The exact paths come first.
 KeptFiles collect_files(const CollectRequest& request, Answer& answer);
 
 }  // namespace provost

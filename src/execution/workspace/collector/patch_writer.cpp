@@ -51,8 +51,8 @@ ChangeKind kind_of(const Side& before, const Side& after) {
 
 class PatchWriter {
  public:
-  PatchWriter(int base, Time mounted_at, Answer& answer)
-      : base_(base), mounted_at_(mounted_at), answer_(answer) {}
+  PatchWriter(int base, const WorkspaceLayers& layers, Answer& answer)
+      : base_(base), conflicts_(layers, answer), answer_(answer) {}
 
   void add(const std::string& path, const TreeEntry& base_entry, const TreeEntry& upper_entry) {
     // A file of another size need not be read to be found too large; it may be all holes.
@@ -94,8 +94,7 @@ class PatchWriter {
     if (contents_.changes.size() == most_changes) {
       refuse_size("more than the limit of " + std::to_string(most_changes) + " files changed");
     }
-    const bool conflict =
-        base_changed_since(mounted_at_, base_, path, *before.entry, was_copied_up(*after.entry));
+    const bool conflict = conflicts_.has_conflict(path, *before.entry, *after.entry);
     contents_.changes.push_back({path, kind_of(before, after), conflict});
 
     const TestImpact impact =
@@ -156,7 +155,7 @@ class PatchWriter {
   }
 
   int base_;
-  Time mounted_at_;
+  BaseConflicts conflicts_;
   Answer& answer_;
   ByteSink patch_;
   PatchContents contents_;
@@ -173,7 +172,7 @@ PatchContents collect_patch(const WorkspaceLayers& layers, Answer& answer) {
   }
   const Descriptor base = open_folder(layers.base);
   const Descriptor upper = open_folder(layers.changes);
-  PatchWriter writer(base.get(), layers.mounted_at, answer);
+  PatchWriter writer(base.get(), layers, answer);
   walk_overlay({base.get(), upper.get()}, IgnoreRules(layers, base.get(), answer), answer,
                [&](const std::string& path, const TreeEntry& before, const TreeEntry& after) {
                  writer.add(path, before, after);

@@ -66,7 +66,10 @@ TEST_F(KeptFile, TheNumberOfFilesIsLimited) {
   shell(merged, "seq 10000 | xargs touch");
   EXPECT_EQ(keep({.artifacts = {"*"}}).files.size(), most_kept_files);
   shell(merged, "touch one_more");
-  EXPECT_THAT(error_of([&] { keep({.artifacts = {"*"}}); }), HasSubstr("limit of 10000 files"));
+  const Collected collected = keep({.artifacts = {"*"}, .files = {"one_more"}});
+  EXPECT_EQ(collected.files.size(), most_kept_files);
+  EXPECT_TRUE(collected.files.contains("one_more"));
+  EXPECT_THAT(collected.summary.warnings, ElementsAre(HasSubstr("limit of 10000 files")));
 }
 
 TEST_F(KeptFile, JUnitReportsAreCountedByTheirCases) {
@@ -103,16 +106,16 @@ class Bundle : public testing::Test, protected TestWorkspace {
     return shell(folder, "git log --format=%s");
   }
 
-  const std::string init = "git init -q -b main;";
-  const std::string first = init + "git commit -q --allow-empty -m first;";
-  const std::string second = "echo x > file; git add file; git commit -qm second;";
+  const std::string init_ = "git init -q -b main;";
+  const std::string first_ = init_ + "git commit -q --allow-empty -m first;";
+  const std::string second_ = "echo x > file; git add file; git commit -qm second;";
 };
 
 TEST_F(Bundle, HoldsTheNewCommitsOfEveryRef) {
-  shell(base, first + "git tag -a old -m old; git gc -q");
+  shell(base, first_ + "git tag -a old -m old; git gc -q");
   const Collected collected = collect_after(
       "git checkout -qb side; git commit -q --allow-empty -m aside; git checkout -q main;" +
-      second);
+      second_);
   EXPECT_EQ(after_pulling(collected, base), "second\nfirst\n");
   EXPECT_THAT(shell(base, "git bundle verify ../bundle"), HasSubstr("requires this ref"));
   EXPECT_EQ(shell(base, "git fetch -q ../bundle side; git log -1 --format=%s FETCH_HEAD"),
@@ -121,28 +124,28 @@ TEST_F(Bundle, HoldsTheNewCommitsOfEveryRef) {
 
 TEST_F(Bundle, ComesFromADetachedHeadInASha256Repository) {
   shell(base, "git init -q --object-format=sha256; git commit -q --allow-empty -m first");
-  EXPECT_EQ(after_pulling(collect_after("git checkout -q --detach;" + second), base),
+  EXPECT_EQ(after_pulling(collect_after("git checkout -q --detach;" + second_), base),
             "second\nfirst\n");
 }
 
 TEST_F(Bundle, ComesFromARepositoryWithoutCommits) {
-  shell(base, init);
-  EXPECT_EQ(after_pulling(collect_after(second), base), "second\n");
+  shell(base, init_);
+  EXPECT_EQ(after_pulling(collect_after(second_), base), "second\n");
 }
 
 TEST_F(Bundle, ComesFromANewRepositoryAndMayBeLarge) {
   const Collected collected =
-      collect_after(init + "head -c 9M /dev/urandom > big; git add big;" + second);
-  shell(base, init);
+      collect_after(init_ + "head -c 9M /dev/urandom > big; git add big;" + second_);
+  shell(base, init_);
   EXPECT_EQ(after_pulling(collected, base), "second\n");
   EXPECT_EQ(read_tree(base), read_tree(merged));
 }
 
 TEST_F(Bundle, ComesFromALinkedWorktree) {
   shell(scratch.path(),
-        "mkdir main; cd main;" + first +
+        "mkdir main; cd main;" + first_ +
             "git worktree add -q ../merged; cp -a ../main ../host; cp ../merged/.git ../base");
-  shell(merged, second);
+  shell(merged, second_);
   CollectRequest linked = request();
   linked.layers.base_git_folder = scratch / "host/.git/worktrees/merged";
   linked.layers.base_git_common_folder = scratch / "host/.git";
@@ -150,21 +153,21 @@ TEST_F(Bundle, ComesFromALinkedWorktree) {
 }
 
 TEST_F(Bundle, SurvivesACommitOnTheHostDuringTheRun) {
-  shell(base, first);
-  collect_after(second);
+  shell(base, first_);
+  collect_after(second_);
   shell(base, "git checkout -qb host; git commit -q --allow-empty -m host; git checkout -q main");
   EXPECT_EQ(after_pulling(collect(), base), "second\nfirst\n");
 }
 
 TEST_F(Bundle, IsAbsentWithoutNewCommits) {
-  shell(base, first + second);
+  shell(base, first_ + second_);
   const Collected collected = collect_after("git branch other; git reset -q --hard HEAD~");
   EXPECT_THAT(collected.items, IsEmpty());
   EXPECT_THAT(collected.summary.warnings, IsEmpty());
 }
 
 TEST_F(Bundle, GitStartsOnlyIfARefMovedAndItsFailureCostsNoPatch) {
-  shell(base, first);
+  shell(base, first_);
   scratch.write("upper/file", "x");
   EXPECT_THAT(collect_after("git pack-refs --all; echo '[broken' > .git/config").summary.warnings,
               IsEmpty());
