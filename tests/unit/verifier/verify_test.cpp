@@ -91,33 +91,34 @@ class Verify : public testing::Test {
     for (const Check& check : checks) {
       declared.push_back({check, "caller"});
     }
-    return verify(operation, workspace, declared, world);
+    return verify(operation_, workspace_, declared, world_);
   }
 
   Verdict verdict(const Check& check) { return all({check}).verdict; }
   CheckResult outcome(const Check& check) { return all({check}).checks.at(0); }
 
   void print(const std::string& bytes) {
-    operation.artifacts.push_back(world.store(ArtifactKind::standard_output, "stdout.log", bytes));
-    operation.result->standard_output = {"", bytes.size(), 0,
-                                         operation.artifacts.back().artifact_id};
+    operation_.artifacts.push_back(
+        world_.store(ArtifactKind::standard_output, "stdout.log", bytes));
+    operation_.result->standard_output = {"", bytes.size(), 0,
+                                          operation_.artifacts.back().artifact_id};
   }
 
   void change(const std::vector<std::string>& paths) {
-    operation.changes.clear();
+    operation_.changes.clear();
     for (const std::string& path : paths) {
-      operation.changes.push_back({path});
+      operation_.changes.push_back({path});
     }
-    operation.artifacts = {world.store(ArtifactKind::patch, "patch.diff", "the patch")};
+    operation_.artifacts = {world_.store(ArtifactKind::patch, "patch.diff", "the patch")};
   }
 
-  ScriptedWorld world;
-  WorkspaceFindings workspace;
-  Operation operation{.operation_id = "op_1",
-                      .run_id = "run_1",
-                      .environment_id = "env_action",
-                      .result = ExecutionResult{.ending = {.exit_code = 0}},
-                      .ended_at = now()};
+  ScriptedWorld world_;
+  WorkspaceFindings workspace_;
+  Operation operation_{.operation_id = "op_1",
+                       .run_id = "run_1",
+                       .environment_id = "env_action",
+                       .result = ExecutionResult{.ending = {.exit_code = 0}},
+                       .ended_at = now()};
 };
 
 TEST_F(Verify, WithoutChecksGivesOnlyEvidenceOfExecution) {
@@ -132,13 +133,13 @@ TEST_F(Verify, WithoutChecksGivesOnlyEvidenceOfExecution) {
   EXPECT_EQ(evidence.exit_code, 0);
   EXPECT_EQ(evidence.stdout_hash, sha256("hello\n"));
   EXPECT_EQ(evidence.stderr_hash, sha256(""));
-  EXPECT_GT(evidence.observed_at, operation.ended_at);
+  EXPECT_GT(evidence.observed_at, operation_.ended_at);
 }
 
 TEST_F(Verify, AddsTheExitCodeCheckUnlessOneIsDeclared) {
   const ChangesCheck unchanged{.empty = true};
   EXPECT_EQ(verdict(unchanged), Verdict::verified);
-  operation.result->ending.exit_code = 3;
+  operation_.result->ending.exit_code = 3;
   EXPECT_EQ(verdict(unchanged), Verdict::failed);
   EXPECT_EQ(all({unchanged}).checks.at(1).declared_by, "default");
   EXPECT_EQ(all({unchanged, ExitCodeCheck{3}}).verdict, Verdict::verified);
@@ -147,14 +148,14 @@ TEST_F(Verify, AddsTheExitCodeCheckUnlessOneIsDeclared) {
 TEST_F(Verify, ACommandThatWasStoppedNeverPassesEvenWithExitZero) {
   for (const EndReason reason : {EndReason::timeout, EndReason::cancelled, EndReason::memory_limit,
                                  EndReason::disk_limit, EndReason::output_limit}) {
-    operation.result->ending.reason = reason;
+    operation_.result->ending.reason = reason;
     const Verification verification = all({CommandCheck{"test"}});
     const bool cut_short = reason == EndReason::timeout || reason == EndReason::cancelled;
     EXPECT_EQ(verification.verdict, Verdict::failed);
     EXPECT_EQ(verification.checks[0].status,
               cut_short ? CheckStatus::skipped : CheckStatus::passed);
   }
-  operation.result.reset();
+  operation_.result.reset();
   EXPECT_EQ(verdict(ExitCodeCheck{}), Verdict::inconclusive);
 }
 
@@ -164,16 +165,16 @@ TEST_F(Verify, ReadsOutputFromTheStoreAndNoticesTampering) {
   EXPECT_EQ(verdict(check), Verdict::verified);
   EXPECT_EQ(outcome(OutputCheck{Stream::standard_error, check.content}).detail,
             "stderr does not contain `passed`");
-  world.stored.begin()->second = "4 passed\n";
+  world_.stored.begin()->second = "4 passed\n";
   EXPECT_EQ(verdict(check), Verdict::inconclusive);
-  operation.artifacts.clear();
+  operation_.artifacts.clear();
   EXPECT_EQ(verdict(OutputCheck{.content = {.not_contains = "passed"}}), Verdict::inconclusive);
 }
 
 TEST_F(Verify, JudgesFiles) {
-  operation.artifacts = {world.store(ArtifactKind::file, "out.txt", "42\n"),
-                         world.store(ArtifactKind::patch, "patch.diff", "the patch")};
-  workspace.irregular_files = {"link"};
+  operation_.artifacts = {world_.store(ArtifactKind::file, "out.txt", "42\n"),
+                          world_.store(ArtifactKind::patch, "patch.diff", "the patch")};
+  workspace_.irregular_files = {"link"};
   EXPECT_EQ(all({FileCheck{"out.txt"}}).evidence.at(1).content_hash, sha256("42\n"));
   EXPECT_EQ(verdict(FileCheck{"out.txt", {}, {.content_hash = sha256("42\n")}}), Verdict::verified);
   EXPECT_EQ(verdict(FileCheck{"out.txt", {}, {.content_hash = sha256("41\n")}}), Verdict::failed);
@@ -182,7 +183,7 @@ TEST_F(Verify, JudgesFiles) {
   EXPECT_EQ(verdict(FileCheck{"absent", false}), Verdict::verified);
   EXPECT_EQ(verdict(FileCheck{"link"}), Verdict::failed);
   EXPECT_EQ(verdict(FileCheck{"link", false}), Verdict::failed);
-  world.failing_call = "open";
+  world_.failing_call = "open";
   EXPECT_EQ(verdict(FileCheck{"out.txt"}), Verdict::inconclusive);
 }
 
@@ -203,15 +204,15 @@ TEST_F(Verify, AnUnsoundPatchIsNeitherPassedNorFailed) {
     EXPECT_EQ(verdict(ChangesCheck{.only = {"src"}}), Verdict::inconclusive);
     EXPECT_EQ(verdict(CommandCheck{"test"}), Verdict::inconclusive);
     EXPECT_EQ(verdict(FileCheck{"src/a.c", false}), Verdict::inconclusive);
-    EXPECT_THAT(world.calls, IsEmpty());
+    EXPECT_THAT(world_.calls, IsEmpty());
   };
-  workspace.failure = "no space";
+  workspace_.failure = "no space";
   expect_inconclusive();
-  workspace.failure.reset();
+  workspace_.failure.reset();
   change({"src/a.c"});
-  operation.changes[0].conflict = true;
+  operation_.changes[0].conflict = true;
   expect_inconclusive();
-  operation.result->ending.exit_code = 1;
+  operation_.result->ending.exit_code = 1;
   EXPECT_EQ(verdict(CommandCheck{"test"}), Verdict::failed);
 }
 
@@ -223,8 +224,8 @@ TEST_F(Verify, RunsCheapChecksFirstAndEachCommandInItsOwnSite) {
   print("ok");
   const Verification verification =
       all({full_check, OutputCheck{.content = {.contains = "no"}}, CommandCheck{"lint"}});
-  EXPECT_THAT(world.calls, ElementsAre("open", "site 1", "put", "setup-1 a", "setup-2 b", "put",
-                                       "command test", "collect", "site 3", "command lint"));
+  EXPECT_THAT(world_.calls, ElementsAre("open", "site 1", "put", "setup-1 a", "setup-2 b", "put",
+                                        "command test", "collect", "site 3", "command lint"));
   EXPECT_EQ(verification.verdict, Verdict::failed);
   const CheckResult& result = verification.checks.at(0);
   EXPECT_EQ(result.status, CheckStatus::passed);
@@ -239,26 +240,26 @@ TEST_F(Verify, RunsCheapChecksFirstAndEachCommandInItsOwnSite) {
 
 TEST_F(Verify, AFaultAtAnyStepOfACommandCheckIsInconclusive) {
   for (const char* call : {"site 1", "put", "setup-2 b", "command test", "collect"}) {
-    world.failing_call = call;
+    world_.failing_call = call;
     EXPECT_EQ(verdict(full_check), Verdict::inconclusive) << call;
     EXPECT_EQ(outcome(full_check).detail, "the disk is gone");
   }
-  world.replies["test"].ending.exit_code = 1;
+  world_.replies["test"].ending.exit_code = 1;
   EXPECT_EQ(verdict(full_check), Verdict::failed);
 }
 
 TEST_F(Verify, TellsAFailedCommandFromOneThatCouldNotAnswer) {
   const CommandCheck check{.command = "test", .setup = {"install"}, .timeout = Duration(2000)};
-  world.replies["test"] = {{.exit_code = 1}, "auth.test.js: token expired\n"};
+  world_.replies["test"] = {{.exit_code = 1}, "auth.test.js: token expired\n"};
   EXPECT_EQ(verdict(check), Verdict::failed);
   EXPECT_EQ(outcome(check).detail, "auth.test.js: token expired");
   EXPECT_EQ(outcome(check).exit_code, 1);
-  world.replies["test"] = {{.exit_code = 0, .reason = EndReason::timeout}};
+  world_.replies["test"] = {{.exit_code = 0, .reason = EndReason::timeout}};
   EXPECT_EQ(verdict(check), Verdict::failed);
   EXPECT_EQ(outcome(check).detail, "timeout after 2s");
-  world.replies["test"] = {{.signal = 15, .reason = EndReason::cancelled}};
+  world_.replies["test"] = {{.signal = 15, .reason = EndReason::cancelled}};
   EXPECT_EQ(verdict(check), Verdict::inconclusive);
-  world.replies = {{"install", {{.exit_code = 1}}}};
+  world_.replies = {{"install", {{.exit_code = 1}}}};
   EXPECT_EQ(verdict(check), Verdict::inconclusive);
   EXPECT_EQ(outcome(check).detail, "the set-up `install` did not succeed: exit 1");
 }
@@ -278,7 +279,7 @@ TEST_F(Verify, WarnsWhenThePatchChangesHowTestsAreRun) {
     EXPECT_THAT(all({CommandCheck{command}}).warnings, ElementsAre(HasSubstr("ci/run-tests.sh")));
   }
   EXPECT_THAT(all({CommandCheck{"./run-tests.sh; grep -q fixed src/a.c"}}).warnings, IsEmpty());
-  workspace.test_setup_changes = {"package.json"};
+  workspace_.test_setup_changes = {"package.json"};
   EXPECT_THAT(all({CommandCheck{"npm test"}}).warnings, ElementsAre(HasSubstr("package.json")));
   EXPECT_THAT(all({ExitCodeCheck{}}).warnings, IsEmpty());
 }

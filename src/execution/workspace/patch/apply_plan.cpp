@@ -86,7 +86,7 @@ class Planner {
   std::optional<std::string> stray_file_below(const std::string& top) const {
     std::vector<std::string> pending{top};
     while (!pending.empty()) {
-      const std::string path = std::move(pending.back());
+      std::string path = std::move(pending.back());
       pending.pop_back();
       const Descriptor listed = open_beneath(folder_, path, O_RDONLY | O_DIRECTORY);
       if (!listed) {

@@ -42,8 +42,8 @@ void append_line(std::string& text, std::string_view bytes) {
       group = group << 8 | (at < bytes.size() ? static_cast<unsigned char>(bytes[at]) : 0);
     }
     std::array<char, 5> written{};
-    for (auto digit = written.rbegin(); digit != written.rend(); ++digit) {
-      *digit = digits[group % radix];
+    for (std::size_t place = written.size(); place > 0; --place) {
+      written[place - 1] = digits[group % radix];
       group /= radix;
     }
     text.append(written.data(), written.size());

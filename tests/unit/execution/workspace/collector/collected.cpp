@@ -98,8 +98,12 @@ void TestWorkspace::write_upper(const FileTree& before, const FileTree& after, b
 
 CollectRequest TestWorkspace::request() const {
   const GitFolders git = git_folders_of(base).value_or(GitFolders());
-  return {.layers = {merged, base, upper, git.own, git.own == git.common ? "" : git.common,
-                     now() + std::chrono::hours(1)},
+  return {.layers = {.merged = merged,
+                     .base = base,
+                     .changes = upper,
+                     .base_git_folder = git.own,
+                     .base_git_common_folder = git.own == git.common ? "" : git.common,
+                     .mounted_at = now() + std::chrono::hours(1)},
           .patch = true};
 }
 

@@ -56,20 +56,20 @@ class CarefulApply : public testing::Test {
   void SetUp() override { start(sample_before(), sample_after()); }
 
   void start(const FileTree& before, const FileTree& after) {
-    remove_tree(work);
-    write_tree(work, before);
-    patch = file_holding(patch_between(before, after));
+    remove_tree(work_);
+    write_tree(work_, before);
+    patch_ = file_holding(patch_between(before, after));
     std::string text(originals_header);
     for (const auto& [path, file] : before) {
       text += format_original(file.content);
     }
-    originals = file_holding(text);
+    originals_ = file_holding(text);
   }
 
   ApplyRequest request(const std::string& faults = "") const {
-    return {.patch_file = patch.get(),
-            .folder = work,
-            .journal_folder = scratch / "journal",
+    return {.patch_file = patch_.get(),
+            .folder = work_,
+            .journal_folder = scratch_ / "journal",
             .faults = Faults(faults)};
   }
 
@@ -80,12 +80,12 @@ class CarefulApply : public testing::Test {
   ApplyOutcome merge() const {
     ApplyRequest merging = request();
     merging.three_way =
-        ThreeWay{Originals(originals.get()), [&](const MergeInput& input) {
-                   scratch.write("merge/original", input.original);
-                   scratch.write("merge/yours", input.yours);
-                   scratch.write("merge/theirs", input.theirs);
+        ThreeWay{Originals(originals_.get()), [&](const MergeInput& input) {
+                   scratch_.write("merge/original", input.original);
+                   scratch_.write("merge/yours", input.yours);
+                   scratch_.write("merge/theirs", input.theirs);
                    const ShellOutcome outcome =
-                       try_shell(scratch / "merge", "git merge-file -p yours original theirs");
+                       try_shell(scratch_ / "merge", "git merge-file -p yours original theirs");
                    return outcome.succeeded ? std::optional(outcome.output) : std::nullopt;
                  }};
     return apply_carefully(merging);
@@ -98,7 +98,7 @@ class CarefulApply : public testing::Test {
   // Lets an apply wait at `step` while `action` runs, and returns the apply's error.
   std::string error_when_during(const std::string& step,
                                 const std::function<void()>& action) const {
-    const std::string marker = scratch / "held";
+    const std::string marker = scratch_ / "held";
     auto running = std::async(std::launch::async,
                               [&] { return error_of([&] { apply(step + "=hold:" + marker); }); });
     while (!status_of(marker) && running.wait_for(Duration(1)) != std::future_status::ready) {
@@ -109,8 +109,8 @@ class CarefulApply : public testing::Test {
   }
 
   // Every name with its type and permissions, so that folders and leftovers count too.
-  std::string listing() const { return shell(work, "find . -printf '%p %y %m\\n' | sort"); }
-  std::string journals() const { return shell(scratch.path(), "mkdir -p journal; ls journal"); }
+  std::string listing() const { return shell(work_, "find . -printf '%p %y %m\\n' | sort"); }
+  std::string journals() const { return shell(scratch_.path(), "mkdir -p journal; ls journal"); }
 
   static std::vector<std::string> refused_paths(const ApplyOutcome& outcome) {
     EXPECT_EQ(outcome.status, ApplyStatus::refused);
@@ -121,10 +121,10 @@ class CarefulApply : public testing::Test {
     return paths;
   }
 
-  ScratchFolder scratch;
-  std::string work = scratch / "work";
-  Descriptor patch;
-  Descriptor originals;
+  ScratchFolder scratch_;
+  std::string work_ = scratch_ / "work";
+  Descriptor patch_;
+  Descriptor originals_;
 };
 
 // Three deletions, four exchanges, three folders to make, one to take out, and four additions.
@@ -140,17 +140,17 @@ std::vector<std::string> steps_before_the_commit() {
 }
 
 TEST_F(CarefulApply, AppliesOnceAndLeavesNothingElse) {
-  shell(work, "mkdir to_file/empty unrelated");
+  shell(work_, "mkdir to_file/empty unrelated");
   EXPECT_EQ(apply().status, ApplyStatus::applied);
-  EXPECT_EQ(read_tree(work), sample_after());
-  EXPECT_FALSE(status_of(work + "/gone"));
-  EXPECT_TRUE(status_of(work + "/unrelated"));
+  EXPECT_EQ(read_tree(work_), sample_after());
+  EXPECT_FALSE(status_of(work_ + "/gone"));
+  EXPECT_TRUE(status_of(work_ + "/unrelated"));
   EXPECT_EQ(journals(), "");
   EXPECT_EQ(apply().status, ApplyStatus::already_applied);
 }
 
 TEST_F(CarefulApply, NamesEveryFileThatDiffersAndChangesNone) {
-  shell(work,
+  shell(work_,
         "echo mine > edited; chmod +x gone/deep/file; rm script link; mkfifo link; mkdir new;"
         "echo mine > new/empty; echo mine > to_file/inner/stray");
   const std::string before = listing();
@@ -160,32 +160,32 @@ TEST_F(CarefulApply, NamesEveryFileThatDiffersAndChangesNone) {
 }
 
 TEST_F(CarefulApply, RefusesAPatchThatIsPartlyThereUnlessMerging) {
-  scratch.write("work/edited", sample_after().at("edited").content);
+  scratch_.write("work/edited", sample_after().at("edited").content);
   EXPECT_THAT(refused_paths(apply()), ElementsAre("edited"));
   EXPECT_EQ(merge().status, ApplyStatus::applied);
-  EXPECT_EQ(read_tree(work), sample_after());
+  EXPECT_EQ(read_tree(work_), sample_after());
 }
 
 TEST_F(CarefulApply, WritesNeitherThroughASymlinkNorInsideGit) {
   start({{"a/old", {"1"}}}, {{"a/new", {"2"}}});
-  shell(work, "mv a ../outside; ln -s ../outside a; mkdir .git");
+  shell(work_, "mv a ../outside; ln -s ../outside a; mkdir .git");
   EXPECT_THAT(refused_paths(merge()), ElementsAre("a/new", "a/old"));
-  work += "/.git";
+  work_ += "/.git";
   EXPECT_THAT(error_of([&] { apply(); }), HasSubstr("inside .git"));
 
-  work = scratch / "work";
+  work_ = scratch_ / "work";
   start({{"a/old", {"1"}}}, {{"a/old", {"2"}}});
-  EXPECT_NE(error_when_during("apply_move_0", [&] { shell(work, "mv a b; ln -s ../outside a"); }),
+  EXPECT_NE(error_when_during("apply_move_0", [&] { shell(work_, "mv a b; ln -s ../outside a"); }),
             "");
-  EXPECT_EQ(read_tree(scratch / "outside"), (FileTree{{"old", {"1"}}}));
+  EXPECT_EQ(read_tree(scratch_ / "outside"), (FileTree{{"old", {"1"}}}));
 }
 
 TEST_F(CarefulApply, KeepsOtherPermissionsAndTheOwner) {
-  shell(work, "chmod 440 edited; chmod 640 script");
+  shell(work_, "chmod 440 edited; chmod 640 script");
   const uid_t owner = getuid() == 0 ? 4321 : getuid();
-  ASSERT_EQ(chown((work + "/edited").c_str(), owner, static_cast<gid_t>(-1)), 0);
+  ASSERT_EQ(chown((work_ + "/edited").c_str(), owner, static_cast<gid_t>(-1)), 0);
   apply();
-  EXPECT_EQ(shell(work, "stat -c %a edited script; stat -c %u edited"),
+  EXPECT_EQ(shell(work_, "stat -c %a edited script; stat -c %u edited"),
             "440\n750\n" + std::to_string(owner) + '\n');
 }
 
@@ -193,7 +193,7 @@ TEST_F(CarefulApply, RollsBackWhicheverStepFails) {
   const std::string before = listing();
   for (const std::string& step : steps_before_the_commit()) {
     EXPECT_THAT(error_of([&] { apply(step + "=fail"); }), HasSubstr(step));
-    ASSERT_EQ(read_tree(work), sample_before()) << step;
+    ASSERT_EQ(read_tree(work_), sample_before()) << step;
     ASSERT_EQ(listing(), before) << step;
     ASSERT_EQ(journals(), "") << step;
   }
@@ -211,23 +211,23 @@ TEST_F(CarefulApply, TheNextApplyRollsBackWhereverOneWasKilled) {
   for (const std::string& plan : plans) {
     ASSERT_TRUE(is_killed(plan + "=kill")) << plan;
     EXPECT_THROW(apply("apply_journal=fail"), Error);
-    ASSERT_EQ(read_tree(work), sample_before()) << plan;
+    ASSERT_EQ(read_tree(work_), sample_before()) << plan;
     ASSERT_EQ(listing(), before) << plan;
   }
   ASSERT_TRUE(is_killed("apply_move_9=kill"));
   EXPECT_THAT(apply().notes, ElementsAre(HasSubstr("rolled back")));
-  EXPECT_EQ(read_tree(work), sample_after());
+  EXPECT_EQ(read_tree(work_), sample_after());
 }
 
 TEST_F(CarefulApply, TheNextApplyFinishesOneThatWasKilledAfterItsCommit) {
   ASSERT_TRUE(is_killed("apply_clean_1=kill"));
   EXPECT_EQ(apply().status, ApplyStatus::already_applied);
-  EXPECT_EQ(read_tree(work), sample_after());
-  EXPECT_FALSE(status_of(work + "/gone"));
+  EXPECT_EQ(read_tree(work_), sample_after());
+  EXPECT_FALSE(status_of(work_ + "/gone"));
 }
 
 TEST_F(CarefulApply, ASignalToEndWaitsUntilTheFolderIsWhole) {
-  const std::string marker = scratch / "held";
+  const std::string marker = scratch_ / "held";
   const pid_t child = fork();
   if (child == 0) {
     error_of([&] { apply("apply_move_5=hold:" + marker); });
@@ -241,19 +241,19 @@ TEST_F(CarefulApply, ASignalToEndWaitsUntilTheFolderIsWhole) {
   int status = 0;
   waitpid(child, &status, 0);
   EXPECT_EQ(WTERMSIG(status), SIGTERM);
-  EXPECT_EQ(read_tree(work), sample_after());
+  EXPECT_EQ(read_tree(work_), sample_after());
 }
 
 TEST_F(CarefulApply, RecoveryKeepsEditsMadeSinceTheKill) {
   start({{"deleted", {"old d"}}, {"edited", {"old e"}}, {"other", {"old"}}},
         {{"added", {"new"}}, {"edited", {"new"}}, {"other", {"new"}}});
   ASSERT_TRUE(is_killed("apply_commit=kill"));
-  shell(work, "for name in added deleted edited; do printf mine > $name; done");
+  shell(work_, "for name in added deleted edited; do printf mine > $name; done");
   const ApplyOutcome outcome = apply();
   EXPECT_THAT(refused_paths(outcome), ElementsAre("added", "deleted", "edited"));
   EXPECT_THAT(outcome.notes, Contains(HasSubstr("edited.provost-")));
-  EXPECT_EQ(shell(work, "cat added deleted edited other *.orig"), "mineminemineoldold dold e");
-  EXPECT_EQ(read_tree(work).size(), 6);
+  EXPECT_EQ(shell(work_, "cat added deleted edited other *.orig"), "mineminemineoldold dold e");
+  EXPECT_EQ(read_tree(work_).size(), 6);
 }
 
 TEST_F(CarefulApply, AFileSavedAfterTheCheckIsNotLost) {
@@ -262,11 +262,11 @@ TEST_F(CarefulApply, AFileSavedAfterTheCheckIsNotLost) {
          {"edited", "script", "gone/deep/file", "to_file/late", "new/empty"}) {
       start(sample_before(), sample_after());
       const std::string error =
-          error_when_during(step, [&] { scratch.write("work/" + path, "mine"); });
+          error_when_during(step, [&] { scratch_.write("work/" + path, "mine"); });
       EXPECT_THAT(error, HasSubstr("changed while the patch was being applied")) << path;
       FileTree expected = sample_before();
       expected[path] = {"mine"};
-      EXPECT_EQ(read_tree(work), expected) << step << ' ' << path;
+      EXPECT_EQ(read_tree(work_), expected) << step << ' ' << path;
     }
   }
 }
@@ -274,7 +274,7 @@ TEST_F(CarefulApply, AFileSavedAfterTheCheckIsNotLost) {
 TEST_F(CarefulApply, TwoAppliesToOneFolderExcludeEachOther) {
   ApplyRequest second = request();
   second.patience = Duration(20);
-  second.journal_folder = scratch / "another home";
+  second.journal_folder = scratch_ / "another home";
   const auto try_second = [&] {
     EXPECT_THAT(error_of([&] { apply_carefully(second); }), HasSubstr("another apply"));
   };
@@ -285,10 +285,10 @@ TEST_F(CarefulApply, TwoAppliesToOneFolderExcludeEachOther) {
 TEST_F(CarefulApply, WorksWhereRenamesTakeNoFlags) {
   const auto fail_then_apply = [&] {
     return refuse_rename_flags() && !error_of([&] { apply("apply_commit=fail"); }).empty() &&
-           read_tree(work) == sample_before() && apply().status == ApplyStatus::applied;
+           read_tree(work_) == sample_before() && apply().status == ApplyStatus::applied;
   };
   EXPECT_EQ(in_child(fail_then_apply), 0);
-  EXPECT_EQ(read_tree(work), sample_after());
+  EXPECT_EQ(read_tree(work_), sample_after());
 }
 
 TEST_F(CarefulApply, MergesContentAndModeFromBothSides) {
@@ -296,24 +296,24 @@ TEST_F(CarefulApply, MergesContentAndModeFromBothSides) {
         {{"mode", {"a\n", FileMode::executable}},
          {"text", {"1\n2\n3\n4\nfive\n"}},
          {"binary", {"b"}}});
-  shell(work, "echo mine > mode; sed -i s/1/one/ text; chmod +x binary");
+  shell(work_, "echo mine > mode; sed -i s/1/one/ text; chmod +x binary");
   EXPECT_THAT(refused_paths(apply()), ElementsAre("binary", "mode", "text"));
   EXPECT_THAT(merge().merged, ElementsAre("binary", "mode", "text"));
-  EXPECT_EQ(read_tree(work), (FileTree{{"binary", {"b", FileMode::executable}},
-                                       {"mode", {"mine\n", FileMode::executable}},
-                                       {"text", {"one\n2\n3\n4\nfive\n"}}}));
+  EXPECT_EQ(read_tree(work_), (FileTree{{"binary", {"b", FileMode::executable}},
+                                        {"mode", {"mine\n", FileMode::executable}},
+                                        {"text", {"one\n2\n3\n4\nfive\n"}}}));
   EXPECT_EQ(merge().status, ApplyStatus::already_applied);
 }
 
 TEST_F(CarefulApply, ARealConflictChangesNothing) {
   start({{"binary", {"a"}}, {"clean", {"a\n"}}, {"deleted", {"a\n"}}, {"text", {"a\n"}}},
         {{"binary", {"b"}}, {"clean", {"b\n"}}, {"text", {"b\n"}}});
-  shell(work, "echo mine | tee binary deleted text");
-  const FileTree before = read_tree(work);
+  shell(work_, "echo mine | tee binary deleted text");
+  const FileTree before = read_tree(work_);
   const ApplyOutcome outcome = merge();
   EXPECT_THAT(refused_paths(outcome), ElementsAre("binary", "deleted", "text"));
   EXPECT_THAT(outcome.merged, IsEmpty());
-  EXPECT_EQ(read_tree(work), before);
+  EXPECT_EQ(read_tree(work_), before);
 }
 
 }  // namespace

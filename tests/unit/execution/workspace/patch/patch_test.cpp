@@ -32,18 +32,18 @@ std::string reading_error(const std::string& text) {
 class InPlace : public testing::Test {
  protected:
   void SetUp() override {
-    write_tree(work, {});
-    write_tree(scratch / "outside", decoys);
+    write_tree(work_, {});
+    write_tree(scratch_ / "outside", decoys_);
   }
-  void TearDown() override { EXPECT_EQ(read_tree(scratch / "outside"), decoys); }
+  void TearDown() override { EXPECT_EQ(read_tree(scratch_ / "outside"), decoys_); }
 
   std::string apply_error(const std::string& text) const {
-    return error_of([&] { apply_in_place(file_holding(text).get(), open_folder(work).get()); });
+    return error_of([&] { apply_in_place(file_holding(text).get(), open_folder(work_).get()); });
   }
 
-  ScratchFolder scratch;
-  std::string work = scratch / "work";
-  FileTree decoys{{"decoy", {"untouched"}}};
+  ScratchFolder scratch_;
+  std::string work_ = scratch_ / "work";
+  FileTree decoys_{{"decoy", {"untouched"}}};
 };
 
 TEST(BlobId, IsTheOneThatGitGives) {
@@ -95,24 +95,24 @@ TEST(PatchReader, RefusesWhatTheCollectorNeverWrites) {
 
 TEST_F(InPlace, MakesEveryKindOfChangeAsGitDoes) {
   const std::string text = patch_between(sample_before(), sample_after());
-  write_tree(work, sample_before());
-  write_tree(scratch / "git", sample_before());
+  write_tree(work_, sample_before());
+  write_tree(scratch_ / "git", sample_before());
   EXPECT_EQ(apply_error(text), "");
-  shell(scratch / "git", "git apply", text);
-  EXPECT_EQ(read_tree(work), sample_after());
-  EXPECT_EQ(shell(work, "find . | sort"), shell(scratch / "git", "find . | sort"));
+  shell(scratch_ / "git", "git apply", text);
+  EXPECT_EQ(read_tree(work_), sample_after());
+  EXPECT_EQ(shell(work_, "find . | sort"), shell(scratch_ / "git", "find . | sort"));
 }
 
 TEST_F(InPlace, NamesThePathAtWhichTheBaseDiffers) {
-  write_tree(work, {{"edited", {"other\n"}}, {"escape", {"../outside", FileMode::symlink}}});
+  write_tree(work_, {{"edited", {"other\n"}}, {"escape", {"../outside", FileMode::symlink}}});
   EXPECT_THAT(apply_error(file_patch("edited", TreeFile{"1\n"}, TreeFile{"2\n"})),
               HasSubstr("edited is not as it was"));
   EXPECT_THAT(apply_error(addition("escape/new")), HasSubstr("escape/new is not as it was"));
-  EXPECT_NE(apply_error(file_patch("escape/decoy", decoys.at("decoy"), std::nullopt)), "");
+  EXPECT_NE(apply_error(file_patch("escape/decoy", decoys_.at("decoy"), std::nullopt)), "");
 }
 
 TEST_F(InPlace, RefusesContentThatIsNotWhatTheHeaderNames) {
-  write_tree(work, {{"a", {"1\n"}}});
+  write_tree(work_, {{"a", {"1\n"}}});
   EXPECT_THAT(apply_error(replaced(file_patch("a", TreeFile{"1\n"}, TreeFile{"2\n"}), "+2", "+3")),
               HasSubstr("the content that its header names"));
   const std::string bomb = addition("b", {std::string(mebibyte, 'x')});
@@ -143,24 +143,24 @@ TEST_F(InPlace, MutatedPatchesNeitherCrashNorEscape) {
       const std::size_t at = random() % text.size();
       text.replace(at, random() % (round % 4 == 2 ? 3 : 200), piece);
     }
-    remove_tree(work);
-    write_tree(work, sample_before());
+    remove_tree(work_);
+    write_tree(work_, sample_before());
     refused += apply_error(text).empty() ? 0 : 1;
-    ASSERT_EQ(list_folder(open_folder(scratch.path()).get()).size(), 2) << text;
-    ASSERT_FALSE(status_of(work + "/.git")) << text;
+    ASSERT_EQ(list_folder(open_folder(scratch_.path()).get()).size(), 2) << text;
+    ASSERT_FALSE(status_of(work_ + "/.git")) << text;
   }
   EXPECT_GT(refused, 300);
   EXPECT_LT(refused, 400);
 }
 
 TEST_F(InPlace, CheckFilesReplaceWhateverIsInTheirWay) {
-  write_tree(work, {{"file", {"old"}},
-                    {"folder/deep/x", {"old"}},
-                    {"link", {"../outside/decoy", FileMode::symlink}},
-                    {"parent_link", {"../outside", FileMode::symlink}},
-                    {"parent_file", {"old"}},
-                    {"locked/other", {"kept"}}});
-  shell(work, "ln ../outside/decoy hard; mkfifo fifo; chmod 0 file locked");
+  write_tree(work_, {{"file", {"old"}},
+                     {"folder/deep/x", {"old"}},
+                     {"link", {"../outside/decoy", FileMode::symlink}},
+                     {"parent_link", {"../outside", FileMode::symlink}},
+                     {"parent_file", {"old"}},
+                     {"locked/other", {"kept"}}});
+  shell(work_, "ln ../outside/decoy hard; mkfifo fifo; chmod 0 file locked");
   std::vector<CheckFile> files{{"run", "new", true}};
   FileTree expected{{"run", {"new", FileMode::executable}}, {"locked/other", {"kept"}}};
   for (const char* path : {"file", "folder", "link", "parent_link/decoy", "parent_file/a/b", "hard",
@@ -168,9 +168,9 @@ TEST_F(InPlace, CheckFilesReplaceWhateverIsInTheirWay) {
     files.push_back({path, "new"});
     expected[path] = {"new"};
   }
-  put_files(files, open_folder(work).get());
-  EXPECT_EQ(read_tree(work), expected);
-  EXPECT_THROW(put_files({{"../outside/decoy", "new"}}, open_folder(work).get()), Error);
+  put_files(files, open_folder(work_).get());
+  EXPECT_EQ(read_tree(work_), expected);
+  EXPECT_THROW(put_files({{"../outside/decoy", "new"}}, open_folder(work_).get()), Error);
 }
 
 TEST(Originals, FindsContentByBlobIdAndNoticesDamage) {
