@@ -235,7 +235,7 @@ def test_an_altered_stored_byte_is_detected(provost, path):
     observation = provost.observe("echo text >made", "--operation-id", "job", "--artifact", "made")
     content = provost.artifact(observation, path)
     (artifact,) = [item for item in observation["artifacts"] if item["path"] == path]
-    (stored,) = provost.home.rglob("*" + artifact["content_hash"].removeprefix("sha256:"))
+    (stored,) = provost.home.glob("*/" + artifact["content_hash"].replace(":", "-"))
     stored.chmod(0o600)
     stored.write_bytes(content.replace(b"text", b"test"))
 
