@@ -45,6 +45,7 @@ struct GuestSettings {
   std::string collector;                    // the program behind Program::collect
   std::string base_folder;                  // below the workspace's overlay, if it has one
   std::vector<std::string> change_folders;  // all empty until something is changed
+  bool writes_to_host = false;              // the workspace is the host's folder itself
 
   std::string storage_folder;  // holds all that commands can write
   std::uint64_t disk_limit = 0;
@@ -57,6 +58,7 @@ struct GuestSettings {
     field("collector", self.collector);
     field("base_folder", self.base_folder);
     field("change_folders", self.change_folders);
+    field("writes_to_host", self.writes_to_host);
     field("storage_folder", self.storage_folder);
     field("disk_limit", self.disk_limit);
     field("measure_disk", self.measure_disk);

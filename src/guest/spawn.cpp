@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "contract/environment_spec.h"
 #include "execution/providers/local/containment/privileges.h"
+#include "execution/providers/local/containment/syscall_filter.h"
 #include "execution/workspace/patch/apply_in_place.h"
 #include "execution/workspace/patch/put_files.h"
 
@@ -117,6 +118,9 @@ void run_program(const Command& command, const GuestSettings& settings) {
     case Program::argv:
       drop_all_privileges();
       apply_limits(settings);
+      if (settings.writes_to_host) {
+        forbid_set_id_modes();
+      }
       if (!command.cwd.empty()) {
         check_call(chdir(command.cwd.c_str()), "enter the working folder", command.cwd);
       }

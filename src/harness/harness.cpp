@@ -1,6 +1,7 @@
 #include "harness/harness.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -12,6 +13,9 @@
 #include "harness/runs.h"
 
 namespace provost {
+
+// Clean-up keeps two processors busy for a moment, and the caller should not wait behind it.
+constexpr Duration head_start_of_answer(2);
 
 class Harness::Parts {
  public:
@@ -83,6 +87,7 @@ class Harness::Parts {
       std::shared_ptr<const Operation> outcome = chain.run();
       in_flight.remove(tenant, live.operation_id());
       live.finish(std::move(outcome));
+      std::this_thread::sleep_for(head_start_of_answer);
     } catch (const std::exception& error) {
       const std::string message = "the outcome of " + live.operation_id() +
                                   " is unknown, because it could not be recorded: " + error.what();

@@ -260,6 +260,11 @@ def test_write_changes_the_folder_but_not_its_git(anyone):
     assert (snapshot(anyone.workspace / ".git"), snapshot(anyone.workspace / "nested")) == before
 
 
+def test_files_written_in_place_can_be_kept(anyone):
+    observation = anyone.observe("mkdir out; echo 1 >out/a.csv", "--write", "--artifact", "*.csv")
+    assert anyone.artifact(observation, "out/a.csv") == b"1\n"
+
+
 def test_a_git_folder_that_is_made_in_place_is_disarmed(anyone):
     anyone.git("init", "--quiet", "sub")
     done = anyone.sh("git init -q . && mv sub old && git init -q sub", "--write")

@@ -37,7 +37,6 @@ void lay_out_copy_on_write(const EnvironmentSpec& spec, const std::vector<std::s
   }
   layers.changes = layout.add_writable_overlay(in_workspace(""), lower, "changes");
   planned.plan.guest.change_folders.push_back(layers.changes);
-  planned.plan.filter = FilterKind::overlay;
   planned.plan.guest.base_folder = layers.base;
 
   if (const std::optional<LinkedWorktree> worktree = find_linked_worktree(spec.workspace)) {
@@ -74,7 +73,7 @@ void guard_special_files(const std::string& workspace, Layout& layout) {
 }
 
 void lay_out_in_place(const EnvironmentSpec& spec, Layout& layout, PlannedWorkspace& planned) {
-  planned.plan.filter = FilterKind::in_place;
+  planned.plan.guest.writes_to_host = true;
   layout.add({PlacementKind::host_path, in_workspace(""), spec.workspace, "", true},
              Owner::sandbox_user);
   guard_special_files(spec.workspace, layout);

@@ -93,6 +93,7 @@ Containment contain(int socket) {
   begin_file_tree();
   extend_file_tree(system.placements, receiver.descriptors());
   empty_bounding_set();
+  install_allowlist();
   write_all(socket,
             encode_frame(GuestFrame::ready, to_json_text(GuestReady{guest_protocol_version})));
 
@@ -100,7 +101,7 @@ Containment contain(int socket) {
   extend_file_tree(workspace.placements, receiver.descriptors(), workspace.hide);
   enter_file_tree();
   keep_only_guest_privileges();
-  Descriptor renames = install_syscall_filter(workspace.filter);
+  Descriptor renames = forbid_set_up_calls(!workspace.guest.base_folder.empty());
   return {std::move(workspace.guest), std::move(renames)};
 }
 

@@ -58,15 +58,6 @@ struct Placement {
   }
 };
 
-enum class FilterKind : std::uint8_t {
-  plain,
-  overlay,   // also tells the guest of each rename
-  in_place,  // also refuses set-id modes, which would land on the host
-};
-constexpr auto names_of(FilterKind) {
-  return names("plain", "overlay", "in_place");
-}
-
 struct SystemPlan {
   std::size_t cgroup_files = 0;  // the first descriptors: cgroup v1 `tasks` files to join
   bool drop_groups = false;
@@ -84,13 +75,11 @@ struct SystemPlan {
 struct WorkspacePlan {
   std::vector<Placement> placements;
   std::vector<std::string> hide;
-  FilterKind filter = FilterKind::plain;
   GuestSettings guest;
 
   static void describe(auto& self, auto& field) {
     field("placements", self.placements);
     field("hide", self.hide);
-    field("filter", self.filter);
     field("guest", self.guest);
   }
 };

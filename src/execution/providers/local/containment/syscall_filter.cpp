@@ -21,22 +21,28 @@ int install(std::span<const sock_filter> filter, unsigned long flags) {
 
 }  // namespace
 
-Descriptor install_syscall_filter(FilterKind kind) {
-  if (kind == FilterKind::overlay) {
+void install_allowlist() {
+  check_call(install(allowlist_filter, 0), "install the seccomp allowlist");
+}
+
+Descriptor forbid_set_up_calls(bool report_renames) {
+  if (report_renames) {
     // Where the kernel can (5.19), a signal does not interrupt a rename that the guest is handling.
     for (const unsigned long wait : {SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0UL}) {
-      const int listener = install(overlay_filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | wait);
+      const int listener = install(reporting_seal_filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | wait);
       if (listener >= 0) {
         return Descriptor(listener);
       }
     }
-    // A process can have one listener, and some container managers take it. The allowlist is the
-    // same without; renaming a folder of the base then fails with EXDEV.
+    // A process can have one listener, and some container managers take it. As much is refused
+    // without; renaming a folder of the base then fails with EXDEV.
   }
-  const std::span<const sock_filter> filter =
-      kind == FilterKind::in_place ? std::span<const sock_filter>(in_place_filter) : plain_filter;
-  check_call(install(filter, 0), "install the seccomp filter");
+  check_call(install(seal_filter, 0), "install the seccomp filter");
   return {};
+}
+
+void forbid_set_id_modes() {
+  check_call(install(set_id_filter, 0), "forbid set-id modes");
 }
 
 }  // namespace provost

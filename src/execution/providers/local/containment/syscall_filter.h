@@ -1,12 +1,19 @@
+// The seccomp filters of filter_compiler/. Each holds for this process and all that it starts, on
+// top of those before it.
 #pragma once
 
 #include "base/descriptor.h"
-#include "execution/providers/local/containment/plan.h"
 
 namespace provost {
 
-// Installs the allowlist of filter_compiler/ for this process and all that it starts. For
-// FilterKind::overlay the result reports each rename; otherwise it is empty.
-Descriptor install_syscall_filter(FilterKind kind);
+// The large one, which takes time to install. It still lets the sandbox be set up.
+void install_allowlist();
+
+// Refuses the calls that only setting up needed. With `report_renames`, the result is told of each
+// rename; otherwise it is empty.
+Descriptor forbid_set_up_calls(bool report_renames);
+
+// For commands whose files land on the host.
+void forbid_set_id_modes();
 
 }  // namespace provost

@@ -9,18 +9,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstring>
 #include <iostream>
 #include <memory>
-#include <span>
 
 #include <seccomp.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "execution/providers/local/containment/plan.h"
 #include "execution/providers/local/filter_compiler/syscalls.h"
 
 namespace provost {
@@ -28,6 +25,7 @@ namespace {
 
 constexpr std::uint32_t allow = SCMP_ACT_ALLOW;
 constexpr std::uint32_t refuse = SCMP_ACT_ERRNO(EPERM);
+constexpr std::uint32_t unknown = SCMP_ACT_ERRNO(ENOSYS);
 
 scmp_arg_cmp equal(unsigned argument, std::uint64_t value) {
   return {argument, SCMP_CMP_EQ, value, 0};
@@ -39,7 +37,7 @@ scmp_arg_cmp masked(unsigned argument, std::uint64_t mask, std::uint64_t value) 
 
 class Filter {
  public:
-  Filter() : context_(seccomp_init(SCMP_ACT_ERRNO(ENOSYS)), &seccomp_release) {
+  explicit Filter(std::uint32_t otherwise) : context_(seccomp_init(otherwise), &seccomp_release) {
     check(seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
     constexpr std::uint32_t binary_tree = 2;
     check(seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, binary_tree));
@@ -59,9 +57,7 @@ class Filter {
     }
   }
 
-  // Allowed unless the argument has one of the bits.
-  void allow_without(std::string_view names, unsigned argument, std::uint64_t bits) {
-    add(allow, names, {masked(argument, bits, 0)});
+  void refuse_bits(std::string_view names, unsigned argument, std::uint64_t bits) {
     for (std::uint64_t bit = 1; bit <= bits; bit <<= 1) {
       if ((bits & bit) != 0) {
         add(refuse, names, {masked(argument, bit, bit)});
@@ -97,7 +93,8 @@ class Filter {
 void forbid_new_namespaces(Filter& filter) {
   constexpr std::uint64_t namespaces = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC |
                                        CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
-  filter.allow_without("clone unshare", 0, namespaces);
+  filter.add(allow, "clone unshare", {masked(0, namespaces, 0)});
+  filter.refuse_bits("clone unshare", 0, namespaces);
 }
 
 // Some other families, such as AF_VSOCK, are not confined by a network namespace.
@@ -117,48 +114,54 @@ void protect_guest_limits(Filter& filter) {
   }
 }
 
-void add_calls_with_modes(Filter& filter, FilterKind kind) {
-  constexpr std::array<std::string_view, 3> by_mode_argument{"chmod fchmod creat mknod",
-                                                             "fchmodat mknodat open", "openat"};
-  for (unsigned argument = 1; const std::string_view names : by_mode_argument) {
-    if (kind == FilterKind::in_place) {
-      filter.allow_without(names, argument++, S_ISUID | S_ISGID);
-    } else {
-      filter.add(allow, names);
-    }
-  }
-  // Its mode lies behind a pointer, where a filter cannot look.
-  if (kind != FilterKind::in_place) {
-    filter.add(allow, "openat2");
-  }
-}
-
-std::string compile(FilterKind kind) {
-  Filter filter;
+Filter allowlist() {
+  Filter filter(unknown);
   filter.add(allow, allowed_syscalls);
+  filter.add(allow, set_up_syscalls);
   filter.add(refuse, refused_syscalls);
-  filter.add(kind == FilterKind::overlay ? SCMP_ACT_NOTIFY : allow, "rename renameat renameat2");
   forbid_new_namespaces(filter);
   limit_socket_families(filter);
   protect_guest_limits(filter);
-  add_calls_with_modes(filter, kind);
-  return filter.as_array(name_of(kind));
+  return filter;
+}
+
+Filter seal() {
+  Filter filter(allow);
+  filter.add(refuse, set_up_syscalls);
+  return filter;
+}
+
+Filter reporting_seal() {
+  Filter filter = seal();
+  filter.add(SCMP_ACT_NOTIFY, "rename renameat renameat2");
+  return filter;
+}
+
+Filter set_id() {
+  constexpr std::uint64_t bits = S_ISUID | S_ISGID;
+  Filter filter(allow);
+  filter.refuse_bits("chmod fchmod creat mknod", 1, bits);
+  filter.refuse_bits("fchmodat mknodat open", 2, bits);
+  filter.refuse_bits("openat", 3, bits);
+  // Its mode lies behind a pointer, where a filter cannot look.
+  filter.add(unknown, "openat2");
+  return filter;
 }
 
 }  // namespace
 }  // namespace provost
 
 int main(int count, char** arguments) try {
-  using provost::FilterKind;
   if (count != 2) {
     throw provost::Error("usage: filter_compiler HEADER");
   }
   // The filters are for the kernel that will run them, which need not be the one that builds them.
   seccomp_api_set(5);
   std::string header = "#pragma once\n\n#include <linux/filter.h>\n\nnamespace provost {\n";
-  for (const FilterKind kind : {FilterKind::plain, FilterKind::overlay, FilterKind::in_place}) {
-    header += provost::compile(kind);
-  }
+  header += provost::allowlist().as_array("allowlist");
+  header += provost::seal().as_array("seal");
+  header += provost::reporting_seal().as_array("reporting_seal");
+  header += provost::set_id().as_array("set_id");
   provost::write_file(arguments[1], header + "}\n", 0644);
   return 0;
 } catch (const std::exception& error) {

@@ -19,6 +19,7 @@ inline constexpr std::string_view allowed_syscalls =
     "pwritev2 read readahead readlink readlinkat readv removexattr rmdir sendfile setxattr splice "
     "stat statfs statx symlink symlinkat sync sync_file_range syncfs tee truncate umask unlink "
     "unlinkat utime utimensat utimes vmsplice write writev "
+    "chmod creat fchmod fchmodat mknod mknodat open openat openat2 rename renameat renameat2 "
     // Waiting
     "epoll_create epoll_create1 epoll_ctl epoll_pwait epoll_pwait2 epoll_wait eventfd eventfd2 "
     "futex futex_waitv inotify_add_watch inotify_init inotify_init1 inotify_rm_watch io_cancel "
@@ -54,8 +55,11 @@ inline constexpr std::string_view allowed_syscalls =
 inline constexpr std::string_view refused_syscalls =
     "acct add_key adjtimex bpf chroot clock_adjtime clock_settime delete_module fanotify_init "
     "finit_module fsconfig fsmount fsopen fspick init_module ioperm iopl kcmp kexec_file_load "
-    "kexec_load keyctl mount mount_setattr move_mount open_by_handle_at open_tree perf_event_open "
-    "pidfd_getfd pivot_root quotactl reboot request_key setdomainname sethostname setns "
-    "settimeofday swapoff swapon syslog umount2 userfaultfd vhangup";
+    "kexec_load keyctl open_by_handle_at perf_event_open pidfd_getfd quotactl reboot request_key "
+    "setdomainname sethostname setns settimeofday swapoff swapon syslog userfaultfd vhangup";
+
+// Allowed until the sandbox is set up, and refused with EPERM from then on.
+inline constexpr std::string_view set_up_syscalls =
+    "mount mount_setattr move_mount open_tree pivot_root umount2";
 
 }  // namespace provost
