@@ -25,7 +25,7 @@ class Harness::Parts {
   // Hands an admitted operation to a worker. `environment` is cleaned up when its last holder lets
   // go, which is after the callers have their answer.
   Submission start(const Identity& caller, Entry entry, Input input,
-                   std::shared_ptr<EnvironmentSlot> environment) {
+                   const std::shared_ptr<EnvironmentSlot>& environment) {
     if (!entry.admitted) {
       return {follow(caller, entry.operation_id), entry.is_new};
     }

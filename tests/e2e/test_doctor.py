@@ -3,22 +3,46 @@
 import errno
 import platform
 
+import pytest
+
 from driver import wait_for
 
-CLONE = {"x86_64": 56, "aarch64": 220}[platform.machine()]
+CLONE, SETHOSTNAME = {"x86_64": (56, 170), "aarch64": (220, 161)}[platform.machine()]
+CLONE3 = 435
 
-# What a container's default seccomp profile does: no new user namespace.
-CONTAINER = f"""
+# Classic BPF, for seccomp filters that make the kernel refuse as another kind of host would.
+LOAD, IF_EQUAL, IF_BITS, RETURN = 0x20, 0x15, 0x45, 0x06
+ALLOW, FAIL_WITH = 0x7FFF0000, 0x50000
+# A container's default profile allows no new user namespace.
+CONTAINER = [
+    (LOAD, 0, 0, 0),
+    (IF_EQUAL, 0, 1, CLONE3),
+    (RETURN, 0, 0, FAIL_WITH + errno.ENOSYS),
+    (IF_EQUAL, 0, 3, CLONE),
+    (LOAD, 0, 0, 16),
+    (IF_BITS, 0, 1, 0x10000000),
+    (RETURN, 0, 0, FAIL_WITH + errno.EPERM),
+    (RETURN, 0, 0, ALLOW),
+]
+# Ubuntu's AppArmor allows the namespace, and refuses the first use of a capability in it.
+APPARMOR = [
+    (LOAD, 0, 0, 0),
+    (IF_EQUAL, 0, 1, SETHOSTNAME),
+    (RETURN, 0, 0, FAIL_WITH + errno.EPERM),
+    (RETURN, 0, 0, ALLOW),
+]
+
+
+def daemon_start_under(steps, user):
+    script = f"""
 import ctypes, os, struct, sys
-steps = [(0x20, 0, 0, 0), (0x15, 0, 1, 435), (0x06, 0, 0, 0x50000 + {errno.ENOSYS}),
-         (0x15, 0, 3, {CLONE}), (0x20, 0, 0, 16), (0x45, 0, 1, 0x10000000),
-         (0x06, 0, 0, 0x50000 + {errno.EPERM}), (0x06, 0, 0, 0x7FFF0000)]
-program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-header = struct.pack("HP", len(steps), ctypes.addressof(program))
+program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in {steps}))
+header = struct.pack("HP", {len(steps)}, ctypes.addressof(program))
 libc = ctypes.CDLL(None)
 assert libc.prctl(38, 1, 0, 0, 0) == 0 and libc.prctl(22, 2, header, 0, 0) == 0
 os.execv(sys.argv[1], sys.argv[1:])
 """
+    return ["python3", "-c", script, user.programs / "provost", "daemon", "start"]
 
 
 def assert_refuses(user, cause, fix):
@@ -50,9 +74,7 @@ def test_doctor_reports_each_protection(anyone):
 
 
 def test_inside_a_default_container(anyone):
-    started = anyone.host(
-        ["python3", "-c", CONTAINER, anyone.programs / "provost", "daemon", "start"]
-    )
+    started = anyone.host(daemon_start_under(CONTAINER, anyone))
     assert started.returncode == 0, started.stderr
     assert_refuses(anyone, "container", "seccomp=unconfined")
 
@@ -66,3 +88,17 @@ def test_with_user_namespaces_switched_off(ordinary):
             assert_refuses(ordinary, "switched off", "user.max_user_namespaces")
         finally:
             daemon.terminate()
+
+
+@pytest.mark.needs_root
+def test_where_apparmor_limits_user_namespaces(ordinary):
+    # The setting is a plain file, in a mount namespace made for this test.
+    settings = ordinary.folder / "settings"
+    ordinary.write(settings / "apparmor_restrict_unprivileged_userns", "1\n")
+    ordinary.write(settings / "random/boot_id", "made-up\n")
+    script = f'mount --bind {settings} /proc/sys/kernel && exec setpriv "$@"'
+    become = [f"--reuid={ordinary.uid}", f"--regid={ordinary.uid}", "--clear-groups"]
+    command = ["unshare", "--mount", "--propagation", "private", "sh", "-c", script, "sh", *become]
+    started = ordinary.host([*command, *daemon_start_under(APPARMOR, ordinary)], user=0, group=0)
+    assert started.returncode == 0, started.stderr
+    assert_refuses(ordinary, "AppArmor", "apparmor_parser")

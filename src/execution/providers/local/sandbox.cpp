@@ -62,7 +62,7 @@ void Sandbox::send_plan(const std::string& plan) {
     send_with_descriptors(guest_.stream(), encode_frame(GuestFrame::set_up, plan), numbers);
   } catch (const SystemError& error) {
     // A guest that has already given up has left its reason to be read.
-    if (error.code() != EPIPE) {
+    if (error.code() != EPIPE && error.code() != ECONNRESET) {
       throw;
     }
   }

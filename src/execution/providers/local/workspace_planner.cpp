@@ -96,7 +96,7 @@ std::vector<std::string> variables_for(Toolchains toolchains) {
       {"PATH=" + join(toolchains.search_path, ":"), fmt::format("HOME={}", sandbox_home),
        fmt::format("USER={}", sandbox_user_name), fmt::format("LOGNAME={}", sandbox_user_name),
        "SHELL=/bin/sh", "LANG=C.UTF-8", "TERM=dumb", "PAGER=cat", "GIT_PAGER=cat",
-       "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"});
+       "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0", "NPM_CONFIG_UPDATE_NOTIFIER=false"});
   return variables;
 }
 

@@ -80,13 +80,13 @@ void forbid_core_dumps() {
 }  // namespace
 
 Containment contain(int socket) {
+  // Nothing that can fail comes before the plan: until it is sent, the daemon is not listening.
+  PlanReceiver receiver(socket);
+  const auto system = receiver.receive<SystemPlan>();
   umask(022);
   name_host();
   bring_up_loopback();
   forbid_core_dumps();
-
-  PlanReceiver receiver(socket);
-  const auto system = receiver.receive<SystemPlan>();
   join_cgroups(std::span(receiver.descriptors()).first(system.cgroup_files));
   keep_to_processors(system.processors);
   become_sandbox_user(system.drop_groups);
