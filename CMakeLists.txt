@@ -11,7 +11,5 @@ include(cmake/targets.cmake)
 
 # The layers, lowest first. A layer links only to those before it.
 foreach(layer base contract store control execution verifier harness api guest daemon cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
+  add_subdirectory(src/${layer})
 endforeach()

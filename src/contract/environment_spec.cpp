@@ -62,8 +62,8 @@ void EnvironmentSpec::validate() const {
   for (const auto& [name, value] : env) {
     const std::string variable = std::string(name).append("=").append(value);
     if (name.empty() || name.find('=') != std::string::npos || !is_utf8(variable)) {
-      refuse_input("the variable `" + abbreviate(printable(name), 80) +
-                   "` needs a name without `=`, and a name and value in UTF-8");
+      refuse_input("the variable " + in_backticks(name) +
+                   " needs a name without `=`, and a name and value in UTF-8");
     }
     validate_text(variable, longest_variable, "the variable");
   }

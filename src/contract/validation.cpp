@@ -19,8 +19,7 @@ constexpr Duration longest_timeout = std::chrono::days(7);
 
 [[noreturn]] void refuse_value(std::string_view what, std::string_view value,
                                std::string_view complaint) {
-  refuse_input(std::string(what) + " `" + abbreviate(printable(value.substr(0, 200)), 80) + "` " +
-               std::string(complaint));
+  refuse_input(std::string(what) + " " + in_backticks(value) + " " + std::string(complaint));
 }
 
 bool is_alphanumeric(char letter) {

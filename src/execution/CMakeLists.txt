@@ -1,5 +1,3 @@
-foreach(part workspace providers channels/shell)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
-endforeach()
+add_subdirectory(workspace)
+add_subdirectory(providers)
+add_subdirectory(channels/shell)

@@ -11,6 +11,7 @@
 
 #include "base/codec.h"
 #include "base/files.h"
+#include "base/program_output.h"
 #include "base/text.h"
 #include "contract/environment_spec.h"
 #include "execution/providers/local/containment/privileges.h"
@@ -69,21 +70,11 @@ void apply_limits(const GuestSettings& settings) {
   write_all(open_file("/proc/self/oom_score_adj", O_WRONLY).get(), "1000");
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) {
-    pointers.push_back(text.data());
-  }
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 [[noreturn]] void execute(std::vector<std::string> argv, std::vector<std::string> variables) {
-  std::vector<char*> variable_pointers = pointers_to(variables);
+  std::vector<char*> variable_pointers = as_pointers(variables);
   environ = variable_pointers.data();
   const std::string& program = argv.at(0);
-  execvp(program.c_str(), pointers_to(argv).data());
+  execvp(program.c_str(), as_pointers(argv).data());
   if (errno != ENOENT) {
     give_up(cannot_execute, SystemError(errno, "run", program).what());
   }
