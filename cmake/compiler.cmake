@@ -30,6 +30,7 @@ if(PROVOST_WERROR)
   add_compile_options(-Werror)
 endif()
 if(PROVOST_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  # The vptr check opens a pipe, so it reports sound objects while a test uses up all descriptors.
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
