@@ -6,7 +6,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "base/descriptor.h"
 #include "base/units.h"
 
 namespace provost {
@@ -42,6 +44,8 @@ class FrameDecoder {
 
   // Feeds one read() from the descriptor. False at the end of the input or if the peer is gone.
   bool feed_from(int descriptor);
+  // The same for a Unix socket, appending the descriptors that came with the bytes.
+  bool feed_from(int socket, std::vector<Descriptor>& descriptors);
 
   // The next whole frame. Its payload is valid until the next feed. Throws on an oversized frame.
   std::optional<Frame> next();

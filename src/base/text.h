@@ -32,6 +32,9 @@ std::string count_of(std::size_t count, std::string_view noun);
 // The arguments as one would type them in a shell.
 std::string shell_words(std::span<const std::string> arguments);
 
+// Changes only A to Z.
+std::string lower_case(std::string_view text);
+
 std::string_view trim(std::string_view text);
 std::string_view without_bom(std::string_view text);
 

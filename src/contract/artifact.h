@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/fields.h"
 #include "base/time.h"
@@ -27,9 +28,14 @@ constexpr auto names_of(ArtifactKind) {
                "check_file");
 }
 
-enum class ScanStatus : std::uint8_t { unscanned };
+enum class ScanStatus : std::uint8_t {
+  unscanned,
+  clean,            // its bytes spell none of the tenant's secrets
+  redacted,         // a log in which a secret was masked
+  contains_secret,  // it is stored sealed, and withheld until it is released
+};
 constexpr auto names_of(ScanStatus) {
-  return names("unscanned");
+  return names("unscanned", "clean", "redacted", "contains_secret");
 }
 
 struct Provenance {
@@ -59,6 +65,8 @@ struct Artifact {
   Time created_at;
   std::string classification;  // patch, log, data, image, report, notebook, build, archive, ...
   ScanStatus scan_status = ScanStatus::unscanned;
+  std::vector<std::string> secrets_found;  // their names
+  std::optional<std::string> sealed_hash;  // of the bytes that are stored in its place
   bool partial = false;
   bool restricted = false;  // may reveal acceptance files, so agents cannot read it
   Provenance provenance;
@@ -76,6 +84,8 @@ struct Artifact {
     field("created_at", self.created_at);
     field("classification", self.classification);
     field("scan_status", self.scan_status);
+    field("secrets_found", self.secrets_found);
+    field("sealed_hash", self.sealed_hash);
     field("partial", self.partial);
     field("restricted", self.restricted);
     field("provenance", self.provenance);
@@ -88,10 +98,11 @@ struct ArtifactRef {
   std::string path;
   std::string content_hash;
   std::uint64_t size = 0;
+  ScanStatus scan_status = ScanStatus::unscanned;
 
   static ArtifactRef to(const Artifact& artifact) {
-    return {artifact.artifact_id, artifact.kind, artifact.path, artifact.content_hash,
-            artifact.size};
+    return {artifact.artifact_id,  artifact.kind, artifact.path,
+            artifact.content_hash, artifact.size, artifact.scan_status};
   }
 
   static void describe(auto& self, auto& field) {
@@ -100,6 +111,7 @@ struct ArtifactRef {
     field("path", self.path);
     field("content_hash", self.content_hash);
     field("size", self.size);
+    field("scan_status", self.scan_status);
   }
 };
 

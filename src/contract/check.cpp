@@ -75,6 +75,7 @@ void CommandCheck::validate() const {
   }
   validate_globs(artifacts, "artifact patterns");
   validate_globs(junit, "JUnit patterns");
+  grants.validate();
 }
 
 std::string_view type_of(const Check& check) {

@@ -10,6 +10,7 @@
 
 #include "base/fields.h"
 #include "base/time.h"
+#include "contract/grants.h"
 
 namespace provost {
 
@@ -106,6 +107,8 @@ struct CommandCheck {
   std::optional<Duration> timeout;     // for each of its commands; default: the action's
   std::vector<std::string> artifacts;  // patterns of files to keep from there
   std::vector<std::string> junit;      // patterns of JUnit XML reports to count
+  // Its own. With no network stated here, the set-up of a caller's check has the action's.
+  Grants grants;
 
   void validate() const;
   static void describe(auto& self, auto& field) {
@@ -115,6 +118,7 @@ struct CommandCheck {
     field("timeout_ms", self.timeout);
     field("artifacts", self.artifacts);
     field("junit", self.junit);
+    Grants::describe(self.grants, field);
   }
 };
 

@@ -11,6 +11,7 @@
 
 #include "base/descriptor.h"
 #include "contract/check.h"
+#include "contract/egress.h"
 
 namespace provost {
 
@@ -79,6 +80,7 @@ struct CommandLinks {
   InputSource input;  // empty: no input
   OutputSink output;
   Interrupts* interrupts = nullptr;  // null: only its timeout can stop it
+  Egress* egress = nullptr;          // null: connections are refused, and not reported
 };
 
 }  // namespace provost

@@ -71,6 +71,12 @@ void EnvironmentSpec::validate() const {
   validate_text(template_name, 256, "the template");
   validate_text(provider, 256, "the provider");
   budget.validate();
+  grants.validate();
+  for (const std::string& name : grants.secret_names()) {
+    if (env.contains(name)) {
+      refuse_input(name + " is both a variable and a secret");
+    }
+  }
 }
 
 }  // namespace provost

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/fields.h"
+#include "contract/grants.h"
 
 namespace provost {
 
@@ -24,21 +25,6 @@ enum class Isolation : std::uint8_t { container, microvm, vm };
 constexpr auto names_of(Isolation) {
   return names("container", "microvm", "vm");
 }
-
-enum class NetworkLevel : std::uint8_t { none, allowlist, open };
-constexpr auto names_of(NetworkLevel) {
-  return names("none", "allowlist", "open");
-}
-
-struct NetworkPolicy {
-  NetworkLevel level = NetworkLevel::none;
-  std::vector<std::string> allow;
-
-  static void describe(auto& self, auto& field) {
-    field("level", self.level);
-    field("allow", self.allow);
-  }
-};
 
 // A host folder or file, read-only inside.
 struct MountSpec {
@@ -86,7 +72,7 @@ struct EnvironmentSpec {
   std::map<std::string, std::string> env;
   std::string cwd;  // absolute, or relative to the workspace
   ResourceBudget budget;
-  NetworkPolicy network;
+  Grants grants;
 
   void validate() const;
   static void describe(auto& self, auto& field) {
@@ -102,7 +88,7 @@ struct EnvironmentSpec {
     field("env", self.env);
     field("cwd", self.cwd);
     ResourceBudget::describe(self.budget, field);
-    field("network", self.network);
+    Grants::describe(self.grants, field);
   }
 };
 

@@ -17,13 +17,21 @@ inline constexpr std::size_t largest_observation = 16 * kibibyte;
 struct BlockedConnection {
   std::string host;
   std::uint16_t port = 0;
+  std::optional<std::string> method;  // with the path, if only that request was blocked
+  std::optional<std::string> path;
   std::string rule;
+  std::string policy_version;
+  std::string reason;
   std::string hint;
 
   static void describe(auto& self, auto& field) {
     field("host", self.host);
     field("port", self.port);
+    field("method", self.method);
+    field("path", self.path);
     field("rule", self.rule);
+    field("policy_version", self.policy_version);
+    field("reason", self.reason);
     field("hint", self.hint);
   }
 };

@@ -10,6 +10,7 @@
 #include "contract/decision.h"
 #include "contract/environment.h"
 #include "contract/identity.h"
+#include "contract/network_event.h"
 #include "contract/proposal.h"
 #include "contract/result.h"
 #include "contract/verdict.h"
@@ -96,6 +97,7 @@ struct Operation {
   Provenance provenance;
 
   std::optional<ExecutionResult> result;
+  std::vector<NetworkEvent> network_events;
   std::vector<Change> changes;
   std::vector<Artifact> artifacts;
   std::vector<Evidence> evidence;
@@ -133,6 +135,7 @@ struct Operation {
     field("boundary", self.boundary);
     field("provenance", self.provenance);
     field("result", self.result);
+    field("network_events", self.network_events);
     field("changes", self.changes);
     field("artifacts", self.artifacts);
     field("evidence", self.evidence);

@@ -29,6 +29,16 @@ void ExecAction::validate() const {
   }
 }
 
+std::vector<const Grants*> Proposal::all_grants() const {
+  std::vector all{&environment.grants};
+  for (const Check& check : checks) {
+    if (const auto* command = std::get_if<CommandCheck>(&check)) {
+      all.push_back(&command->grants);
+    }
+  }
+  return all;
+}
+
 void Proposal::validate() const {
   if (!operation_id.empty()) {
     validate_name(operation_id, "the operation id");

@@ -41,6 +41,9 @@ struct Proposal {
 
   const ExecAction& exec() const { return std::get<ExecAction>(action); }
 
+  // The action's, then those of its command checks.
+  std::vector<const Grants*> all_grants() const;
+
   void validate() const;
   static void describe(auto& self, auto& field) {
     field("operation_id", self.operation_id);
@@ -62,10 +65,11 @@ std::string request_hash(const Proposal& proposal);
 // execution works it out again.
 struct Resolution {
   std::string request_hash;
-  std::string fingerprint;         // covers request_hash, the real paths and the template's digest
+  std::string fingerprint;         // covers request_hash, real paths, template and secrets' ids
   std::string target;              // "workspace:/real/path" or "workspace:empty"
   std::vector<std::string> scope;  // what is granted, as in "exec", "read:/data", "network:none"
   std::string template_digest;
+  std::map<std::string, std::string> secret_ids;  // by name, of those that exist
   EnvironmentSpec environment;  // with symlinks resolved and every mount target filled in
 };
 

@@ -50,9 +50,11 @@ class Provider {
 
   // Returns only when the environment is ready. If files of an environment with this id were kept,
   // it starts on those. Throws `unsupported`, naming the fix, for a need that it cannot meet.
-  // Whether it returns or throws, destroy() must follow.
+  // Whether it returns or throws, destroy() must follow. With `network`, being able to hand
+  // connections to an Egress is such a need.
   virtual std::unique_ptr<Environment> create(const std::string& environment_id,
-                                              const EnvironmentSpec& spec) = 0;
+                                              const EnvironmentSpec& spec,
+                                              const std::optional<NetworkSetUp>& network) = 0;
 
   // Ends the environment's processes, and returns when a fresh look finds none. Keeps its files.
   virtual void stop(const std::string& environment_id) = 0;

@@ -42,7 +42,7 @@ struct Ending {
   std::optional<int> signal;
   EndReason reason = EndReason::exited;
   ResourceUsage usage;
-  // How often a command that then failed tried an address outside the environment.
+  // How often a command that then failed was refused a connection or a request.
   std::uint64_t network_attempts = 0;
 
   bool succeeded() const { return reason == EndReason::exited && exit_code == 0; }

@@ -1,6 +1,8 @@
 # The static CLI checks audit exports with this, so it needs no database.
 provost_library(audit_format FOLDERS audit/format LINKS base)
 
+provost_library(redaction FOLDERS secrets/redaction LINKS contract)
+
 provost_library(control
-  FOLDERS . artifacts audit environments identity ledger policy
-  LINKS audit_format contract store)
+  FOLDERS . artifacts audit environments identity ledger policy secrets
+  LINKS audit_format contract redaction store)

@@ -1,3 +1,4 @@
 add_subdirectory(workspace)
 add_subdirectory(providers)
+add_subdirectory(gateway)
 add_subdirectory(channels/shell)

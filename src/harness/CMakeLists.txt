@@ -1,1 +1,1 @@
-provost_library(harness FOLDERS . LINKS control shell_channel verifier)
+provost_library(harness FOLDERS . LINKS control gateway shell_channel verifier)

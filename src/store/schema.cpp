@@ -126,7 +126,30 @@ CREATE TABLE tokens (
 );
 )sql";
 
-constexpr std::array migrations{first_tables};
+constexpr std::string_view gateway_tables = R"sql(
+CREATE TABLE secrets (
+  tenant TEXT NOT NULL,
+  name TEXT NOT NULL,
+  sealed_value TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+);
+
+CREATE TABLE released_artifacts (
+  tenant TEXT NOT NULL,
+  artifact_id TEXT NOT NULL,
+  released_at TEXT NOT NULL,
+  PRIMARY KEY (tenant, artifact_id)
+);
+
+CREATE TABLE policy_versions (
+  sequence BIGINT NOT NULL PRIMARY KEY,
+  statements TEXT NOT NULL,
+  record TEXT NOT NULL
+);
+)sql";
+
+constexpr std::array migrations{first_tables, gateway_tables};
 
 }  // namespace
 

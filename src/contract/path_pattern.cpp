@@ -1,0 +1,163 @@
+#include "contract/path_pattern.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <utility>
+
+#include "base/text.h"
+#include "contract/validation.h"
+
+namespace provost {
+namespace {
+
+// The ways in which a server may differ from the plainest reading.
+enum Habit : std::uint8_t {
+  decodes_before_splitting = 1,
+  decodes_twice = 2,
+  splits_at_backslashes = 4,
+  drops_parameters = 8,  // from `;` on, and final spaces
+  merges_slashes = 16,
+  follows_dots = 32,
+  every_habit = 63,
+};
+
+PathSegments split_path(std::string_view path, std::string_view separators) {
+  PathSegments segments;
+  for (std::size_t start = 1; start <= path.size();) {
+    const std::size_t end = std::min(path.find_first_of(separators, start), path.size());
+    segments.emplace_back(path.substr(start, end - start));
+    start = end + 1;
+  }
+  return segments;
+}
+
+PathSegments read_path(std::string path, unsigned habits) {
+  const auto has = [&](Habit habit) { return (habits & habit) != 0; };
+  if (has(decodes_twice)) {
+    path = percent_decoded(path);
+  }
+  if (has(decodes_before_splitting)) {
+    path = percent_decoded(path);
+  }
+  PathSegments segments;
+  for (std::string& segment : split_path(path, has(splits_at_backslashes) ? "/\\" : "/")) {
+    if (!has(decodes_before_splitting)) {
+      segment = percent_decoded(segment);
+    }
+    if (has(drops_parameters)) {
+      segment.resize(std::min(segment.find(';'), segment.size()));
+      segment.resize(segment.find_last_not_of(' ') + 1);
+    }
+    if (has(follows_dots) && segment == "..") {
+      segments.resize(std::max<std::size_t>(segments.size(), 1) - 1);
+    } else if (!(has(follows_dots) && segment == ".") && !(has(merges_slashes) && segment.empty())) {
+      segments.push_back(std::move(segment));
+    }
+  }
+  if (!segments.empty() && segments.back().empty()) {
+    segments.pop_back();
+  }
+  return segments;
+}
+
+bool is_readable(std::string_view path) {
+  const std::string decoded = percent_decoded(percent_decoded(path));
+  const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7f; };
+  const auto is_separator = [](char byte) { return byte == '/' || byte == '\\'; };
+  return path.starts_with('/') && path.find('#') == path.npos && is_utf8(decoded) &&
+         percent_decoded(decoded) == decoded && std::ranges::none_of(decoded, is_control) &&
+         lower_case(decoded).find("%u0") == std::string::npos &&
+         std::cmp_less_equal(std::ranges::count_if(decoded, is_separator),
+                             RequestPath::most_segments);
+}
+
+// The usual match with one point to go back to, for letters and for segments alike.
+template <class Items>
+bool match_with_stars(const Items& pattern, const Items& items, const auto& star,
+                      const auto& same) {
+  std::size_t at = 0;
+  std::size_t after_star = 0;
+  std::size_t resume = 0;
+  for (std::size_t item = 0; item < items.size();) {
+    if (at < pattern.size() && pattern[at] == star) {
+      after_star = ++at;
+      resume = item;
+    } else if (at < pattern.size() && same(pattern[at], items[item])) {
+      ++at;
+      ++item;
+    } else if (after_star > 0) {
+      at = after_star;
+      item = ++resume;
+    } else {
+      return false;
+    }
+  }
+  return std::all_of(pattern.begin() + static_cast<std::ptrdiff_t>(at), pattern.end(),
+                     [&](const auto& rest) { return rest == star; });
+}
+
+// A pattern holds this for `*`, so that `%2A` can mean an asterisk. No readable path has it.
+constexpr char any_text = '\x01';
+constexpr std::string_view any_segments = "\x01\x01";
+
+bool segment_matches(const std::string& pattern, const std::string& segment) {
+  return segment != any_segments && match_with_stars(pattern, segment, any_text, std::equal_to());
+}
+
+}  // namespace
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    std::uint8_t byte = 0;
+    const std::string_view digits = text.substr(at + 1, 2);
+    const bool is_escape =
+        text[at] == '%' && digits.size() == 2 &&
+        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
+    decoded += is_escape ? static_cast<char>(byte) : text[at];
+    at += is_escape ? 2 : 0;
+  }
+  return decoded;
+}
+
+RequestPath::RequestPath(std::string_view path) {
+  if (!is_readable(path)) {
+    return;
+  }
+  const bool is_plain = path.find_first_of("%\\; ") == path.npos && path.find("//") == path.npos &&
+                        path.find("/.") == path.npos;
+  for (unsigned habits = 0; habits <= (is_plain ? 0U : unsigned{every_habit}); ++habits) {
+    readings_.insert(read_path(std::string(path), habits));
+  }
+}
+
+PathPattern::PathPattern(std::string_view text) {
+  if (text.find('?') != text.npos) {
+    refuse_input("a rule matches the path and not the query, so leave out `?` and what follows");
+  }
+  if (!is_readable(text)) {
+    refuse_input("the path " + in_backticks(text) + " has `#`, a control character or bad UTF-8");
+  }
+  for (std::string& segment : split(text, '/')) {
+    std::ranges::replace(segment, '*', any_text);
+    segments_.push_back(percent_decoded(segment));
+    if (segments_.back() == "." || segments_.back() == "..") {
+      refuse_input("write the path " + in_backticks(text) + " without `.` and `..`");
+    }
+  }
+}
+
+bool PathPattern::matches(const RequestPath& path) const {
+  return !path.readings().empty() &&
+         std::ranges::all_of(path.readings(), [&](const PathSegments& reading) {
+           return match_with_stars(segments_, reading, any_segments, segment_matches);
+         });
+}
+
+// Only a star of this pattern can match a star of the other, so matching its text is enough.
+bool PathPattern::covers(const PathPattern& other) const {
+  return match_with_stars(segments_, other.segments_, any_segments, segment_matches);
+}
+
+}  // namespace provost

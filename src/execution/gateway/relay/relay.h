@@ -1,0 +1,79 @@
+// A relay turns what one side of a connection sent into what the other side gets. It does no I/O:
+// the caller feeds it, and sends what it leaves in the outboxes.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/http/message.h"
+#include "control/secrets/redaction/secret_patterns.h"
+
+namespace provost {
+
+// The client is in the sandbox. Neither side is trusted. A method that throws ends the connection.
+class Relay {
+ public:
+  virtual ~Relay() = default;
+
+  // The caller stops feeding a side while an outbox is full, and feeds at most 256 KiB at a time.
+  virtual void from_client(std::string_view bytes) = 0;
+  virtual void from_server(std::string_view bytes) = 0;
+  // That side will send no more. It may still be reading.
+  virtual void client_ended() = 0;
+  virtual void server_ended() = 0;
+
+  // False while more from the client could only pile up, as behind a request to upgrade.
+  virtual bool wants_client_bytes() const { return true; }
+
+  // The caller removes from the front what it has sent.
+  std::string to_client;
+  std::string to_server;
+  // Nothing more will be added to that outbox. When both are set and sent, the connection ends.
+  bool is_done_with_client = false;
+  bool is_done_with_server = false;
+  // With is_done_with_client: what the client got is cut short, so it must see an error, not an end.
+  bool is_broken = false;
+};
+
+struct HttpRequest {
+  std::string method;
+  std::string target;                    // as sent; in HTTP/2, :path
+  std::optional<std::string> authority;  // HTTP/2's :authority
+  http::Fields fields;                   // as sent, in order, without pseudo-headers
+  bool has_body = false;
+};
+
+// The client gets this as a plain text reply, and the server gets nothing of the request.
+struct HttpRefusal {
+  int status = 403;
+  std::string text;
+};
+
+// What an HTTP relay asks the gateway.
+class HttpGuard {
+ public:
+  virtual ~HttpGuard() = default;
+
+  // Once for each request, before any of it goes on. May change the target and the fields.
+  virtual std::optional<HttpRefusal> admit(HttpRequest& request) = 0;
+
+  // What to mask in all that the server sends; null for nothing. Ask again for each reply.
+  virtual SharedPatterns secrets() = 0;
+
+  // Whether the connection may be upgraded to a protocol other than WebSocket.
+  virtual bool allows_other_protocols() const = 0;
+
+  // Why the relay itself refused a request, withheld a reply or gave up. Never holds a secret.
+  virtual void note_failure(const std::string& reason) = 0;
+};
+
+// HTTP/1.0 and 1.1, with WebSocket. It leaves `to_server` empty until a request is admitted.
+std::unique_ptr<Relay> make_http1_relay(HttpGuard& guard);
+// HTTP/2 on both sides, from the client's preface on.
+std::unique_ptr<Relay> make_http2_relay(HttpGuard& guard);
+// Any protocol, unchanged but for masking in what the server sends.
+std::unique_ptr<Relay> make_opaque_relay(SharedPatterns secrets);
+
+}  // namespace provost
