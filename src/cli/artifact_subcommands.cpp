@@ -84,10 +84,10 @@ int diff(const Arguments& arguments) {
 }
 
 std::string format_list(const std::vector<Artifact>& artifacts) {
-  std::vector<Row> rows{{"ARTIFACT", "OPERATION", "SIZE", "PATH"}};
+  std::vector<Row> rows{{"ARTIFACT", "OPERATION", "SIZE", "SCAN", "PATH"}};
   for (const Artifact& artifact : artifacts) {
-    rows.push_back(
-        {artifact.artifact_id, artifact.operation_id, format_size(artifact.size), artifact.path});
+    rows.push_back({artifact.artifact_id, artifact.operation_id, format_size(artifact.size),
+                    std::string(name_of(artifact.scan_status)), artifact.path});
   }
   return format_table(rows);
 }
@@ -143,6 +143,15 @@ int get(const Arguments& arguments) {
   return 0;
 }
 
+int release(const Arguments& arguments) {
+  show_reply<Artifact>(
+      arguments, Client().post(artifact_path(arguments.operands.front(), "/release")),
+      [](const Artifact& artifact) {
+        return printable("released " + artifact.artifact_id + " (" + artifact.path + ")") + "\n";
+      });
+  return 0;
+}
+
 }  // namespace
 
 std::vector<Subcommand> artifact_subcommands() {
@@ -168,6 +177,13 @@ std::vector<Subcommand> artifact_subcommands() {
        "provost artifact get art_0198c1 -o report.html",
        {{"output", "FILE", "Where to write it. Default: standard output.", Repeat::once, 'o'}},
        get},
+      {"artifact release",
+       "ID",
+       "Let an artifact that was withheld for holding a secret be read, secret and all, by "
+       "everybody who can see its operation. For the owner and admins.",
+       "provost artifact release art_0198c1",
+       {},
+       release},
   };
 }
 

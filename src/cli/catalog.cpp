@@ -12,9 +12,9 @@ namespace provost::cli {
 namespace {
 
 constexpr auto reserved_subcommands =
-    names("env", "exec", "verify", "cp", "browser", "call", "approval", "secret", "template", "mcp",
+    names("env", "exec", "verify", "cp", "browser", "call", "approval", "template", "mcp",
           "console", "drill", "eval", "replay", "report", "plan", "op attach", "op retry",
-          "op reconcile", "op resolve", "op compensate", "artifact release", "policy suggest");
+          "op reconcile", "op resolve", "op compensate", "policy suggest");
 
 constexpr auto reserved_flags =
     names("image", "home", "volume", "name", "idle-ttl", "hard-ttl", "ready", "publish", "allow",
@@ -51,9 +51,9 @@ bool is_in_group(const Subcommand& subcommand, std::string_view group) {
 
 std::vector<Subcommand> all_subcommands() {
   std::vector<Subcommand> catalog;
-  for (const auto group :
-       {run_subcommands, apply_subcommands, artifact_subcommands, operation_subcommands,
-        proof_subcommands, token_subcommands, policy_subcommands, daemon_subcommands}) {
+  for (const auto group : {run_subcommands, apply_subcommands, artifact_subcommands,
+                           operation_subcommands, proof_subcommands, token_subcommands,
+                           secret_subcommands, policy_subcommands, daemon_subcommands}) {
     std::ranges::move(group(), std::back_inserter(catalog));
   }
   return catalog;

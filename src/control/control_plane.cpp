@@ -19,6 +19,7 @@ ControlPlane::ControlPlane(const Home& home, PolicySettings settings, KeyRing ke
       audit(database, std::move(keys.audit)),
       anchors(database, audit, home.audit_heads_file()),
       tokens(database),
+      secrets(database, audit, home.keys_folder() + "/sealing.key"),
       revocations(database, audit),
       ticket_checker({keys.tickets.public_key()}, keys.audience, revocations),
       policy(std::move(settings), std::move(keys.tickets), keys.audience),

@@ -16,6 +16,7 @@
 #include "control/policy/policy.h"
 #include "control/policy/revocations.h"
 #include "control/policy/ticket_checker.h"
+#include "control/secrets/secret_store.h"
 #include "store/blobs.h"
 
 namespace provost {
@@ -33,6 +34,7 @@ struct ControlPlane {
   AuditLog audit;
   AuditAnchors anchors;
   Tokens tokens;
+  SecretStore secrets;
   Revocations revocations;
   TicketChecker ticket_checker;
   Policy policy;

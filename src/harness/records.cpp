@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "contract/validation.h"
+#include "control/artifacts/releases.h"
+#include "control/secrets/sealed_blobs.h"
 #include "harness/services.h"
 
 namespace provost {
@@ -125,7 +127,10 @@ OpenArtifact Records::open_artifact(const Identity& caller, const std::string& a
     throw Error(ErrorKind::forbidden, "the artifact " + artifact_id +
                                           " may reveal acceptance files, so agents cannot read it");
   }
-  Descriptor content = services_.blobs.open_checked(found.content_hash);
+  if (is_withheld(services_.database, caller.tenant, found)) {
+    throw Error(ErrorKind::forbidden, why_withheld(found));
+  }
+  Descriptor content = open_content(services_.blobs, services_.secrets, found);
   return {std::move(found), std::move(content)};
 }
 

@@ -64,8 +64,8 @@ class Records {
 
   Artifact artifact(const Identity& caller, const std::string& artifact_id) const;
   std::vector<Artifact> artifacts(const Identity& caller, const ArtifactFilter& filter) const;
-  // Throws if the bytes no longer have their hash, and `forbidden` if an agent asks for a
-  // restricted artifact.
+  // Throws if the bytes no longer have their hash, and `forbidden` for an artifact that is withheld
+  // or if an agent asks for a restricted one.
   OpenArtifact open_artifact(const Identity& caller, const std::string& artifact_id) const;
 
   Evidence evidence(const Identity& caller, const std::string& evidence_id) const;

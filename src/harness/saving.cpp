@@ -1,11 +1,14 @@
 #include "harness/saving.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/hash.h"
 #include "base/text.h"
 #include "control/artifacts/artifacts.h"
+#include "control/artifacts/releases.h"
 #include "execution/channels/shell/own_programs.h"
+#include "harness/services.h"
 #include "verifier/excerpt.h"
 
 namespace provost {
@@ -13,6 +16,7 @@ namespace {
 
 constexpr std::size_t excerpt_budget = 6 * kibibyte;
 constexpr std::size_t most_collector_warnings = 100;
+constexpr std::size_t most_withheld_warnings = 10;
 
 Artifact& add_artifact(Operation& operation, const Blob& blob, ArtifactKind kind,
                        std::string path) {
@@ -30,6 +34,19 @@ std::vector<std::string> files_to_check(const std::vector<DeclaredCheck>& checks
     }
   }
   return paths;
+}
+
+bool judges_paths(const DeclaredCheck& declared) {
+  const auto* check = std::get_if<ChangesCheck>(&declared.check);
+  return check != nullptr && (!check->only.empty() || !check->protect.empty());
+}
+
+void warn_of_damage(Operation& operation, const SecretStore& secrets) {
+  if (const auto damaged = secrets.damaged_names(operation.caller.tenant); !damaged.empty()) {
+    operation.warnings.push_back("damaged secrets were not masked or searched for: " +
+                                 abbreviate(printable(join(damaged, ", ")), 300) +
+                                 "; `provost secret list` tells the owner why");
+  }
 }
 
 }  // namespace
@@ -54,26 +71,27 @@ OutputExcerpt& excerpt_of(ExecutionResult& result, Stream stream) {
   return stream == Stream::standard_output ? result.standard_output : result.standard_error;
 }
 
-void add_output_artifact(Operation& operation, Stream stream, const Blob& blob) {
+Artifact& add_output_artifact(Operation& operation, Stream stream, const Blob& blob) {
   const ArtifactKind kind = stream == Stream::standard_output ? ArtifactKind::standard_output
                                                               : ArtifactKind::standard_error;
-  const Artifact& artifact =
-      add_artifact(operation, blob, kind, std::string(name_of(stream)) + ".log");
+  Artifact& artifact = add_artifact(operation, blob, kind, std::string(name_of(stream)) + ".log");
   if (operation.result) {
     excerpt_of(*operation.result, stream).artifact_id = artifact.artifact_id;
   }
+  return artifact;
 }
 
 void save_output(Operation& operation, const CommandLog& log) {
   for (const Stream stream : both_streams) {
     if (BlobWriter* writer = log.find(stream)) {
-      add_output_artifact(operation, stream, writer->commit());
+      log.note_scan(stream, add_output_artifact(operation, stream, writer->commit()));
     }
   }
 }
 
 WorkspaceFindings save_workspace(Operation& operation, const std::vector<DeclaredCheck>& checks,
-                                 HeldEnvironment& environment, BlobStore& blobs) {
+                                 HeldEnvironment& environment, Services& services) {
+  warn_of_damage(operation, services.secrets);
   Environment& sandbox = environment.provision();
   const CollectRequest request{
       .patch = !environment.record().spec.write && sandbox.may_have_changed(),
@@ -82,21 +100,43 @@ WorkspaceFindings save_workspace(Operation& operation, const std::vector<Declare
   if (!request.patch && request.artifacts.empty() && request.files.empty()) {
     return {};
   }
-  Collection collection = collect_from(sandbox, request, blobs);
+  Collection collection =
+      collect_from(sandbox, request, services.blobs, services.secrets, operation.caller.tenant);
+  const std::size_t first_new = operation.artifacts.size();
   for (auto& [item, blob] : collection.blobs) {
     if (item.kind != ArtifactKind::file || environment.claim_file(item.path, blob.content_hash) ||
         std::ranges::count(request.files, item.path) > 0) {
       add_artifact(operation, blob, item.kind, std::move(item.path));
     }
   }
+  warn_of_withheld(operation, first_new);
   operation.changes = std::move(collection.changes);
   CollectSummary& summary = collection.summary;
   summary.warnings.resize(std::min(summary.warnings.size(), most_collector_warnings));
   for (const std::string& warning : summary.warnings) {
     operation.warnings.push_back(abbreviate(printable(warning), kibibyte));
   }
-  return {.irregular_files = std::move(summary.irregular_files),
-          .test_setup_changes = std::move(summary.test_setup_changes)};
+  WorkspaceFindings findings{.irregular_files = std::move(summary.irregular_files),
+                             .test_setup_changes = std::move(summary.test_setup_changes)};
+  if (collection.has_masked_changes && std::ranges::any_of(checks, judges_paths)) {
+    findings.failure = "a changed path holds a secret, and cannot be judged once it is masked";
+  }
+  return findings;
+}
+
+void warn_of_withheld(Operation& operation, std::size_t first) {
+  std::size_t withheld = 0;
+  for (const Artifact& artifact : std::span(operation.artifacts).subspan(first)) {
+    if (artifact.scan_status == ScanStatus::contains_secret &&
+        ++withheld <= most_withheld_warnings) {
+      operation.warnings.push_back(why_withheld(artifact));
+    }
+  }
+  if (withheld > most_withheld_warnings) {
+    operation.warnings.push_back(
+        "secrets were found in " + count_of(withheld - most_withheld_warnings, "more artifact") +
+        "; `provost artifact list " + operation.operation_id + "` shows all that are withheld");
+  }
 }
 
 void keep_unsaved(Operation& operation, HeldEnvironment& environment, const std::string& cause) {

@@ -19,6 +19,11 @@ struct Blob {
   std::string content_hash;
   std::uint64_t size = 0;
   std::string first_bytes;  // enough to tell the format
+
+  // What a search for secrets found, if there was one.
+  bool scanned = false;
+  std::vector<std::string> secrets_found;
+  std::optional<std::string> sealed_hash;  // what is stored in place of these bytes
 };
 
 // One thread writes. Dropping it uncommitted removes the spool file, unless the caller named that

@@ -1,10 +1,11 @@
-// The routes that read what operations left behind.
+// The routes that read what operations left behind, and release what is withheld.
 
 #include <algorithm>
 #include <cctype>
 
 #include "api/rest/call.h"
 #include "api/rest/route.h"
+#include "harness/administration.h"
 #include "harness/records.h"
 
 namespace provost::rest {
@@ -45,6 +46,10 @@ void send_artifact(Call& call) {
     call.exchange.write(block);
     offset += block.size();
   }
+}
+
+void release_artifact(Call& call) {
+  call.reply(call.backend.administration.release_artifact(call.caller, call.id));
 }
 
 void show_evidence(Call& call) {
@@ -92,6 +97,7 @@ std::vector<Route> record_routes() {
       {"GET", "/v1/artifacts", list_artifacts, {"operation_id", "run_id"}},
       {"GET", "/v1/artifacts/{id}", show_artifact},
       {"GET", "/v1/artifacts/{id}/content", send_artifact},
+      {"POST", "/v1/artifacts/{id}/release", release_artifact},
       {"GET", "/v1/evidence/{id}", show_evidence},
       {"GET", "/v1/environments", list_environments, {"state", "limit"}},
       {"GET", "/v1/environments/{id}", show_environment},

@@ -14,7 +14,7 @@ std::vector<rest::Route> all_routes() {
   std::vector<rest::Route> routes;
   for (const std::vector<rest::Route>& group :
        {rest::submission_routes(), rest::operation_routes(), rest::record_routes(),
-        rest::administration_routes()}) {
+        rest::administration_routes(), rest::secret_routes()}) {
     routes.insert(routes.end(), group.begin(), group.end());
   }
   return routes;

@@ -38,5 +38,6 @@ std::vector<Route> submission_routes();
 std::vector<Route> operation_routes();
 std::vector<Route> record_routes();
 std::vector<Route> administration_routes();
+std::vector<Route> secret_routes();
 
 }  // namespace provost::rest

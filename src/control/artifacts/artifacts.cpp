@@ -98,6 +98,13 @@ ContentType classify_file(std::string_view path, std::string_view first_bytes) {
   return {plain_mime_type(first_bytes), is_built ? "build" : "other"};
 }
 
+ScanStatus scan_status_of(const Blob& blob) {
+  if (blob.sealed_hash) {
+    return ScanStatus::contains_secret;
+  }
+  return blob.scanned ? ScanStatus::clean : ScanStatus::unscanned;
+}
+
 }  // namespace
 
 ContentType classify(ArtifactKind kind, std::string_view path, std::string_view first_bytes) {
@@ -133,6 +140,9 @@ Artifact make_artifact(const Blob& blob, const Operation& operation, std::string
           .size = blob.size,
           .created_at = now(),
           .classification = std::string(type.classification),
+          .scan_status = scan_status_of(blob),
+          .secrets_found = blob.secrets_found,
+          .sealed_hash = blob.sealed_hash,
           .provenance = operation.provenance};
 }
 

@@ -18,7 +18,8 @@ struct ContentType {
 // A guess from the name and the first bytes. Nothing is parsed, so nothing is vouched for.
 ContentType classify(ArtifactKind kind, std::string_view path, std::string_view first_bytes);
 
-// With a new id and the operation's provenance. `partial` and `restricted` are left to the caller.
+// With a new id, the operation's provenance and the outcome of the blob's scan. `partial` and
+// `restricted` are left to the caller.
 // It is recorded once it is in Operation::artifacts and the ledger advances.
 Artifact make_artifact(const Blob& blob, const Operation& operation, std::string environment_id,
                        ArtifactKind kind, std::string path);

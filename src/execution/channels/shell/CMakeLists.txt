@@ -1,1 +1,1 @@
-provost_library(shell_channel FOLDERS . LINKS contract store)
+provost_library(shell_channel FOLDERS . LINKS control)

@@ -1,12 +1,15 @@
-// A command's two output streams on their way into the blob store, byte for byte.
+// A command's two output streams on their way into the blob store: byte for byte, except that
+// secrets are masked before anything is written.
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
+#include "contract/artifact.h"
 #include "contract/check.h"
+#include "control/secrets/redaction/redactor.h"
 #include "store/blobs.h"
 
 namespace provost {
@@ -15,21 +18,37 @@ inline constexpr std::array both_streams{Stream::standard_output, Stream::standa
 
 class CommandLog {
  public:
-  // With a `spool_prefix`, what was written can be found again after a crash.
-  explicit CommandLog(BlobStore& blobs, std::string spool_prefix = "")
-      : blobs_(blobs), spool_prefix_(std::move(spool_prefix)) {}
+  // `secrets` is asked at each append. With a `spool_prefix`, what was written can be found again
+  // after a crash.
+  CommandLog(BlobStore& blobs, std::function<SharedPatterns()> secrets,
+             std::string spool_prefix = "");
 
   static std::string spool_name(const std::string& prefix, Stream stream);
 
-  const BlobWriter& append(Stream stream, std::string_view bytes);
+  // Bytes that may begin a secret are held back. Null while the stream has had nothing written.
+  const BlobWriter* append(Stream stream, std::string_view bytes);
+
+  // Writes what both streams hold back. Safe to repeat.
+  void finish();
 
   // Null for a stream with nothing in it, which costs no file.
   BlobWriter* find(Stream stream) const;
 
+  // Says in the stream's artifact whether anything was masked, and what.
+  void note_scan(Stream stream, Artifact& artifact) const;
+
  private:
+  struct Output {
+    Redactor redactor{nullptr};
+    std::unique_ptr<BlobWriter> writer;
+  };
+
+  void write(Stream stream, std::string_view bytes);
+
   BlobStore& blobs_;
+  std::function<SharedPatterns()> secrets_;
   std::string spool_prefix_;
-  std::array<std::unique_ptr<BlobWriter>, 2> writers_;
+  std::array<Output, 2> outputs_;
 };
 
 }  // namespace provost

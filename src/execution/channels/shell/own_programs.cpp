@@ -1,11 +1,13 @@
 #include "execution/channels/shell/own_programs.h"
 
+#include <algorithm>
 #include <future>
 
 #include "base/codec.h"
 #include "base/frame.h"
 #include "base/text.h"
 #include "contract/validation.h"
+#include "execution/channels/shell/scanned_writer.h"
 
 namespace provost {
 namespace {
@@ -39,7 +41,8 @@ void run_own(Environment& environment, Program program, InputSource input,
 // Takes the collector's answer apart, believing none of it beyond its limits.
 class AnswerReader {
  public:
-  explicit AnswerReader(BlobStore& blobs) : blobs_(blobs) {}
+  AnswerReader(BlobStore& blobs, const SecretStore& secrets, SharedPatterns patterns)
+      : blobs_(blobs), secrets_(secrets), patterns_(std::move(patterns)) {}
 
   void feed(std::string_view bytes) {
     decoder_.feed(bytes);
@@ -68,7 +71,7 @@ class AnswerReader {
       return;
     }
     if (writer_) {
-      uncommitted_.push_back(std::exchange(writer_, nullptr));
+      end_item();
     }
     if (type != CollectFrame::item || uncommitted_.size() == commits_at_once) {
       commit_items();
@@ -89,13 +92,16 @@ class AnswerReader {
   void commit_items() {
     std::vector<std::future<Blob>> commits;
     commits.reserve(uncommitted_.size());
-    for (std::unique_ptr<BlobWriter>& writer : std::exchange(uncommitted_, {})) {
+    for (std::unique_ptr<ScannedWriter>& writer : std::exchange(uncommitted_, {})) {
       commits.push_back(std::async(commits.empty() ? std::launch::deferred : std::launch::async,
                                    [owned = std::move(writer)] { return owned->commit(); }));
     }
     std::size_t position = collection_.blobs.size() - commits.size();
     for (std::future<Blob>& commit : commits) {
-      collection_.blobs[position++].blob = commit.get();
+      auto& [item, blob] = collection_.blobs[position++];
+      blob = commit.get();
+      // A bundle is compressed, so finding nothing in it means nothing.
+      blob.scanned = item.kind != ArtifactKind::bundle;
     }
   }
 
@@ -107,8 +113,18 @@ class AnswerReader {
         item.kind != ArtifactKind::originals && item.kind != ArtifactKind::bundle) {
       throw Error("the collector sent an item that is not its own to make");
     }
+    writer_ = std::make_unique<ScannedWriter>(
+        blobs_, secrets_, patterns_,
+        item.kind == ArtifactKind::bundle ? secrets_in_patch_ : std::set<std::string>());
     collection_.blobs.push_back({std::move(item)});
-    writer_ = blobs_.create();
+  }
+
+  void end_item() {
+    const std::set<std::string>& found = writer_->finish();
+    if (collection_.blobs.back().item.kind == ArtifactKind::patch) {
+      secrets_in_patch_.insert(found.begin(), found.end());
+    }
+    uncommitted_.push_back(std::exchange(writer_, nullptr));
   }
 
   void add_changes(std::vector<Change> changes) {
@@ -120,21 +136,59 @@ class AnswerReader {
   }
 
   BlobStore& blobs_;
+  const SecretStore& secrets_;
+  SharedPatterns patterns_;
   FrameDecoder decoder_;
-  std::unique_ptr<BlobWriter> writer_;
-  std::vector<std::unique_ptr<BlobWriter>> uncommitted_;  // of the last whole items
+  std::unique_ptr<ScannedWriter> writer_;
+  std::vector<std::unique_ptr<ScannedWriter>> uncommitted_;  // of the last whole items
+  std::set<std::string> secrets_in_patch_;                   // which comes before the bundle
   Collection collection_;
   bool has_summary_ = false;
 };
 
+// Checks find the files that they name by their paths, and the proposal has those on record anyway.
+void mask_names(Collection& collection, const CollectRequest& request,
+                const SharedPatterns& patterns) {
+  const auto mask_path = [&](std::string& path) {
+    std::string masked = redact(patterns, path);
+    const bool changes = masked != path && std::ranges::count(request.files, path) == 0;
+    if (changes) {
+      path = std::move(masked);
+    }
+    return changes;
+  };
+  for (CollectedBlob& collected : collection.blobs) {
+    if (collected.item.kind == ArtifactKind::file) {
+      mask_path(collected.item.path);
+    }
+  }
+  for (Change& change : collection.changes) {
+    collection.has_masked_changes = mask_path(change.path) || collection.has_masked_changes;
+  }
+  std::ranges::for_each(collection.summary.test_setup_changes, mask_path);
+  for (std::string& warning : collection.summary.warnings) {
+    warning = redact(patterns, warning);
+  }
+}
+
 }  // namespace
 
-Collection collect_from(Environment& environment, CollectRequest request, BlobStore& blobs) {
+Collection collect_from(Environment& environment, CollectRequest request, BlobStore& blobs,
+                        SecretStore& secrets, const std::string& tenant) {
   request.layers = environment.layers();
-  AnswerReader reader(blobs);
-  run_own(environment, Program::collect, input_from_text(to_json_text(request)),
-          [&](std::string_view bytes) { reader.feed(bytes); });
-  return reader.finish();
+  const SharedPatterns patterns = secrets.patterns(tenant);
+  AnswerReader reader(blobs, secrets, patterns);
+  try {
+    run_own(environment, Program::collect, input_from_text(to_json_text(request)),
+            [&](std::string_view bytes) { reader.feed(bytes); });
+  } catch (const Error& error) {
+    throw Error(error.kind(), redact(patterns, error.what()));
+  }
+  Collection collection = reader.finish();
+  if (patterns) {
+    mask_names(collection, request, patterns);
+  }
+  return collection;
 }
 
 void apply_patch_in(Environment& environment, int patch_file) {

@@ -2,9 +2,11 @@
 // Each function throws, with the program's own words, if it fails.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "contract/provider.h"
+#include "control/secrets/secret_store.h"
 #include "store/blobs.h"
 
 namespace provost {
@@ -17,11 +19,14 @@ struct CollectedBlob {
 struct Collection {
   std::vector<CollectedBlob> blobs;  // durable
   std::vector<Change> changes;
+  bool has_masked_changes = false;  // the path of one held a secret
   CollectSummary summary;
 };
 
-// Fills in the request's layers.
-Collection collect_from(Environment& environment, CollectRequest request, BlobStore& blobs);
+// Fills in the request's layers. An item that holds one of the tenant's secrets is sealed, and
+// they are masked in warnings and in paths that the request does not name.
+Collection collect_from(Environment& environment, CollectRequest request, BlobStore& blobs,
+                        SecretStore& secrets, const std::string& tenant);
 
 void apply_patch_in(Environment& environment, int patch_file);
 void put_files_in(Environment& environment, const std::vector<CheckFile>& files);

@@ -1,0 +1,19 @@
+// Which sealed artifacts may be read after all. Their bytes stay sealed on disk.
+#pragma once
+
+#include <string>
+
+#include "contract/artifact.h"
+#include "store/database.h"
+
+namespace provost {
+
+bool is_withheld(Database& database, const std::string& tenant, const Artifact& artifact);
+
+// False if it had been released before.
+bool record_release(Transaction& transaction, const std::string& tenant, const Artifact& artifact);
+
+// One sentence: which artifact, why, and how to release it.
+std::string why_withheld(const Artifact& artifact);
+
+}  // namespace provost
