@@ -2,13 +2,14 @@
 // the key's own hosts. It does no I/O.
 //
 // A client proves whom it is talking to with the extension session-bind@openssh.com. The host key
-// in that proof must be one that the gateway has seen the key's own host present, and, if the
-// secret has `known_hosts`, one of those.
+// and signature in that proof must be those that the gateway has seen the key's own host send, and,
+// if the secret has `known_hosts`, the host key one of those.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,7 +20,7 @@
 namespace provost {
 
 struct SshSigning {
-  std::string key_name;
+  std::string key_name;      // empty if a refused request was for no key of the agent
   std::optional<Host> host;  // absent if the session is with none of the key's hosts
   std::uint16_t port = 0;
   std::string refusal;  // empty if it signed
