@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/unix_socket.h"
 
 namespace provost {
 namespace {
@@ -23,6 +24,11 @@ std::uint32_t read_number(std::string_view bytes) {
     number = number << 8 | static_cast<unsigned char>(byte);
   }
   return number;
+}
+
+// Reads grow with the traffic, so a quiet stream keeps a small buffer.
+std::size_t next_read_size(std::size_t size, std::size_t count) {
+  return count == size && size < largest_read ? size * 4 : size;
 }
 
 void check_size(std::size_t size) {
@@ -55,11 +61,24 @@ bool FrameDecoder::feed_from(int descriptor) {
     return errno == EAGAIN;
   }
   end_ += check_call(count, "read frames");
-  // Reads grow with the traffic, so a quiet stream keeps a small buffer.
-  if (static_cast<std::size_t>(count) == read_size_ && read_size_ < largest_read) {
-    read_size_ *= 4;
-  }
+  read_size_ = next_read_size(read_size_, count);
   return count > 0;
+}
+
+bool FrameDecoder::feed_from(int socket, std::vector<Descriptor>& descriptors) {
+  make_room(read_size_);
+  try {
+    const std::size_t count =
+        receive_with_descriptors(socket, {&buffer_[end_], read_size_}, descriptors);
+    end_ += count;
+    read_size_ = next_read_size(read_size_, count);
+    return count > 0;
+  } catch (const SystemError& error) {
+    if (error.code() != EAGAIN && error.code() != ECONNRESET) {
+      throw;
+    }
+    return error.code() == EAGAIN;
+  }
 }
 
 std::optional<Frame> FrameDecoder::next() {

@@ -3,6 +3,8 @@
 // A frame's channel is the number of the command that it is about. Input is sent only within
 // `guest_input_window` of what the guest has passed on, so the guest can always read and a cancel
 // never queues behind input. When the stream ends, the guest ends, and its environment with it.
+//
+// A frame that hands over a socket has that one descriptor attached to its first byte.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +17,11 @@
 
 namespace provost {
 
-inline constexpr int guest_protocol_version = 1;
+inline constexpr int guest_protocol_version = 2;
 inline constexpr std::size_t guest_input_window = 128 * kibibyte;
+
+// `refused` frames about one command.
+inline constexpr std::size_t most_refusals_reported = 1000;
 
 // Between TERM and KILL when a command is stopped.
 inline constexpr Duration stop_grace = std::chrono::seconds(2);
@@ -37,6 +42,9 @@ enum class GuestFrame : std::uint8_t {
   standard_error,
   input_taken,  // a count of bytes, in decimal
   ended,        // a CommandEnd, sent when none of the command's processes is left
+  connection,   // a Destination, and hands over the socket
+  refused,      // a Destination
+  ssh_agent,    // hands over the socket
 };
 
 // What a guest must know about the environment around it. Paths are inside the environment.
@@ -86,10 +94,12 @@ struct GuestFailure {
 struct CommandStart {
   Command command;
   bool has_input = false;
+  bool has_network = false;  // its connections are handed over, not refused
 
   static void describe(auto& self, auto& field) {
     Command::describe(self.command, field);
     field("has_input", self.has_input);
+    field("has_network", self.has_network);
   }
 };
 

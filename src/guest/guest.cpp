@@ -29,33 +29,39 @@ Descriptor watch_children() {
 
 }  // namespace
 
-Guest::Guest(int daemon, GuestSettings settings, Descriptor renames)
+Guest::Guest(int daemon, Containment containment)
     : daemon_(daemon),
-      settings_(std::move(settings)),
-      renames_(std::move(renames), settings_.base_folder),
+      settings_(std::move(containment.settings)),
+      renames_(std::move(containment.renames), settings_.base_folder),
       disk_(settings_),
-      child_signals_(watch_children()) {
+      child_signals_(watch_children()),
+      outbound_(std::move(containment.capture), std::move(containment.ssh_agent), outbox_) {
   set_nonblocking(daemon_);
 }
 
 void Guest::serve() {
   outbox_ = encode_frame(GuestFrame::ready, to_json_text(GuestReady{guest_protocol_version}));
   while (flush()) {
-    std::array<pollfd, 3 + RunningCommand::pipe_count> watched{};
+    std::array<pollfd, 3 + Outbound::socket_count + RunningCommand::pipe_count> watched{};
     watched.fill({.fd = -1});
-    watched[0] = {daemon_, static_cast<short>(outbox_.empty() ? POLLIN : POLLIN | POLLOUT)};
+    const bool is_all_sent = outbox_.empty() && !outbound_.has_handover();
+    watched[0] = {daemon_, static_cast<short>(is_all_sent ? POLLIN : POLLIN | POLLOUT)};
     watched[1] = {child_signals_.get(), POLLIN};
     watched[2] = {renames_.descriptor(), POLLIN};
     const auto pipes = std::span(watched).last<RunningCommand::pipe_count>();
+    const auto sockets = std::span(watched).subspan<3, Outbound::socket_count>();
     if (command_) {
-      command_->watch_pipes(pipes, outbox_.size() < fullest_outbox);
+      // A handover needs an empty outbox, which endless output would never leave it.
+      command_->watch_pipes(pipes, outbox_.size() < fullest_outbox && !outbound_.has_handover());
+      outbound_.watch(sockets);
     }
-    const int timeout = command_ ? static_cast<int>(command_->time_to_next_step().count()) : -1;
+    const int timeout = time_to_wait();
     check_call(retry_interrupted([&] { return poll(watched.data(), watched.size(), timeout); }),
                "poll");
 
     if (command_) {
       command_->serve_pipes(pipes);
+      outbound_.serve(sockets);
     }
     if ((watched[2].revents & POLLIN) != 0) {
       renames_.serve_one();
@@ -66,10 +72,19 @@ void Guest::serve() {
     if ((watched[0].revents & ~POLLOUT) != 0 && !receive()) {
       return;
     }
-    if (command_ && command_->advance()) {
+    processes_are_gone_ = command_ && command_->advance();
+    if (processes_are_gone_ && outbound_.drain()) {
       report_end();
     }
   }
+}
+
+int Guest::time_to_wait() const {
+  if (!command_) {
+    return -1;
+  }
+  const bool can_drain = processes_are_gone_ && !outbound_.has_handover();
+  return can_drain ? 0 : static_cast<int>(command_->time_to_next_step().count());
 }
 
 bool Guest::receive() {
@@ -89,6 +104,7 @@ void Guest::handle(const Frame& frame) {
       throw Error("a command is already running");
     }
     const auto start = from_json_text<CommandStart>(frame.payload, "the command");
+    outbound_.begin(frame.channel, start.has_network);
     command_.emplace(frame.channel, start, settings_, disk_, outbox_);
     return;
   }
@@ -125,20 +141,27 @@ void Guest::report_end() {
   const auto is_touched = [](const std::string& folder) {
     return !list_folder(open_folder(folder).get()).empty();
   };
-  const CommandEnd end{command_->conclude(),
-                       std::ranges::any_of(settings_.change_folders, is_touched),
+  Ending ending = command_->conclude();
+  ending.network_attempts = ending.succeeded() ? 0 : outbound_.count_refusals();
+  outbound_.end();
+  const CommandEnd end{ending, std::ranges::any_of(settings_.change_folders, is_touched),
                        command_->start_failure()};
   outbox_ += encode_frame(GuestFrame::ended, to_json_text(end), command_->number());
   command_.reset();
 }
 
 bool Guest::flush() {
-  if (outbox_.empty()) {
-    return true;
+  if (!outbox_.empty()) {
+    const ssize_t count = send(daemon_, outbox_.data(), outbox_.size(), MSG_NOSIGNAL);
+    if (count < 0) {
+      return errno == EAGAIN || errno == EINTR;
+    }
+    outbox_.erase(0, count);
   }
-  const ssize_t count = send(daemon_, outbox_.data(), outbox_.size(), MSG_NOSIGNAL);
-  outbox_.erase(0, std::max<ssize_t>(count, 0));
-  return count >= 0 || errno == EAGAIN || errno == EINTR;
+  if (outbox_.empty()) {
+    outbound_.hand_over(daemon_);
+  }
+  return true;
 }
 
 }  // namespace provost

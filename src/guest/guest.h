@@ -8,20 +8,23 @@
 #include "base/descriptor.h"
 #include "base/frame.h"
 #include "contract/guest_protocol.h"
+#include "execution/providers/local/containment/contain.h"
 #include "guest/disk_meter.h"
 #include "guest/folder_renames.h"
+#include "guest/outbound.h"
 #include "guest/running_command.h"
 
 namespace provost {
 
 class Guest {
  public:
-  Guest(int daemon, GuestSettings settings, Descriptor renames);
+  Guest(int daemon, Containment containment);
 
   // Returns when the daemon has gone.
   void serve();
 
  private:
+  int time_to_wait() const;
   bool receive();
   void handle(const Frame& frame);
   void reap();
@@ -35,7 +38,9 @@ class Guest {
   Descriptor child_signals_;
   FrameDecoder decoder_;
   std::string outbox_;
+  Outbound outbound_;
   std::optional<RunningCommand> command_;
+  bool processes_are_gone_ = false;  // the command waits only for its last connections to leave
 };
 
 }  // namespace provost

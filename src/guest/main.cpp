@@ -22,8 +22,7 @@ void let_go_of_log() {
 int be_guest(const Descriptor& daemon) {
   try {
     let_go_of_log();
-    Containment containment = contain(daemon.get());
-    Guest(daemon.get(), std::move(containment.settings), std::move(containment.renames)).serve();
+    Guest(daemon.get(), contain(daemon.get())).serve();
     return 0;
   } catch (const std::exception& error) {
     const auto* system_error = dynamic_cast<const SystemError*>(&error);

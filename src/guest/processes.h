@@ -14,7 +14,8 @@ bool any_process_left();
 std::vector<std::string> process_folders();
 std::uint64_t count_threads();
 
-// How often a process has tried an address to which there is no route: any outside address.
+// How often a process has tried an address to which there is no route. Where connections cannot be
+// captured, that is any outside address.
 std::uint64_t count_unroutable_packets();
 
 }  // namespace provost

@@ -159,7 +159,6 @@ Ending RunningCommand::conclude() {
       .wall_ms = static_cast<std::uint64_t>((Clock::now() - started_) / Duration(1)),
       .cpu_ms = static_cast<std::uint64_t>(cpu_time_ / Duration(1)),
       .peak_memory_mb = (static_cast<std::uint64_t>(largest_resident_kb_) + 1023) / 1024};
-  ending.network_attempts = ending.succeeded() ? 0 : count_unroutable_packets();
   return ending;
 }
 

@@ -1,6 +1,7 @@
 #include "execution/providers/guest_connection.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
@@ -18,8 +19,36 @@ constexpr Duration longest_set_up = std::chrono::minutes(2);
 // The guest keeps its own deadlines. This is how much longer the daemon believes in it.
 constexpr Duration patience = stop_grace + std::chrono::seconds(15);
 
+constexpr std::size_t longest_host_name = 253;
+
+template <class Answer>
+Answer read_answer(const Frame& frame) {
+  try {
+    return from_json_text<Answer>(frame.payload, "the guest's answer");
+  } catch (const Error& error) {
+    throw GuestLost(abbreviate(printable(error.what()), 1000));
+  }
+}
+
+Destination read_destination(const Frame& frame) {
+  auto destination = read_answer<Destination>(frame);
+  const std::string& host = destination.host;
+  if (host.empty() || host.size() > longest_host_name ||
+      host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string::npos) {
+    throw GuestLost("the environment named " + in_backticks(host) + " as a host");
+  }
+  return destination;
+}
+
+// -1 if it is no socket.
+int socket_option(const Descriptor& socket, int option) {
+  int value = 0;
+  socklen_t size = sizeof value;
+  return getsockopt(socket.get(), SOL_SOCKET, option, &value, &size) == 0 ? value : -1;
+}
+
 GuestFailure read_failure(const Frame& frame) {
-  auto failure = from_json_text<GuestFailure>(frame.payload, "the guest's answer");
+  auto failure = read_answer<GuestFailure>(frame);
   failure.message = abbreviate(printable(failure.message), 1000);
   return failure;
 }
@@ -33,8 +62,10 @@ class Exchange {
         links_(links),
         output_limit_(command.output_limit),
         input_open_(static_cast<bool>(links.input)),
+        has_network_(links.egress != nullptr && links.egress->is_on()),
         deadline_(Clock::now() + command.timeout + patience) {
-    send(GuestFrame::start, to_json_text(CommandStart{command, input_open_}, Emit::set_only));
+    send(GuestFrame::start,
+         to_json_text(CommandStart{command, input_open_, has_network_}, Emit::set_only));
   }
 
   void send_what_is_pending() {
@@ -60,12 +91,18 @@ class Exchange {
   bool wait() const {
     const int wakeup = links_.interrupts != nullptr ? links_.interrupts->wakeup().descriptor() : -1;
     std::array<pollfd, 2> watched{{{stream_, POLLIN}, {wakeup, POLLIN}}};
-    const auto left = std::chrono::ceil<Duration>(deadline_ - Clock::now());
-    if (left <= Duration::zero()) {
-      throw GuestLost("the environment did not stop its command in time");
-    }
-    poll(watched.data(), watched.size(), static_cast<int>(left.count()));
+    poll_until_deadline(watched);
     return watched[0].revents != 0;
+  }
+
+  void receive(FrameDecoder& decoder) {
+    // Only the frame that is still incomplete can have a claim to a descriptor from before.
+    if (sockets_.size() > (decoder.has_partial_frame() ? 1 : 0)) {
+      throw GuestLost("the environment sent a descriptor that belongs to no frame");
+    }
+    if (!decoder.feed_from(stream_, sockets_)) {
+      throw GuestLost("the environment has ended unexpectedly");
+    }
   }
 
   std::optional<CommandEnd> handle(const Frame& frame) {
@@ -82,8 +119,19 @@ class Exchange {
         unacknowledged_ -= std::min(count, unacknowledged_);
         return std::nullopt;
       }
+      case GuestFrame::connection:
+        pass_connection(read_destination(frame));
+        return std::nullopt;
+      case GuestFrame::refused:
+        pass_refusal(read_destination(frame));
+        return std::nullopt;
+      case GuestFrame::ssh_agent:
+        if (Descriptor socket = take_socket(); links_.egress != nullptr) {
+          links_.egress->serve_ssh_agent(std::move(socket));
+        }
+        return std::nullopt;
       case GuestFrame::ended:
-        return from_json_text<CommandEnd>(frame.payload, "the guest's answer");
+        return read_answer<CommandEnd>(frame);
       case GuestFrame::failed:
         throw GuestLost("the environment failed: " + read_failure(frame).message);
       default:
@@ -92,11 +140,56 @@ class Exchange {
   }
 
  private:
+  void poll_until_deadline(std::span<pollfd> watched) const {
+    const auto left = std::chrono::ceil<Duration>(deadline_ - Clock::now());
+    if (left <= Duration::zero()) {
+      throw GuestLost("the environment did not stop its command in time");
+    }
+    poll(watched.data(), watched.size(), static_cast<int>(left.count()));
+  }
+
+  // A guest that stops reading must not hold this thread beyond the deadline.
   void send(GuestFrame type, std::string_view payload) const {
-    try {
-      write_all(stream_, encode_frame(type, payload, channel_));
-    } catch (const SystemError&) {
-      throw GuestLost("the environment has ended unexpectedly");
+    const std::string frame = encode_frame(type, payload, channel_);
+    for (std::string_view rest = frame; !rest.empty();) {
+      const ssize_t count = ::send(stream_, rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+      if (count >= 0) {
+        rest.remove_prefix(count);
+      } else if (errno == EAGAIN || errno == EINTR) {
+        std::array<pollfd, 1> watched{{{stream_, POLLOUT}}};
+        poll_until_deadline(watched);
+      } else {
+        throw GuestLost("the environment has ended unexpectedly");
+      }
+    }
+  }
+
+  Descriptor take_socket() {
+    if (sockets_.empty()) {
+      throw GuestLost("the environment announced a connection and sent none");
+    }
+    Descriptor socket = std::move(sockets_.front());
+    sockets_.erase(sockets_.begin());
+    if (socket_option(socket, SO_TYPE) != SOCK_STREAM ||
+        socket_option(socket, SO_ACCEPTCONN) != 0) {
+      throw GuestLost("the environment sent a descriptor that is no connection");
+    }
+    return socket;
+  }
+
+  void pass_connection(const Destination& destination) {
+    if (!has_network_) {
+      throw GuestLost("the environment sent a connection of a command that has no network");
+    }
+    links_.egress->carry(destination, take_socket());
+  }
+
+  void pass_refusal(const Destination& destination) {
+    if (++refusals_ > most_refusals_reported) {
+      throw GuestLost("the environment reported more refusals than its limit");
+    }
+    if (links_.egress != nullptr) {
+      links_.egress->note_refused(destination);
     }
   }
 
@@ -107,6 +200,10 @@ class Exchange {
     if (interrupts.cancelled() && !cancel_sent_) {
       cancel_sent_ = true;
       deadline_ = std::min(deadline_, Clock::now() + patience);
+      // The command has a grace period, in which it must reach nothing any more.
+      if (links_.egress != nullptr) {
+        links_.egress->revoke();
+      }
       send(GuestFrame::cancel, {});
     }
   }
@@ -125,7 +222,10 @@ class Exchange {
   std::uint64_t output_limit_;
   std::uint64_t output_bytes_ = 0;
   std::size_t unacknowledged_ = 0;
+  std::size_t refusals_ = 0;
+  std::vector<Descriptor> sockets_;  // received, and not yet claimed by a frame
   bool input_open_;
+  bool has_network_;
   bool cancel_sent_ = false;
   Clock::time_point deadline_;
 };
@@ -155,8 +255,8 @@ CommandEnd GuestConnection::run(const Command& command, const CommandLinks& link
   Exchange exchange(stream(), ++commands_, command, links);
   while (true) {
     exchange.send_what_is_pending();
-    if (exchange.wait() && !decoder_.feed_from(stream())) {
-      throw GuestLost("the environment has ended unexpectedly");
+    if (exchange.wait()) {
+      exchange.receive(decoder_);
     }
     while (const std::optional<Frame> frame = decoder_.next()) {
       if (const std::optional<CommandEnd> end = exchange.handle(*frame)) {

@@ -27,6 +27,7 @@ class GuestConnection {
   // Nothing if the guest is ready; else why it could not set itself up.
   std::optional<GuestFailure> await_ready();
 
+  // Passes the command's connections, and those that the guest refused, to `links.egress`.
   CommandEnd run(const Command& command, const CommandLinks& links);
 
  private:

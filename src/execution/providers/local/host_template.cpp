@@ -79,8 +79,12 @@ void write_own_files(const std::string& etc) {
   write_public_file(etc + "/hostname", "sandbox\n");
   write_public_file(etc + "/hosts", "127.0.0.1 localhost\n::1 localhost\n127.0.1.1 sandbox\n");
   write_public_file(etc + "/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
-  // There is no route to this address (RFC 5737), so a lookup fails at once and is counted.
-  write_public_file(etc + "/resolv.conf", "nameserver 198.51.100.53\noptions attempts:1\n");
+  // The guest answers in place of any outside server. This address is nobody's (RFC 5737).
+  write_public_file(etc + "/resolv.conf", "nameserver 198.51.100.53\n");
+  make_public_folder(etc + "/ssh");
+  write_public_file(etc + "/ssh/ssh_config",
+                    fmt::format("GlobalKnownHostsFile {}\nStrictHostKeyChecking accept-new\n",
+                                ssh_known_hosts_file));
   write_public_file(etc + "/gitconfig",
                     "[user]\n\tname = Provost agent\n\temail = agent@sandbox.invalid\n"
                     "[safe]\n\tdirectory = *\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n");

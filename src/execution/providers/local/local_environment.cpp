@@ -19,10 +19,12 @@ std::vector<std::string> hardening() {
 }  // namespace
 
 LocalEnvironment::LocalEnvironment(LocalHost& host, EnvironmentFolder folder, EnvironmentSpec spec,
-                                   const SandboxLimits& limits, std::unique_ptr<Sandbox> prepared)
+                                   std::optional<NetworkSetUp> network, const SandboxLimits& limits,
+                                   std::unique_ptr<Sandbox> prepared)
     : host_(host),
       folder_(std::move(folder)),
       spec_(std::move(spec)),
+      network_(std::move(network)),
       limits_(limits),
       boundary_{.hardening = hardening(), .limits = report_limits(spec_, limits, host.cgroups)},
       sandbox_(std::move(prepared)) {
@@ -89,7 +91,7 @@ void LocalEnvironment::start() {
       sandbox = std::make_unique<Sandbox>(host_, folder_, limits_);
     }
     const Time mounted_at = folder_.note_mount();
-    layers_ = sandbox->add_workspace(spec_);
+    layers_ = sandbox->add_workspace(spec_, network_);
     layers_.mounted_at = mounted_at;
     failure = sandbox->await_set_up();
   } catch (const SystemError& error) {

@@ -13,7 +13,8 @@ class LocalEnvironment : public Environment {
  public:
   // `prepared` is a sandbox with these limits, or null.
   LocalEnvironment(LocalHost& host, EnvironmentFolder folder, EnvironmentSpec spec,
-                   const SandboxLimits& limits, std::unique_ptr<Sandbox> prepared);
+                   std::optional<NetworkSetUp> network, const SandboxLimits& limits,
+                   std::unique_ptr<Sandbox> prepared);
 
   const Boundary& boundary() const override { return boundary_; }
   WorkspaceLayers layers() const override { return layers_; }
@@ -28,6 +29,7 @@ class LocalEnvironment : public Environment {
   LocalHost& host_;
   EnvironmentFolder folder_;
   EnvironmentSpec spec_;
+  std::optional<NetworkSetUp> network_;
   SandboxLimits limits_;
   Boundary boundary_;
   std::unique_ptr<Sandbox> sandbox_;

@@ -35,13 +35,15 @@ std::string LocalProvider::template_digest(const EnvironmentSpec&) {
 }
 
 std::unique_ptr<Environment> LocalProvider::create(const std::string& environment_id,
-                                                   const EnvironmentSpec& spec) {
+                                                   const EnvironmentSpec& spec,
+                                                   const std::optional<NetworkSetUp>& network) {
   check_needs(spec);
   const SandboxLimits limits =
       choose_limits(spec, host_.options.default_limits(), host_.cgroups, host_.capacity);
   const EnvironmentFolder folder(host_.environments_folder, environment_id);
   std::unique_ptr<Sandbox> prepared = folder.exists() ? nullptr : spare_.take(limits, folder);
-  return std::make_unique<LocalEnvironment>(host_, folder, spec, limits, std::move(prepared));
+  return std::make_unique<LocalEnvironment>(host_, folder, spec, network, limits,
+                                            std::move(prepared));
 }
 
 void LocalProvider::stop(const std::string& environment_id) {

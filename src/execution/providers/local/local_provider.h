@@ -14,7 +14,8 @@ class LocalProvider : public Provider {
   std::string name() const override { return "local"; }
   std::string template_digest(const EnvironmentSpec& spec) override;
   std::unique_ptr<Environment> create(const std::string& environment_id,
-                                      const EnvironmentSpec& spec) override;
+                                      const EnvironmentSpec& spec,
+                                      const std::optional<NetworkSetUp>& network) override;
   void stop(const std::string& environment_id) override;
   std::optional<std::string> find_files(const std::string& environment_id) override;
   void destroy(const std::string& environment_id) override;

@@ -24,7 +24,8 @@ class Sandbox {
   bool is_current(const SandboxLimits& limits) const;
 
   // Starts the second part.
-  WorkspaceLayers add_workspace(const EnvironmentSpec& spec);
+  WorkspaceLayers add_workspace(const EnvironmentSpec& spec,
+                                const std::optional<NetworkSetUp>& network);
 
   // Waits for the parts that have been started. Nothing if they went well.
   std::optional<GuestFailure> await_set_up();

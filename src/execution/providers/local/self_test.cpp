@@ -18,6 +18,7 @@ cat /proc/self/status
 for kind in user mnt pid net ipc uts cgroup; do echo "$kind: $(readlink /proc/self/ns/$kind)"; done
 read -r inside outside count </proc/self/uid_map; echo "host_uid: $((outside + $(id -u) - inside))"
 echo "routes: $(tail -n +2 /proc/net/route | grep -cv '^lo')"
+echo "captured: $(grep -c '^lo.00000000' /proc/net/route)"
 echo "read_only: $(grep -cE '^[^ ]+ /(usr|etc)? [^ ]+ ro,' /proc/self/mounts)"
 echo changed >file && echo "written: yes"
 echo "label: $(cat /proc/self/attr/current)"
@@ -75,6 +76,18 @@ std::vector<Finding> judge_isolation(Facts facts, bool base_is_unchanged) {
   return findings;
 }
 
+// A sandbox gets its default route only once the redirect is in place.
+Finding judge_capture(Facts& facts) {
+  if (facts["captured"] == "1") {
+    return {"network_capture", FindingStatus::enforced,
+            "nftables hands every outbound connection to the gateway"};
+  }
+  return {"network_capture", FindingStatus::unavailable,
+          "this kernel offers no nftables NAT: a command cannot be given a network, and "
+          "`blocked` stays empty",
+          capture_fix()};
+}
+
 std::vector<Finding> judge_limits(const Boundary& boundary, const LocalHost& host) {
   std::vector<Finding> findings;
   for (Limit limit : boundary.limits) {
@@ -107,9 +120,11 @@ std::vector<Finding> test_local_provider(Provider& provider, const LocalHost& ho
   try {
     make_folders(base);
     write_file(base + "/file", "unchanged");
-    const std::unique_ptr<Environment> environment = provider.create(id, {.workspace = base});
+    const std::unique_ptr<Environment> environment =
+        provider.create(id, {.workspace = base}, std::nullopt);
     Facts facts = run_probe(*environment);
-    findings = judge_isolation(std::move(facts), read_file(base + "/file") == "unchanged");
+    findings = judge_isolation(facts, read_file(base + "/file") == "unchanged");
+    findings.push_back(judge_capture(facts));
     for (Finding& limit : judge_limits(environment->boundary(), host)) {
       findings.push_back(std::move(limit));
     }

@@ -39,6 +39,11 @@ HostRestrictions HostRestrictions::read(std::string guest_program) {
           .guest_program = std::move(guest_program)};
 }
 
+std::string capture_fix() {
+  return "sudo modprobe -a nf_tables nft_chain_nat nft_redir && provost daemon stop, or use a "
+         "kernel with CONFIG_NF_TABLES_IPV4, CONFIG_NFT_NAT and CONFIG_NFT_REDIR";
+}
+
 StartFailure::StartFailure(const std::string& message, int error_number,
                            const HostRestrictions& host)
     : StartFailure(advise(message, error_number, host)) {}
@@ -75,6 +80,10 @@ StartFailure::Advice StartFailure::advise(const std::string& message, int error_
             "run Provost on the host, or as an ordinary user in a container started with "
             "--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
             "--security-opt systempaths=unconfined, with PROVOST_HOME on a volume"};
+  }
+  if (mentions(message, "with nftables")) {
+    return {because("a network needs nftables NAT, which this kernel does not offer"),
+            capture_fix()};
   }
   if (mentions(message, "mount overlay")) {
     return {because("overlayfs is missing or cannot use these folders"),

@@ -18,6 +18,9 @@ struct HostRestrictions {
   static HostRestrictions read(std::string guest_program);
 };
 
+// For a kernel on which a sandbox's connections cannot be captured.
+std::string capture_fix();
+
 class StartFailure : public Error {
  public:
   // `message` names the step that failed with `error_number`.

@@ -1,5 +1,8 @@
 #include "execution/providers/local/workspace_planner.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -84,6 +87,34 @@ Toolchains lay_out_toolchains(const LocalHost& host, const EnvironmentSpec& spec
   return toolchains;
 }
 
+// A descriptor carries the bytes, which in the plan's JSON would take several times as long.
+std::size_t add_content(std::string_view content, Layout& layout) {
+  Descriptor file(check_call(memfd_create("content", MFD_CLOEXEC), "hold a file for the sandbox"));
+  write_all(file.get(), content);
+  lseek(file.get(), 0, SEEK_SET);
+  return layout.add_descriptor(std::move(file));
+}
+
+void lay_out_gateway_files(const EnvironmentSpec& spec, const NetworkSetUp& network,
+                           Layout& layout) {
+  for (const MountSpec& mount : spec.mounts) {
+    if (is_within(gateway_folder, mount.target) || is_within(mount.target, gateway_folder)) {
+      throw Error(ErrorKind::unsupported,
+                  fmt::format("cannot mount on {}, since a network needs {}; choose another "
+                              "target, as in --mount SRC:/mnt/data",
+                              mount.target, gateway_folder));
+    }
+  }
+  for (const GatewayFile& file : network.files) {
+    const std::string path = path_below(gateway_folder, file.name);
+    layout.add(
+        {.kind = PlacementKind::file, .target = path, .tree = add_content(file.content, layout)});
+    for (const std::string& replaced : file.replaces) {
+      layout.add({PlacementKind::replacement, replaced, path});
+    }
+  }
+}
+
 std::vector<std::string> variables_for(Toolchains toolchains) {
   for (const char* folder : system_search_path) {
     if (std::ranges::count(toolchains.search_path, folder) == 0) {
@@ -103,6 +134,7 @@ std::vector<std::string> variables_for(Toolchains toolchains) {
 }  // namespace
 
 PlannedWorkspace plan_workspace(const LocalHost& host, const EnvironmentSpec& spec,
+                                const std::optional<NetworkSetUp>& network,
                                 const SandboxLimits& limits, Layout& layout) {
   PlannedWorkspace planned;
   planned.plan.guest = {.collector = private_path("collector"),
@@ -111,6 +143,11 @@ PlannedWorkspace plan_workspace(const LocalHost& host, const EnvironmentSpec& sp
                         .measure_disk = !limits.disk_in_memory,
                         .file_size_limit = limits.limit_file_size ? limits.disk : 0,
                         .process_limit = limits.pids_by_rlimit ? limits.commands.pids : 0};
+  // These come first, so that they replace the system's files and never the user's.
+  if (network) {
+    planned.plan.needs_network = true;
+    lay_out_gateway_files(spec, *network, layout);
+  }
   if (!spec.hide.empty() && host.system.shows(spec.workspace)) {
     layout.cover(spec.workspace);
   }

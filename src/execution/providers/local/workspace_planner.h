@@ -1,5 +1,5 @@
-// Works out the part of a sandbox that depends on the proposal: its workspace, mounts, toolchains
-// and variables.
+// Works out the part of a sandbox that depends on the proposal: its workspace, mounts, toolchains,
+// variables and the gateway's files.
 #pragma once
 
 #include "execution/providers/local/local_host.h"
@@ -9,6 +9,7 @@ namespace provost {
 
 // Throws `unsupported` for a spec that this host cannot give.
 PlannedWorkspace plan_workspace(const LocalHost& host, const EnvironmentSpec& spec,
+                                const std::optional<NetworkSetUp>& network,
                                 const SandboxLimits& limits, Layout& layout);
 
 }  // namespace provost

@@ -77,6 +77,12 @@ void forbid_core_dumps() {
   check_call(setrlimit(RLIMIT_CORE, &none), "forbid core dumps");
 }
 
+void require(const Capture& capture) {
+  if (!capture.failure.empty()) {
+    throw Error(capture.failure);
+  }
+}
+
 }  // namespace
 
 Containment contain(int socket) {
@@ -90,6 +96,7 @@ Containment contain(int socket) {
   join_cgroups(std::span(receiver.descriptors()).first(system.cgroup_files));
   keep_to_processors(system.processors);
   become_sandbox_user(system.drop_groups);
+  Capture capture = capture_connections();
   begin_file_tree();
   extend_file_tree(system.placements, receiver.descriptors());
   empty_bounding_set();
@@ -98,11 +105,16 @@ Containment contain(int socket) {
             encode_frame(GuestFrame::ready, to_json_text(GuestReady{guest_protocol_version})));
 
   auto workspace = receiver.receive<WorkspacePlan>();
+  Descriptor ssh_agent;
+  if (workspace.needs_network) {
+    require(capture);
+    ssh_agent = listen_in_file_tree(ssh_agent_socket);
+  }
   extend_file_tree(workspace.placements, receiver.descriptors(), workspace.hide);
   enter_file_tree();
   keep_only_guest_privileges();
   Descriptor renames = forbid_set_up_calls(!workspace.guest.base_folder.empty());
-  return {std::move(workspace.guest), std::move(renames)};
+  return {std::move(workspace.guest), std::move(renames), std::move(capture), std::move(ssh_agent)};
 }
 
 }  // namespace provost

@@ -3,12 +3,15 @@
 
 #include "base/descriptor.h"
 #include "contract/guest_protocol.h"
+#include "execution/providers/local/containment/capture.h"
 
 namespace provost {
 
 struct Containment {
   GuestSettings settings;
   Descriptor renames;  // seccomp notifications, if the workspace is an overlay
+  Capture capture;
+  Descriptor ssh_agent;  // listening, if the sandbox has a network
 };
 
 // Reads the plan from the socket and follows it. Throws if any step fails; the process must

@@ -1,12 +1,14 @@
 #include "execution/providers/local/containment/file_tree.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/unix_socket.h"
 #include "execution/providers/local/containment/hiding_layer.h"
 #include "execution/providers/local/containment/mount_tree.h"
 
@@ -65,6 +67,35 @@ void cover(const std::string& target) {
   }
 }
 
+void make_file(const Placement& placement, const std::vector<Descriptor>& trees,
+               const std::string& target) {
+  make_mount_point(target, false);
+  if (!placement.tree) {
+    write_file(target, placement.source);
+    return;
+  }
+  const Descriptor file = open_file(target, O_WRONLY);
+  read_blocks(trees.at(*placement.tree).get(),
+              [&](std::string_view block) { write_all(file.get(), block); });
+}
+
+// Symlinks are followed as a command would follow them: the system's own often lead to such files.
+void replace(const Placement& placement) {
+  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+  long number = -1;
+  // A rename or a mount anywhere on the host can make the kernel unsure about a "..".
+  do {
+    number = syscall(SYS_openat2, AT_FDCWD, placement.target.c_str(), &how, sizeof how);
+  } while (number < 0 && errno == EAGAIN);
+  if (number < 0 && (errno == ENOENT || errno == ENOTDIR)) {
+    return;
+  }
+  const Descriptor found(static_cast<int>(check_call(number, "find", placement.target)));
+  check_call(move_mount(copy_mount_tree(staged(placement.source), false).get(), "", found.get(), "",
+                        MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH),
+             "replace", placement.target);
+}
+
 void place(const Placement& placement, std::vector<Descriptor>& trees,
            const std::vector<std::string>& hide) {
   const std::string target = staged(placement.target);
@@ -88,8 +119,10 @@ void place(const Placement& placement, std::vector<Descriptor>& trees,
       check_call(symlink(placement.source.c_str(), target.c_str()), "link", placement.target);
       break;
     case PlacementKind::file:
-      make_mount_point(target, false);
-      write_file(target, placement.source);
+      make_file(placement, trees, target);
+      break;
+    case PlacementKind::replacement:
+      replace(placement);
       break;
     case PlacementKind::covering:
       cover(target);
@@ -121,6 +154,11 @@ void extend_file_tree(const std::vector<Placement>& placements, std::vector<Desc
       }
     }
   }
+}
+
+Descriptor listen_in_file_tree(std::string_view path) {
+  make_mount_point(parent_of(staged(path)), true);
+  return listen_on_path(staged(path));
 }
 
 void enter_file_tree() {

@@ -15,6 +15,9 @@ void begin_file_tree();
 void extend_file_tree(const std::vector<Placement>& placements, std::vector<Descriptor>& trees,
                       const std::vector<std::string>& hide = {});
 
+// A Unix socket, which commands can use even though its folder will be read-only.
+Descriptor listen_in_file_tree(std::string_view path);
+
 // After this, no path leads to the host's files.
 void enter_file_tree();
 

@@ -2,10 +2,12 @@
 
 #include <arpa/inet.h>
 #include <net/if.h>
+#include <net/route.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <cstring>
+#include <string>
 #include <string_view>
 
 #include "base/descriptor.h"
@@ -13,6 +15,13 @@
 
 namespace provost {
 namespace {
+
+constexpr std::string_view own_alias = "lo:1";
+
+Descriptor open_control() {
+  return Descriptor(
+      check_call(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "configure the network"));
+}
 
 ifreq request_for(std::string_view interface) {
   ifreq request{};
@@ -23,19 +32,27 @@ ifreq request_for(std::string_view interface) {
 }  // namespace
 
 void bring_up_loopback() {
-  const Descriptor control(
-      check_call(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "configure the network"));
+  const Descriptor control = open_control();
   ifreq flags = request_for("lo");
   flags.ifr_flags = IFF_UP | IFF_RUNNING;
   check_call(ioctl(control.get(), SIOCSIFFLAGS, &flags), "bring up the loopback interface");
 
-  // With no address outside 127/8, AI_ADDRCONFIG lookups fail even for localhost. This one is from
-  // a range kept for documentation (RFC 5737).
-  ifreq alias = request_for("lo:1");
-  sockaddr_in address{.sin_family = AF_INET};
-  inet_pton(AF_INET, "192.0.2.1", &address.sin_addr);
+  // With no address outside 127/8, AI_ADDRCONFIG lookups fail even for localhost.
+  ifreq alias = request_for(own_alias);
+  const sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(sandbox_address)}};
   std::memcpy(&alias.ifr_addr, &address, sizeof address);
   check_call(ioctl(control.get(), SIOCSIFADDR, &alias), "give the loopback interface an address");
+}
+
+void route_everything_to_loopback() {
+  // A route through an alias takes the alias's address as its source.
+  std::string device(own_alias);
+  rtentry route{};
+  route.rt_dst.sa_family = AF_INET;
+  route.rt_genmask.sa_family = AF_INET;
+  route.rt_flags = RTF_UP;
+  route.rt_dev = device.data();
+  check_call(ioctl(open_control().get(), SIOCADDRT, &route), "add the default route");
 }
 
 }  // namespace provost

@@ -27,13 +27,14 @@ enum class PlacementKind : std::uint8_t {
   file_system,  // a new one of type `source`, with `options`
   folder,
   symlink,      // to `source`
-  file,         // with the content `source`
+  file,         // with the content `source`, or that of the descriptor `tree`
+  replacement,  // the file `source`, placed earlier, over the file at the target if there is one
   covering,     // something empty over what is at the target, if commands could reach that
   hiding_layer  // whiteouts for all in the folder `source` that matches `WorkspacePlan::hide`
 };
 constexpr auto names_of(PlacementKind) {
-  return names("host_path", "inner_path", "file_system", "folder", "symlink", "file", "covering",
-               "hiding_layer");
+  return names("host_path", "inner_path", "file_system", "folder", "symlink", "file", "replacement",
+               "covering", "hiding_layer");
 }
 
 // One thing in the sandbox's file tree. Missing folders on the way to `target` are made.
@@ -44,7 +45,7 @@ struct Placement {
   std::string options;
   bool writable = false;
   bool optional = false;  // the sandbox is as safe and nearly as useful without it
-  // For a host path that the daemon has opened itself: its place among all descriptors sent.
+  // For what the daemon has opened itself: its place among all descriptors sent.
   std::optional<std::size_t> tree;
 
   static void describe(auto& self, auto& field) {
@@ -75,11 +76,13 @@ struct SystemPlan {
 struct WorkspacePlan {
   std::vector<Placement> placements;
   std::vector<std::string> hide;
+  bool needs_network = false;  // set-up fails if connections cannot be captured
   GuestSettings guest;
 
   static void describe(auto& self, auto& field) {
     field("placements", self.placements);
     field("hide", self.hide);
+    field("needs_network", self.needs_network);
     field("guest", self.guest);
   }
 };

@@ -1,0 +1,204 @@
+#include "guest/outbound.h"
+
+#include <netinet/in.h>
+#include <netinet/ip.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+// This leaves out what the C library has defined, so it comes after it.
+#include <linux/netfilter_ipv4.h>
+
+#include <array>
+
+#include "base/codec.h"
+#include "base/frame.h"
+#include "base/unix_socket.h"
+#include "contract/guest_protocol.h"
+#include "guest/dns.h"
+#include "guest/processes.h"
+
+namespace provost {
+namespace {
+
+constexpr int most_packets_in_a_turn = 64;
+// So that a client which keeps trying one host does not crowd out the others.
+constexpr int most_reports_of_a_destination = 10;
+// While descriptors or memory are short, a listener stays readable and accept() keeps failing.
+constexpr Duration pause_after_shortage(50);
+
+bool is_loopback(std::uint32_t address) {
+  return address >> 24 == IN_LOOPBACKNET;
+}
+
+// Connections of an earlier command linger on the port, and without this the socket could not
+// listen again. While it does not listen, this would let a command bind the port too.
+void share_port(const Descriptor& socket, bool is_shared) {
+  const int value = is_shared ? 1 : 0;
+  check_call(setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &value, sizeof value),
+             "keep the guest's port");
+}
+
+}  // namespace
+
+Outbound::Outbound(Capture capture, Descriptor ssh_agent, std::string& outbox)
+    : capture_(std::move(capture)), ssh_agent_(std::move(ssh_agent)), outbox_(outbox) {
+  if (ssh_agent_) {
+    set_nonblocking(ssh_agent_.get());
+  }
+}
+
+void Outbound::begin(std::uint32_t command_number, bool has_network) {
+  command_number_ = command_number;
+  refusals_ = 0;
+  refusals_reported_ = 0;
+  reports_by_destination_.clear();
+  is_listening_ = has_network && capture_.connections;
+  if (is_listening_) {
+    share_port(capture_.connections, true);
+    check_call(listen(capture_.connections.get(), SOMAXCONN), "listen for outbound connections");
+  }
+}
+
+void Outbound::watch(std::span<pollfd, socket_count> sockets) const {
+  const bool can_accept = !has_handover() && Clock::now() >= accept_again_at_;
+  sockets[0] = {capture_.lookups.get(), POLLIN};
+  sockets[1] = {capture_.refusals.get(), POLLIN};
+  sockets[2] = {can_accept && is_listening_ ? capture_.connections.get() : -1, POLLIN};
+  sockets[3] = {can_accept ? ssh_agent_.get() : -1, POLLIN};
+}
+
+void Outbound::serve(std::span<const pollfd, socket_count> sockets) {
+  if (sockets[0].revents != 0) {
+    answer_lookups();
+  }
+  if (sockets[1].revents != 0) {
+    for (int count = 0; count < most_packets_in_a_turn && note_refusal();) {
+      ++count;
+    }
+  }
+  if (sockets[2].revents != 0) {
+    take_connection();
+  }
+  if (sockets[3].revents != 0) {
+    take_agent_client();
+  }
+}
+
+void Outbound::hand_over(int daemon) {
+  for (; has_handover(); handovers_.pop_front()) {
+    const Handover& next = handovers_.front();
+    try {
+      // The kernel takes so few bytes whole or not at all.
+      send_with_descriptors(daemon, next.frame, std::array{next.socket.get()});
+    } catch (const SystemError& error) {
+      // Any other failure, such as too many descriptors in flight, costs only this connection.
+      if (error.code() == EAGAIN) {
+        return;
+      }
+    }
+  }
+}
+
+bool Outbound::drain() {
+  while (capture_.refusals && note_refusal()) {
+  }
+  return !has_handover() && !(is_listening_ && take_connection()) &&
+         !(ssh_agent_ && take_agent_client());
+}
+
+std::uint64_t Outbound::count_refusals() const {
+  return capture_.refusals ? refusals_ : count_unroutable_packets();
+}
+
+void Outbound::end() {
+  if (std::exchange(is_listening_, false)) {
+    share_port(capture_.connections, false);
+    check_call(shutdown(capture_.connections.get(), SHUT_RD), "stop listening for connections");
+  }
+}
+
+void Outbound::answer_lookups() {
+  for (int count = 0; count < most_packets_in_a_turn; ++count) {
+    // Whatever lies beyond this in a query is options, which are not read.
+    std::array<char, 512> query;
+    sockaddr_in client{};
+    auto* client_address = reinterpret_cast<sockaddr*>(&client);
+    socklen_t size = sizeof client;
+    const ssize_t received =
+        recvfrom(capture_.lookups.get(), query.data(), query.size(), 0, client_address, &size);
+    if (received < 0) {
+      return;
+    }
+    if (const auto reply = answer_dns_query(std::string_view(query.data(), received), addresses_)) {
+      sendto(capture_.lookups.get(), reply->data(), reply->size(), 0, client_address, size);
+    }
+  }
+}
+
+// False if none was waiting. The reset seems to come from where the client wanted to go.
+bool Outbound::note_refusal() {
+  struct {
+    iphdr ip;
+    tcphdr tcp;
+  } reset{};
+  if (recv(capture_.refusals.get(), &reset, sizeof reset, 0) < 0) {
+    return false;
+  }
+  const std::uint32_t address = ntohl(reset.ip.saddr);
+  const std::uint16_t port = ntohs(reset.tcp.th_sport);
+  if (is_listening_ || is_loopback(address)) {
+    return true;
+  }
+  ++refusals_;
+  if (refusals_reported_ == most_refusals_reported) {
+    return true;
+  }
+  if (int& reports = reports_by_destination_[{address, port}];
+      reports < most_reports_of_a_destination) {
+    ++reports;
+    ++refusals_reported_;
+    const Destination destination{addresses_.host_at(address), port};
+    outbox_ += encode_frame(GuestFrame::refused, to_json_text(destination), command_number_);
+  }
+  return true;
+}
+
+Descriptor Outbound::accept_from(const Descriptor& listener) {
+  Descriptor socket(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  if (!socket && errno != EAGAIN) {
+    accept_again_at_ = Clock::now() + pause_after_shortage;
+  }
+  return socket;
+}
+
+// False if none was waiting.
+bool Outbound::take_connection() {
+  Descriptor socket = accept_from(capture_.connections);
+  if (!socket) {
+    return false;
+  }
+  sockaddr_in original{};
+  socklen_t size = sizeof original;
+  const bool is_known = getsockopt(socket.get(), SOL_IP, SO_ORIGINAL_DST, &original, &size) == 0;
+  const std::uint32_t address = ntohl(original.sin_addr.s_addr);
+  // One that was made straight to the guest's port is not meant for the host's loopback interface.
+  if (is_known && !is_loopback(address)) {
+    const Destination destination{addresses_.host_at(address), ntohs(original.sin_port)};
+    handovers_.push_back(
+        {encode_frame(GuestFrame::connection, to_json_text(destination), command_number_),
+         std::move(socket)});
+  }
+  return true;
+}
+
+bool Outbound::take_agent_client() {
+  Descriptor socket = accept_from(ssh_agent_);
+  if (!socket) {
+    return false;
+  }
+  handovers_.push_back(
+      {encode_frame(GuestFrame::ssh_agent, {}, command_number_), std::move(socket)});
+  return true;
+}
+
+}  // namespace provost

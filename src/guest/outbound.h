@@ -1,0 +1,72 @@
+// What a command sends outward: lookups, which are answered here, and connections, which are handed
+// to the daemon or refused.
+//
+// A connection is accepted only when those before it have left. So a flood waits in the kernel's
+// queue, which is bounded and counts toward the sandbox's memory, and each turn's work is small.
+#pragma once
+
+#include <poll.h>
+
+#include <chrono>
+#include <deque>
+#include <map>
+#include <span>
+#include <string>
+
+#include "execution/providers/local/containment/capture.h"
+#include "guest/made_up_addresses.h"
+
+namespace provost {
+
+class Outbound {
+ public:
+  static constexpr std::size_t socket_count = 4;
+
+  // Either may be without sockets. Frames that hand nothing over are appended to `outbox`.
+  Outbound(Capture capture, Descriptor ssh_agent, std::string& outbox);
+
+  // Before a command starts.
+  void begin(std::uint32_t command_number, bool has_network);
+
+  void watch(std::span<pollfd, socket_count> sockets) const;
+  void serve(std::span<const pollfd, socket_count> sockets);
+
+  bool has_handover() const { return !handovers_.empty(); }
+  // Sends what the stream has room for. No other frame may be half sent.
+  void hand_over(int daemon);
+
+  // For when the command's processes have gone. True once all that they tried is passed on.
+  bool drain();
+  // How often it tried to connect, if it had no network.
+  std::uint64_t count_refusals() const;
+  void end();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Handover {
+    std::string frame;
+    Descriptor socket;
+  };
+
+  void answer_lookups();
+  bool note_refusal();
+  Descriptor accept_from(const Descriptor& listener);
+  bool take_connection();
+  bool take_agent_client();
+
+  Capture capture_;
+  Descriptor ssh_agent_;
+  std::string& outbox_;
+  MadeUpAddresses addresses_;
+  std::deque<Handover> handovers_;
+  Clock::time_point accept_again_at_;
+
+  std::uint32_t command_number_ = 0;
+  bool is_listening_ = false;
+  std::uint64_t refusals_ = 0;
+  std::size_t refusals_reported_ = 0;
+  std::map<std::pair<std::uint32_t, std::uint16_t>, int> reports_by_destination_;
+};
+
+}  // namespace provost
