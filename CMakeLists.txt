@@ -3,6 +3,7 @@ project(provost VERSION 0.1.0 LANGUAGES CXX)
 
 option(PROVOST_TESTS "Build the unit tests" OFF)
 option(PROVOST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PROVOST_FUZZ "Build the fuzz targets for libFuzzer; needs clang" OFF)
 option(PROVOST_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/compiler.cmake)
@@ -13,3 +14,8 @@ include(cmake/targets.cmake)
 foreach(layer base contract store control execution verifier harness api guest daemon cli)
   add_subdirectory(src/${layer})
 endforeach()
+
+if(PROVOST_TESTS OR PROVOST_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
+add_subdirectory(bench)
