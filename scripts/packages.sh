@@ -60,12 +60,25 @@ package_dependencies() {
   apt-cache depends "$1" | sed -n "s/^ *Depends: \($2[^ ]*\)$/\1/p"
 }
 
+# Makes apt use fresh lists in the current folder. The machine's own may be absent, or name a
+# package that has been withdrawn.
+use_own_package_lists() {
+  mkdir -p lists/partial
+  printf 'Dir::State::Lists "%s";\nDir::Cache "%s";\n' "$PWD/lists" "$PWD" >apt.conf
+  export APT_CONFIG=$PWD/apt.conf
+  apt-get -qq update || true
+}
+
 # Unpacks the distribution's kernel into ~/.cache/provost/kernel, without installing it: vmlinuz,
 # and those modules of the tests' virtual machine that are not built in. Remove it for a newer one.
 fetch_stock_kernel() (
   set -e
   local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/kernel
-  [[ ! -d $folder ]] || return 0
+  # Roughly in the order in which they can be loaded.
+  local modules=(virtio_ring virtio virtio_pci{_legacy_dev,_modern_dev,} virtio_blk overlay
+    crc32c_generic libcrc32c nfnetlink nf_tables nf_defrag_ipv{4,6} nf_conntrack nf_nat
+    nft_chain_nat nft_redir)
+  ! grep -qsxF "${modules[*]}" "$folder/modules" || return 0
   local flavour=linux-image-cloud-amd64 image packages package name module
   if grep -qsx 'ID=ubuntu' /etc/os-release; then
     flavour=linux-image-virtual
@@ -75,11 +88,8 @@ fetch_stock_kernel() (
   scratch=$(mktemp -d "$folder.XXXXXX")
   trap 'rm -rf "$scratch"' EXIT
   cd "$scratch"
-  # The machine's own package lists may be absent or name a kernel that has been withdrawn.
-  mkdir -p lists/partial kernel
-  printf 'Dir::State::Lists "%s";\nDir::Cache "%s";\n' "$PWD/lists" "$PWD" >apt.conf
-  export APT_CONFIG=$PWD/apt.conf
-  apt-get -qq update || true
+  mkdir kernel
+  use_own_package_lists
   image=$(package_dependencies "$flavour" 'linux-image-[0-9]')
   if [[ -z $image ]]; then
     echo "There is no package $flavour. Put an x86-64 vmlinuz and its modules in $folder" >&2
@@ -92,15 +102,58 @@ fetch_stock_kernel() (
     dpkg-deb -x "$package" files
   done
   cp files/boot/vmlinuz-* kernel/vmlinuz
-  for name in virtio virtio_ring virtio_pci{,_legacy_dev,_modern_dev} virtio_blk overlay; do
+  for name in "${modules[@]}"; do
     module=$(find files -name "$name.ko*")
     # Whether the module is plain or compressed with xz or zstd, this gives it plain.
     [[ -z $module ]] || zstd -dcf "$module" >"kernel/$name.ko"
   done
+  echo "${modules[*]}" >kernel/modules
+  rm -rf "$folder"
   mv kernel "$folder"
 )
 
+# Installing PostgreSQL's server would make and start a cluster. Unless it is installed already,
+# this unpacks it into ~/.cache/provost/postgresql, and installs only the libraries that it needs.
+fetch_postgresql() (
+  set -e
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/postgresql server libraries
+  ! compgen -G '/usr/lib/postgresql/*/bin/postgres' >/dev/null || return 0
+  mkdir -p "${folder%/*}"
+  scratch=$(mktemp -d "$folder.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  if [[ ! -d $folder ]]; then
+    cd "$scratch"
+    use_own_package_lists
+    server=$(package_dependencies postgresql 'postgresql-[0-9]')
+    echo "Fetching $server"
+    apt-get -qq download "$server"
+    dpkg-deb -x ./*.deb files
+    # LLVM is large, and only for compiling queries.
+    package_dependencies "$server" lib | grep -v llvm >files/libraries
+    mv files "$folder"
+    unset APT_CONFIG
+  fi
+  mapfile -t libraries <"$folder/libraries"
+  install_packages "${libraries[@]}"
+)
+
+# Puts conda-forge's build in ~/.cache/provost/vault, since the distributions have none.
+fetch_vault() {
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/vault
+  [[ ! -x $folder/bin/vault ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "There is no micromamba to fetch Vault. The tests marked needs_vault are left out." >&2
+    return
+  fi
+  echo "Fetching Vault"
+  rm -rf "$folder"
+  micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge vault ||
+    echo "Vault could not be fetched. The tests marked needs_vault cannot run." >&2
+}
+
 install_end_to_end_packages() {
+  install_packages curl ca-certificates iproute2 postgresql-client
+  [[ -x /usr/bin/javac ]] || install_packages default-jdk-headless
   install_packages git bubblewrap qemu-system-x86 busybox-static cpio e2fsprogs
   # A sandbox sees the system's folders, and not a Node that a version manager put in a home.
   [[ -x /usr/bin/node || -x /usr/local/bin/node ]] || install_packages nodejs

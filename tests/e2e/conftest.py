@@ -4,6 +4,7 @@
 user; the root half needs the tests to be started as root, which CI insists on.
 """
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from driver import Provost
+from driver import VAULT, Provost
 
 BUILT = Path(os.environ.get("PROVOST_BIN", Path(__file__).parents[2] / "build/bin"))
 IS_ROOT = os.geteuid() == 0
@@ -22,17 +23,24 @@ USERS = {"root": 0, "ordinary": ORDINARY_UID} if IS_ROOT else {"ordinary": ORDIN
 
 
 def pytest_report_header():
-    return f"users: {', '.join(USERS)}" + ("" if IS_ROOT else " (tests of root are left out)")
+    users = f"users: {', '.join(USERS)}" + ("" if IS_ROOT else " (tests of root are left out)")
+    return [users] if VAULT.exists() else [users, f"no {VAULT} (tests of Vault are left out)"]
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs_root: sets up something that only root can")
+    config.addinivalue_line("markers", "needs_vault: starts the Vault that scripts/test fetches")
     if os.environ.get("CI") and not IS_ROOT:
         raise pytest.UsageError("CI must run the end-to-end tests as root, to cover both users")
+    if os.environ.get("CI") and shutil.which("micromamba") and not VAULT.exists():
+        raise pytest.UsageError(f"CI must run the tests of Vault, but there is no {VAULT}")
 
 
 def pytest_collection_modifyitems(config, items):
-    left_out = [item for item in items if not IS_ROOT and item.get_closest_marker("needs_root")]
+    is_met = {"needs_root": IS_ROOT, "needs_vault": VAULT.exists()}
+    left_out = [
+        item for item in items if not all(is_met.get(m.name, True) for m in item.iter_markers())
+    ]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
 
@@ -81,3 +89,31 @@ def anyone(request, programs):
 def marker():
     """A number that no other process has in its command line, to use as in `sleep MARKER`."""
     return f"90.{int.from_bytes(os.urandom(6)):015}"
+
+
+@pytest.fixture
+def canary():
+    """A secret's value that nothing else holds."""
+    return f"canary-{os.urandom(16).hex()}"
+
+
+@pytest.fixture
+def mocks():
+    """Servers for a sandbox to reach. Under root, the test gets a network with no route out."""
+    from mocks import Mocks
+    from mocks.private_network import private_network
+
+    folder = public_folder()
+    with private_network() if IS_ROOT else contextlib.nullcontext(), Mocks(folder) as servers:
+        yield servers
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def resolver(provost, mocks):
+    """The only resolver that the daemon of `provost` knows. Needs root."""
+    from mocks.private_network import Resolver
+
+    with Resolver() as server:
+        server.start_daemon(provost, mocks.folder)
+        yield server

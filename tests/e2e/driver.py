@@ -15,6 +15,9 @@ from pathlib import Path
 
 PATIENCE = 120
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+# scripts/test puts there what it does not install.
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "provost"
+VAULT = CACHE / "vault/bin/vault"
 
 
 def wait_for(condition, what):
