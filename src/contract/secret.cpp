@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/http/url.h"
 #include "base/text.h"
 #include "contract/grants.h"
 #include "contract/network_rule.h"
-#include "contract/token_url.h"
 #include "contract/validation.h"
 
 namespace provost {
@@ -106,10 +106,25 @@ void validate_vault(const std::string& place) {
   }
 }
 
-void validate_oauth(const SecretRequest& request, const OAuthSource& oauth) {
-  if (!TokenUrl::parse(oauth.token_url).is_https && !request.binding.plain_http) {
+// It is never quoted, since it might hold a password.
+void validate_token_url(const std::string& text, bool may_be_plain) {
+  http::WebUrl url;
+  try {
+    url = http::parse_web_url(text);
+  } catch (const Error& error) {
+    refuse_input(std::string("the token URL: ") + error.what());
+  }
+  if (text.size() > longest_setting || !Host::parse(url.address.host) || !url.user_info.empty()) {
+    refuse_input("the token URL must have a valid host, no user name or password, and at most " +
+                 format_size(longest_setting));
+  }
+  if (!url.is_https && !may_be_plain) {
     refuse_input("the token URL must be https, unless the secret allows plain HTTP");
   }
+}
+
+void validate_oauth(const SecretRequest& request, const OAuthSource& oauth) {
+  validate_token_url(oauth.token_url, request.binding.plain_http);
   validate_text(oauth.client_id, longest_setting, "the client id");
   validate_text(oauth.scope, longest_setting, "the scope");
   validate_text(oauth.audience, longest_setting, "the audience");

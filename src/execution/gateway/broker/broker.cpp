@@ -6,9 +6,10 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/http/url.h"
 #include "base/ids.h"
 #include "base/text.h"
-#include "contract/token_url.h"
+#include "contract/network_rule.h"
 #include "contract/validation.h"
 #include "control/secrets/redaction/redactor.h"
 #include "execution/gateway/broker/oauth.h"
@@ -45,16 +46,17 @@ void require_fit_subject(const SecretRecord& subject, const std::string& token_u
   if (subject.binding.oauth) {
     refuse_input("its subject " + subject.name + " is minted itself, so it holds no token");
   }
-  const TokenUrl url = TokenUrl::parse(token_url);
-  const RequestPath path(url.path);
+  const http::WebUrl url = http::parse_web_url(token_url);
+  const Host host = Host::parse(url.address.host).value_or(Host());
+  const RequestPath path(url.target.substr(0, url.target.find('?')));
   const bool is_bound = std::ranges::any_of(
       parse_network_rules(subject.binding.hosts, DefaultPorts::any), [&](const NetworkRule& rule) {
-        return rule.matches(url.host, url.port) && rule.permits_method("POST") &&
+        return rule.matches(host, url.address.port) && rule.permits_method("POST") &&
                rule.permits_path(path);
       });
   if (!is_bound || (!url.is_https && !subject.binding.plain_http)) {
     refuse_input("its subject " + subject.name + " may not be sent to the token endpoint; set " +
-                 subject.name + " with --host " + url.host.with_port(url.port) +
+                 subject.name + " with --host " + url.address.text() +
                  (url.is_https ? "" : " --plain-http"));
   }
 }
