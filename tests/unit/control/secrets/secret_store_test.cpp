@@ -71,7 +71,7 @@ TEST(SecretRequest, SaysWhatIsWrongAndNeverQuotesTheValue) {
       {minted("http://login.test/token"), "must be https"},
       {minted("login.test/token"), "expected a URL"},
       {minted("https://ci:made-up-0f3a9c51@login.test/"), "no user name"},
-      {minted("https://login.test:99999/"), "expected a URL"},
+      {minted("https://login.test:0/"), "expected a URL"},
       {minted(url, {}), "client id"},
       {minted(url, {.client_id = "ci", .subject_secret = "B"}), "only for the grant"},
       {minted(url, {.grant = exchange, .client_id = "ci", .subject_secret = "A"}), "own subject"},
