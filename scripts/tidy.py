@@ -120,7 +120,7 @@ def main() -> int:
         "paths",
         nargs="*",
         type=Path,
-        default=[ROOT / "src", ROOT / "tests"],
+        default=[ROOT / "src", ROOT / "tests", ROOT / "bench"],
         help=".cpp files, or folders of them (default: all)",
     )
     parser.add_argument(
