@@ -40,8 +40,9 @@ HostRestrictions HostRestrictions::read(std::string guest_program) {
 }
 
 std::string capture_fix() {
-  return "sudo modprobe -a nf_tables nft_chain_nat nft_redir && provost daemon stop, or use a "
-         "kernel with CONFIG_NF_TABLES_IPV4, CONFIG_NFT_NAT and CONFIG_NFT_REDIR";
+  return "sudo modprobe -a nf_tables nft_chain_nat nft_ct nft_redir && provost daemon stop, or use "
+         "a "
+         "kernel with CONFIG_NF_TABLES_IPV4, CONFIG_NFT_CT, CONFIG_NFT_NAT and CONFIG_NFT_REDIR";
 }
 
 StartFailure::StartFailure(const std::string& message, int error_number,

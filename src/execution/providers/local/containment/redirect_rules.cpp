@@ -9,6 +9,7 @@
 #include <linux/netfilter.h>
 #include <linux/netfilter/nf_tables.h>
 #include <linux/netfilter/nfnetlink.h>
+#include <linux/netfilter_ipv4.h>
 #include <linux/netlink.h>
 
 #include <cstddef>
@@ -22,10 +23,18 @@ namespace provost {
 namespace {
 
 constexpr std::string_view table_name = "provost";
-constexpr std::string_view chain_name = "capture";
 constexpr std::string_view action = "redirect connections with nftables";
-constexpr std::int32_t destination_nat_priority = -100;
 constexpr std::uint16_t dns_port = 53;
+
+struct Chain {
+  std::string_view name;
+  std::string_view type;
+  std::int32_t priority;
+  std::uint32_t policy;
+};
+
+constexpr Chain inside{"inside", "filter", NF_IP_PRI_RAW, NF_ACCEPT};
+constexpr Chain outward{"outward", "nat", NF_IP_PRI_NAT_DST, NF_DROP};
 
 template <class Value>
 std::string bytes_of(const Value& value) {
@@ -84,6 +93,10 @@ std::string packet_has(nft_payload_bases header, std::uint32_t offset, const std
                                nested(NFTA_CMP_DATA, attribute(NFTA_DATA_VALUE, bytes)));
 }
 
+std::string source_starts_with(const std::string& bytes) {
+  return packet_has(NFT_PAYLOAD_NETWORK_HEADER, offsetof(iphdr, saddr), bytes);
+}
+
 std::string destination_starts_with(const std::string& bytes) {
   return packet_has(NFT_PAYLOAD_NETWORK_HEADER, offsetof(iphdr, daddr), bytes);
 }
@@ -106,18 +119,18 @@ std::string redirect_to(std::uint16_t port) {
          expression("redir", number(NFTA_REDIR_REG_PROTO_MIN, NFT_REG_1));
 }
 
-std::string new_chain() {
-  const std::string hook = number(NFTA_HOOK_HOOKNUM, NF_INET_LOCAL_OUT) +
-                           number(NFTA_HOOK_PRIORITY, destination_nat_priority);
+std::string new_chain(const Chain& chain) {
+  const std::string hook =
+      number(NFTA_HOOK_HOOKNUM, NF_INET_LOCAL_OUT) + number(NFTA_HOOK_PRIORITY, chain.priority);
   return change(NFT_MSG_NEWCHAIN, 0,
-                text(NFTA_CHAIN_TABLE, table_name) + text(NFTA_CHAIN_NAME, chain_name) +
-                    text(NFTA_CHAIN_TYPE, "nat") + nested(NFTA_CHAIN_HOOK, hook) +
-                    number(NFTA_CHAIN_POLICY, NF_DROP));
+                text(NFTA_CHAIN_TABLE, table_name) + text(NFTA_CHAIN_NAME, chain.name) +
+                    text(NFTA_CHAIN_TYPE, chain.type) + nested(NFTA_CHAIN_HOOK, hook) +
+                    number(NFTA_CHAIN_POLICY, chain.policy));
 }
 
-std::string new_rule(const std::string& expressions, int flags = 0) {
+std::string new_rule(const Chain& chain, const std::string& expressions, int flags = 0) {
   return change(NFT_MSG_NEWRULE, NLM_F_APPEND | flags,
-                text(NFTA_RULE_TABLE, table_name) + text(NFTA_RULE_CHAIN, chain_name) +
+                text(NFTA_RULE_TABLE, table_name) + text(NFTA_RULE_CHAIN, chain.name) +
                     nested(NFTA_RULE_EXPRESSIONS, expressions));
 }
 
@@ -147,11 +160,14 @@ void install_redirect_rules(std::uint16_t connection_port, std::uint16_t lookup_
       protocol_is(IPPROTO_UDP) +
       packet_has(NFT_PAYLOAD_TRANSPORT_HEADER, offsetof(udphdr, dest), bytes_of(htons(dns_port)));
   std::string changes = change(NFT_MSG_NEWTABLE, 0, text(NFTA_TABLE_NAME, table_name));
-  changes += new_chain();
-  changes += new_rule(destination_starts_with({char{IN_LOOPBACKNET}}) + leave_alone());
-  changes += new_rule(destination_starts_with(bytes_of(htonl(sandbox_address))) + leave_alone());
-  changes += new_rule(protocol_is(IPPROTO_TCP) + redirect_to(connection_port));
-  changes += new_rule(is_lookup + redirect_to(lookup_port), NLM_F_ACK);
+  changes += new_chain(inside) + new_chain(outward);
+  for (const std::string& own : {std::string{IN_LOOPBACKNET}, bytes_of(htonl(sandbox_address))}) {
+    const std::string is_to_own = destination_starts_with(own);
+    changes += new_rule(inside, is_to_own + source_starts_with(own) + expression("notrack", ""));
+    changes += new_rule(outward, is_to_own + leave_alone());
+  }
+  changes += new_rule(outward, protocol_is(IPPROTO_TCP) + redirect_to(connection_port));
+  changes += new_rule(outward, is_lookup + redirect_to(lookup_port), NLM_F_ACK);
   commit(batch(changes));
 }
 

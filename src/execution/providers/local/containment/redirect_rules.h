@@ -1,10 +1,18 @@
-// A sandbox's one nftables chain. In the words of nft:
+// A sandbox's nftables rules. In the words of nft:
 //
-//   type nat hook output priority -100; policy drop
-//   ip daddr 127.0.0.0/8 accept
-//   ip daddr 192.0.2.1 accept
-//   ip protocol tcp redirect to :CONNECTION_PORT
-//   ip protocol udp udp dport 53 redirect to :LOOKUP_PORT
+//   chain inside { type filter hook output priority raw
+//     ip daddr 127.0.0.0/8 ip saddr 127.0.0.0/8 notrack
+//     ip daddr 192.0.2.1 ip saddr 192.0.2.1 notrack
+//   }
+//   chain outward { type nat hook output priority -100; policy drop
+//     ip daddr 127.0.0.0/8 accept
+//     ip daddr 192.0.2.1 accept
+//     ip protocol tcp redirect to :CONNECTION_PORT
+//     ip protocol udp udp dport 53 redirect to :LOOKUP_PORT
+//   }
+//
+// NAT makes the kernel track every connection. Without the first chain, a command that makes many
+// to its own servers would fill that table, and then wait a minute for the next one.
 #pragma once
 
 #include <cstdint>
