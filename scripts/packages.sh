@@ -42,7 +42,7 @@ install_build_packages() {
 
 install_unit_test_packages() {
   install_build_packages
-  install_packages libgtest-dev libgmock-dev librapidcheck-dev git
+  install_packages libgtest-dev libgmock-dev librapidcheck-dev git openssh-client
 }
 
 # Makes build/venv, and makes it again whenever the requirements change.
@@ -77,7 +77,7 @@ fetch_stock_kernel() (
   # Roughly in the order in which they can be loaded.
   local modules=(virtio_ring virtio virtio_pci{_legacy_dev,_modern_dev,} virtio_blk overlay
     crc32c_generic libcrc32c nfnetlink nf_tables nf_defrag_ipv{4,6} nf_conntrack nf_nat
-    nft_chain_nat nft_redir)
+    nft_chain_nat nft_ct nft_redir)
   ! grep -qsxF "${modules[*]}" "$folder/modules" || return 0
   local flavour=linux-image-cloud-amd64 image packages package name module
   if grep -qsx 'ID=ubuntu' /etc/os-release; then
@@ -135,6 +135,24 @@ fetch_postgresql() (
   fi
   mapfile -t libraries <"$folder/libraries"
   install_packages "${libraries[@]}"
+)
+
+# Installing OpenSSH's server would start it. This unpacks it into ~/.cache/provost/sshd.
+fetch_sshd() (
+  set -e
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/sshd
+  # Of the server's libraries, only this one comes with neither the base system nor the client.
+  install_packages openssh-client libwrap0
+  [[ ! -d $folder ]] || return 0
+  mkdir -p "${folder%/*}"
+  scratch=$(mktemp -d "$folder.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch"
+  use_own_package_lists
+  echo "Fetching openssh-server"
+  apt-get -qq download openssh-server
+  dpkg-deb -x ./*.deb files
+  mv files "$folder"
 )
 
 # Puts conda-forge's build in ~/.cache/provost/vault, since the distributions have none.

@@ -103,6 +103,13 @@ crash_cases() {
   record after_restart ps -o args
 }
 
+network_cases() {
+  ip link set lo up
+  httpd -p 127.0.0.1:8080 -h .
+  observe refused 'wget -O - http://api.test:8080/'
+  observe carried 'wget -q -O - http://api.test:8080/edited' --allow api.test:8080
+}
+
 # alone SETTING UID: the daemon has a cgroup to itself, as under systemd with Delegate=yes.
 alone() {
   enter "$1" "$2"
@@ -116,9 +123,12 @@ alone() {
 
 beside_a_shell() {
   enter shared 1001
+  as_user sh -c 'mkdir -m 700 "$PROVOST_HOME" &&
+    echo "network: {hosts: {api.test: 127.0.0.1}}" >"$PROVOST_HOME/config.yaml"'
   start_daemon shared 'provostd; exit'
   observe plain 'echo hello'
   observe memory 'echo hello' --memory 32M
+  network_cases
   as_user provost daemon stop
 }
 

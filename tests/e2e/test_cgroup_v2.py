@@ -158,3 +158,9 @@ def test_in_a_shared_cgroup_a_memory_limit_is_refused_with_the_fix(shared):
     assert (observation["state"], observation["result"]) == ("not_executed", None)
     assert "--memory" in observation["reason"]
     assert "systemd-run --user -p Delegate=yes provostd" in observation["reason"]
+
+
+def test_connections_are_captured_on_this_kernel_too(shared):
+    assert shared.result("carried")["stdout"]["text"] == "edited\n"
+    (blocked,) = shared.json("refused", exit=1)["blocked"]
+    assert (blocked["host"], blocked["port"]) == ("api.test", 8080)

@@ -2,13 +2,17 @@
 
 import errno
 import platform
+import socket
 
 import pytest
 
 from driver import wait_for
 
-CLONE, SETHOSTNAME = {"x86_64": (56, 170), "aarch64": (220, 161)}[platform.machine()]
+CLONE, SETHOSTNAME, SOCKET = {"x86_64": (56, 170, 41), "aarch64": (220, 161, 198)}[
+    platform.machine()
+]
 CLONE3 = 435
+NETLINK_NETFILTER = 12
 
 # Classic BPF, for seccomp filters that make the kernel refuse as another kind of host would.
 LOAD, IF_EQUAL, IF_BITS, RETURN = 0x20, 0x15, 0x45, 0x06
@@ -29,6 +33,17 @@ APPARMOR = [
     (LOAD, 0, 0, 0),
     (IF_EQUAL, 0, 1, SETHOSTNAME),
     (RETURN, 0, 0, FAIL_WITH + errno.EPERM),
+    (RETURN, 0, 0, ALLOW),
+]
+# A kernel without netfilter has no netlink protocol for it.
+NO_NFTABLES = [
+    (LOAD, 0, 0, 0),
+    (IF_EQUAL, 0, 5, SOCKET),
+    (LOAD, 0, 0, 16),
+    (IF_EQUAL, 0, 3, socket.AF_NETLINK.value),
+    (LOAD, 0, 0, 32),
+    (IF_EQUAL, 0, 1, NETLINK_NETFILTER),
+    (RETURN, 0, 0, FAIL_WITH + errno.EPROTONOSUPPORT),
     (RETURN, 0, 0, ALLOW),
 ]
 
@@ -65,7 +80,7 @@ def test_doctor_reports_each_protection(anyone):
     assert enforced >= {
         *(f"{kind}_namespace" for kind in ("user", "mount", "pid", "net", "ipc", "uts", "cgroup")),
         *("not_root", "no_capabilities", "no_new_privileges", "seccomp", "read_only_system"),
-        *("copy_on_write", "no_network", "pids_limit", "disk_limit"),
+        *("copy_on_write", "no_network", "network_capture", "pids_limit", "disk_limit"),
     }
     for limit in {"memory_limit", "cpu_limit"} - enforced:
         assert findings[limit]["status"] == "unavailable"
@@ -77,6 +92,24 @@ def test_inside_a_default_container(anyone):
     started = anyone.host(daemon_start_under(CONTAINER, anyone))
     assert started.returncode == 0, started.stderr
     assert_refuses(anyone, "container", "seccomp=unconfined")
+
+
+def test_without_nftables_only_a_network_is_refused(anyone):
+    started = anyone.host(daemon_start_under(NO_NFTABLES, anyone))
+    assert started.returncode == 0, started.stderr
+    plain = anyone.observe("python3 -c \"import socket; socket.gethostbyname('api.test')\"")
+    assert plain["exit"] == 1
+    assert plain["result"]["network_attempts"] > 0
+
+    refused = anyone.sh("touch ran", "--write", "--allow", "api.test")
+    assert refused.returncode == 125
+    assert "modprobe" in refused.stderr.decode()
+    assert not (anyone.workspace / "ran").exists()
+
+    assert anyone.cli("doctor").returncode == 0
+    (capture,) = [each for each in anyone.json("doctor") if each["name"] == "network_capture"]
+    assert capture["status"] == "unavailable"
+    assert "modprobe" in capture["fix"]
 
 
 def test_with_user_namespaces_switched_off(ordinary):

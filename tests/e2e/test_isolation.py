@@ -181,8 +181,9 @@ print(works(lambda: socket.create_connection({tcp.getsockname()})),
         assert len(select.select([tcp, udp, abstract], [], [], 0)[0]) == 3
 
 
-def test_a_failed_lookup_is_explained_by_the_missing_network(anyone):
-    observation = anyone.observe("python3 -c \"import socket; socket.gethostbyname('api.test')\"")
+def test_a_failed_connection_is_explained_by_the_missing_network(anyone):
+    script = "import socket; socket.create_connection(('api.test', 80))"
+    observation = anyone.observe(f'python3 -c "{script}"')
     assert observation["exit"] == 1
     assert anyone.json("op", "explain", observation["operation_id"])["failed_stage"] == "network"
 

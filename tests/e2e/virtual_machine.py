@@ -1,6 +1,7 @@
 """Runs one script as root in an emulated machine with the distribution's kernel and cgroup v2.
 
-The machine has busybox, the programs and no network. It needs neither root nor KVM.
+The machine has busybox, the programs and no network but its loopback interface. It needs
+neither root nor KVM.
 """
 
 import os
@@ -16,8 +17,9 @@ LONGEST_RUN = 900
 # A sandbox cannot pivot_root away from an initramfs, so the machine moves to a disk.
 INITRAMFS_INIT = """#!/busybox sh
 # Which module needs which differs between kernels. Each round loads those that can be loaded.
-for module in /*.ko /*.ko /*.ko; do
-  /busybox insmod $module 2>/dev/null
+read -r modules </modules
+for name in $modules $modules $modules; do
+  [ -e /$name.ko ] && /busybox insmod /$name.ko 2>/dev/null && /busybox rm /$name.ko
 done
 /busybox mount -t devtmpfs dev /dev
 /busybox mount -t ext4 /dev/vda /disk
