@@ -2,6 +2,7 @@
 //
 //   cmake --build build --target redaction_bench && build/bin/redaction_bench
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 #include <ctime>
 #include <functional>
@@ -158,5 +159,10 @@ void run() {
 }  // namespace provost
 
 int main() {
-  provost::run();
+  try {
+    provost::run();
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  }
 }
