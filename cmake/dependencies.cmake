@@ -20,7 +20,6 @@ find_library(SODIUM_ARCHIVE libsodium.a REQUIRED)
 find_library(YAML_ARCHIVE libyaml-cpp.a REQUIRED)
 find_library(ZLIB_ARCHIVE libz.a REQUIRED)
 find_library(CRYPTO_ARCHIVE libcrypto.a REQUIRED)
-find_library(SSL_ARCHIVE libssl.a REQUIRED)
 
 if(PROVOST_TESTS)
   find_package(GTest REQUIRED)

@@ -77,10 +77,16 @@ std::string artifact_lines(const Observation& observation) {
 
 std::string warning_lines(const Observation& observation) {
   std::string lines;
-  for (const BlockedConnection& blocked : observation.blocked) {
-    lines += printable("blocked " + blocked.host + ":" + std::to_string(blocked.port) + ": " +
-                       blocked.hint) +
-             "\n";
+  for (std::size_t listed = 0; const BlockedConnection& blocked : observation.blocked) {
+    if (++listed > most_listed) {
+      lines += "and more: provost policy suggest " + printable(observation.operation_id) + "\n";
+      break;
+    }
+    lines +=
+        printable("blocked " + (blocked.method ? *blocked.method + " " : "") + blocked.host + ":" +
+                  std::to_string(blocked.port) + blocked.path.value_or("") + ": " + blocked.reason +
+                  (blocked.hint.empty() ? "" : "; to allow it: " + blocked.hint)) +
+        "\n";
   }
   for (const std::string& warning : observation.warnings) {
     if (std::ranges::count(observation.host_warnings, warning) == 0) {

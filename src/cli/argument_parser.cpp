@@ -112,6 +112,9 @@ void check_operands(const Subcommand& subcommand, const std::vector<std::string>
     }
     return;
   }
+  if (subcommand.operands == destination_or_command) {
+    return;
+  }
   const std::size_t most = subcommand.operands.empty() ? 0 : 1;
   if (operands.size() > most) {
     refuse_usage(subcommand, "unexpected word " + in_backticks(operands[most]));
@@ -143,7 +146,9 @@ Arguments parse_arguments(const Subcommand& subcommand, std::vector<std::string>
   if (app.count("--help") > 0) {
     return {.flags = {{"help", {}}}};
   }
-  Arguments arguments{.operands = take_operands(subcommand, unmarked(app.remaining()))};
+  const std::vector<std::string> leftovers = unmarked(app.remaining());
+  Arguments arguments{.operands = take_operands(subcommand, leftovers),
+                      .has_command = std::ranges::count(leftovers, "--") > 0};
   for (const auto& [flag, option] : options) {
     if (option->count() > 0) {
       std::vector<std::string>& values = arguments.flags[std::string(flag.name)];

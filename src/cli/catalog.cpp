@@ -14,11 +14,10 @@ namespace {
 constexpr auto reserved_subcommands =
     names("env", "exec", "verify", "cp", "browser", "call", "approval", "template", "mcp",
           "console", "drill", "eval", "replay", "report", "plan", "op attach", "op retry",
-          "op reconcile", "op resolve", "op compensate", "policy suggest");
+          "op reconcile", "op resolve", "op compensate");
 
-constexpr auto reserved_flags =
-    names("image", "home", "volume", "name", "idle-ttl", "hard-ttl", "ready", "publish", "allow",
-          "secret", "ssh-key", "unsafe-expose-secret", "preset", "device", "parallel", "t");
+constexpr auto reserved_flags = names("image", "home", "volume", "name", "idle-ttl", "hard-ttl",
+                                      "ready", "publish", "preset", "device", "parallel", "t");
 
 bool is_in_group(const Subcommand& subcommand, std::string_view group) {
   return subcommand.name.starts_with(group) &&

@@ -9,6 +9,7 @@
 #include "cli/flag_values.h"
 #include "cli/host_path.h"
 #include "cli/workspace_patterns.h"
+#include "contract/network_rule.h"
 #include "contract/validation.h"
 
 namespace provost::cli {
@@ -38,6 +39,23 @@ template <auto Limit, auto Parse>
 void set_limit(Draft& draft, Text value) {
   draft.proposal.environment.budget.*Limit = Parse(value);
   draft.proposal.environment.budget.validate();
+}
+
+template <auto Limit>
+void set_network_limit(Draft& draft, Text value) {
+  NetworkPolicy limit;
+  limit.*Limit = parse_size(value);
+  limit.validate();
+  draft.proposal.environment.grants.network.*Limit = limit.*Limit;
+}
+
+void add_rule(Grants& grants, Text value) {
+  grants.network.allow.push_back(NetworkRule(value).text());
+}
+
+void add_secret(std::vector<std::string>& names, Text value) {
+  validate_secret_name(value);
+  names.push_back(value);
 }
 
 Duration parse_timeout(Text value) {
@@ -84,11 +102,45 @@ constexpr auto settings = std::to_array<Setting>({
      [](Draft& draft, Text value) {
        draft.proposal.environment.isolation = parse_choice<Isolation>(value);
      }},
-    {{"network", "LEVEL", "none, allowlist or open. Default: none, the only one in this version."},
+    {{"network", "LEVEL",
+      "none, allowlist, or open for every public host. Default: none, or allowlist with --allow."},
      Scope::task,
      [](Draft& draft, Text value) {
-       draft.proposal.environment.network.level = parse_choice<NetworkLevel>(value);
+       draft.proposal.environment.grants.network.stated_level = parse_choice<NetworkLevel>(value);
      }},
+    {{"allow", "RULE",
+      "Let it reach '[METHODS ]HOST[:PORT][/PATH-GLOB]', as in api.test, '*.cdn.test', "
+      "db.test:5432, "
+      "10.1.0.0/16 or 'GET,HEAD git.test/acme/**'. No port means 80 and 443. Default: nothing.",
+      Repeat::many},
+     Scope::task,
+     [](Draft& draft, Text value) { add_rule(draft.proposal.environment.grants, value); }},
+    {{"secret", "NAME",
+      "$NAME holds a placeholder, which becomes the secret on the way to its own hosts. They still "
+      "need --allow. Default: none.",
+      Repeat::many},
+     Scope::task,
+     [](Draft& draft, Text value) {
+       add_secret(draft.proposal.environment.grants.secrets, value);
+     }},
+    {{"ssh-key", "NAME", "An SSH agent signs with this secret, for its own hosts. Default: none.",
+      Repeat::many},
+     Scope::task,
+     [](Draft& draft, Text value) {
+       add_secret(draft.proposal.environment.grants.ssh_keys, value);
+     }},
+    {{"unsafe-expose-secret", "NAME",
+      "$NAME holds the secret's real value. Needs a policy rule. Default: none.", Repeat::many},
+     Scope::task,
+     [](Draft& draft, Text value) {
+       add_secret(draft.proposal.environment.grants.exposed_secrets, value);
+     }},
+    {{"bandwidth", "SIZE", "Network bytes a second, both ways together. Default: no limit."},
+     Scope::task,
+     set_network_limit<&NetworkPolicy::bytes_per_second>},
+    {{"max-transfer", "SIZE", "Network bytes in all, both ways together. Default: no limit."},
+     Scope::task,
+     set_network_limit<&NetworkPolicy::max_bytes>},
     {{"mount", "SRC[:DST]", "Show a folder or file, read-only. Default DST: the same path.",
       Repeat::many},
      Scope::task,
@@ -137,6 +189,16 @@ constexpr auto settings = std::to_array<Setting>({
       Repeat::many},
      Scope::step,
      add_check_files},
+    {{"check-allow", "RULE",
+      "As --allow, for the checks and their set-up. Default: the set-up has the command's network, "
+      "and a check has none.",
+      Repeat::many},
+     Scope::step,
+     [](Draft& draft, Text value) { add_rule(draft.check_options.grants, value); }},
+    {{"check-secret", "NAME", "As --secret, for the checks and their set-up. Default: none.",
+      Repeat::many},
+     Scope::step,
+     [](Draft& draft, Text value) { add_secret(draft.check_options.grants.secrets, value); }},
     {{"check-timeout", "T", "For each command of a check. Default: as --timeout."},
      Scope::step,
      [](Draft& draft, Text value) { draft.check_options.timeout = parse_timeout(value); }},
@@ -190,15 +252,23 @@ EnvironmentSpec Draft::environment(const Defaults& defaults) const {
 }
 
 Proposal Draft::finish(const Defaults& defaults) const {
-  if (check_commands.empty() && (!check_options.setup.empty() || !check_options.files.empty() ||
-                                 check_options.timeout || !check_options.junit.empty())) {
-    refuse_input("check-setup, check-files, check-timeout and check-junit need a --check");
+  if (check_commands.empty() &&
+      (!check_options.setup.empty() || !check_options.files.empty() || check_options.timeout ||
+       !check_options.junit.empty() || check_options.grants.has_network() ||
+       !check_options.grants.secrets.empty())) {
+    refuse_input(
+        "check-setup, check-files, check-allow, check-secret, check-timeout and "
+        "check-junit need a --check");
   }
   Proposal finished = proposal;
   finished.environment = environment(defaults);
   for (const std::string& command : check_commands) {
     CommandCheck check = check_options;
     check.command = command;
+    if (check.grants.has_network()) {
+      check.grants.network.bytes_per_second = finished.environment.grants.network.bytes_per_second;
+      check.grants.network.max_bytes = finished.environment.grants.network.max_bytes;
+    }
     finished.checks.emplace_back(std::move(check));
   }
   if (!changes.only.empty() || !changes.protect.empty()) {

@@ -24,6 +24,7 @@ struct Arguments {
   // Each flag that was given, with its values in order. A switch has none.
   std::map<std::string, std::vector<std::string>, std::less<>> flags;
   std::vector<std::string> operands;
+  bool has_command = false;  // the operands came after `--`
 
   bool has(std::string_view flag) const { return flags.contains(flag); }
   std::optional<std::string> value(std::string_view flag) const;
@@ -46,5 +47,7 @@ struct Subcommand {
 
 // Everything after `--`, or from the first word that is no flag, byte for byte.
 inline constexpr std::string_view command_operands = "-- CMD...";
+// Any number of words, as a command only after `--`.
+inline constexpr std::string_view destination_or_command = "DESTINATION | -- CMD...";
 
 }  // namespace provost::cli

@@ -4,24 +4,35 @@
 
 namespace provost {
 
+namespace {
+
+constexpr std::uint64_t bit_of(int signal) {
+  return std::uint64_t{1} << (signal - 1);
+}
+
+constexpr std::uint64_t ending_signals =
+    bit_of(SIGINT) | bit_of(SIGTERM) | bit_of(SIGHUP) | bit_of(SIGQUIT);
+
+}  // namespace
+
 void Interrupts::cancel() {
   cancelled_ = true;
   wakeup_.wake();
 }
 
 void Interrupts::signal(int number) {
-  if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT) {
-    got_ending_signal_ = true;
-  }
   if (number >= 1 && number <= 64) {
-    signals_ |= std::uint64_t{1} << (number - 1);
+    if ((bit_of(number) & ending_signals) != 0) {
+      got_ending_signal_ = true;
+    }
+    signals_ |= bit_of(number);
     wakeup_.wake();
   }
 }
 
 std::vector<int> Interrupts::take_signals() {
   std::vector<int> numbers;
-  std::uint64_t pending = signals_.exchange(0);
+  std::uint64_t pending = signals_.exchange(0) & (passes_all_ ? ~0ULL : ending_signals);
   for (int number = 1; pending != 0; ++number, pending >>= 1) {
     if ((pending & 1) != 0) {
       numbers.push_back(number);

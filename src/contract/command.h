@@ -54,6 +54,8 @@ class Interrupts {
   // For the running command's process group. `number` is 1 to 64.
   void signal(int number);
   std::vector<int> take_signals();
+  // The others, such as SIGPIPE from a reader that left, are meant for the action and no check.
+  void pass_only_ending_signals() { passes_all_ = false; }
 
   // Cancelled, or sent a signal by which a person ends a job. No check starts after that.
   bool asked_to_end() const { return cancelled_ || got_ending_signal_; }
@@ -64,6 +66,7 @@ class Interrupts {
  private:
   std::atomic<bool> cancelled_ = false;
   std::atomic<bool> got_ending_signal_ = false;
+  std::atomic<bool> passes_all_ = true;
   std::atomic<std::uint64_t> signals_ = 0;
   Wakeup wakeup_;
 };

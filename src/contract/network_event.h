@@ -20,8 +20,8 @@ struct NetworkEvent {
   bool allowed = false;
   std::string rule;  // as it was written, or a built-in one such as "default-deny"
   std::string policy_version;
-  std::string reason;  // why it was denied, or failed though allowed
-  std::string hint;    // what would allow it
+  std::string reason;                  // why it was denied, or failed though allowed
+  std::string hint;                    // what would allow it
   std::optional<std::string> address;  // the one that was dialled
   bool intercepted = false;            // the gateway ended its TLS
   std::vector<std::string> secrets;    // whose values went with it

@@ -31,7 +31,8 @@ std::size_t end_of_host(std::string_view text) {
   const bool is_bracketed = text.starts_with('[');
   std::size_t end = std::min(text.find_first_of(is_bracketed ? "]" : ":/"), text.size());
   end += is_bracketed && end < text.size() ? 1 : 0;
-  if (text.substr(end).starts_with('/') && (is_bracketed || IpAddress::parse(text.substr(0, end)))) {
+  if (text.substr(end).starts_with('/') &&
+      (is_bracketed || IpAddress::parse(text.substr(0, end)))) {
     const std::size_t next = std::min(text.find_first_of(":/", end + 1), text.size());
     const std::string_view bits = text.substr(end + 1, next - end - 1);
     end = !bits.empty() && bits.find_first_not_of(digits) == none ? next : end;
@@ -43,7 +44,8 @@ std::size_t end_of_host(std::string_view text) {
 
 std::optional<Host> Host::parse(std::string_view text) {
   const bool is_bracketed = text.starts_with('[') && text.ends_with(']');
-  if (const auto address = IpAddress::parse(is_bracketed ? text.substr(1, text.size() - 2) : text)) {
+  if (const auto address =
+          IpAddress::parse(is_bracketed ? text.substr(1, text.size() - 2) : text)) {
     return Host{address->text(), address};
   }
   text.remove_suffix(text.ends_with('.') ? 1 : 0);
@@ -93,8 +95,9 @@ void NetworkRule::read_methods(std::string_view list) {
     methods_.emplace_back(trim(method));
     if (methods_.back().empty() ||
         methods_.back().find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != none) {
-      refuse_input("write methods in capitals with commas between, as in GET,HEAD, and a space in "
-                   "a path as %20");
+      refuse_input(
+          "write methods in capitals with commas between, as in GET,HEAD, and a space in "
+          "a path as %20");
     }
   }
   if (methods_.empty()) {
@@ -142,9 +145,12 @@ bool NetworkRule::matches(const Host& host) const {
 }
 
 bool NetworkRule::matches(const Host& host, std::uint16_t port) const {
-  return matches(host) && std::ranges::any_of(ports_, [&](const Ports& ports) {
-           return ports.first <= port && port <= ports.last;
-         });
+  return matches(host) && has_port(port);
+}
+
+bool NetworkRule::has_port(std::uint16_t port) const {
+  return std::ranges::any_of(
+      ports_, [&](const Ports& ports) { return ports.first <= port && port <= ports.last; });
 }
 
 bool NetworkRule::permits_method(std::string_view method) const {
@@ -156,8 +162,8 @@ bool NetworkRule::permits_path(const RequestPath& path) const {
 }
 
 bool NetworkRule::covers(const NetworkRule& other) const {
-  const bool covers_host = other.range_ ? range_ && range_->contains(*other.range_)
-                                        : matches(Host{other.name_});
+  const bool covers_host =
+      other.range_ ? range_ && range_->contains(*other.range_) : matches(Host{other.name_});
   const bool covers_ports = std::ranges::all_of(other.ports_, [&](const Ports& wanted) {
     return std::ranges::any_of(ports_, [&](const Ports& own) {
       return own.first <= wanted.first && wanted.last <= own.last;
@@ -170,6 +176,16 @@ bool NetworkRule::covers(const NetworkRule& other) const {
       }));
   return covers_host && covers_ports && covers_methods &&
          (!path_ || (other.path_ && path_->covers(*other.path_)));
+}
+
+std::string rule_for(const Host& host, std::uint16_t port, std::string_view method,
+                     std::string_view path) {
+  std::string rule = std::string(method) + (method.empty() ? "" : " ");
+  rule += host.with_port(port);
+  for (const char letter : path) {
+    rule += letter == '*' ? "%2A" : std::string(1, letter);
+  }
+  return rule;
 }
 
 std::vector<NetworkRule> parse_network_rules(const std::vector<std::string>& texts,

@@ -44,6 +44,7 @@ class NetworkRule {
   // A rule for names matches no address, and the other way round.
   bool matches(const Host& host) const;
   bool matches(const Host& host, std::uint16_t port) const;
+  bool has_port(std::uint16_t port) const;
 
   // Whether it has methods or a path, so that it grants only HTTP.
   bool is_for_requests() const { return !methods_.empty() || path_; }
@@ -71,6 +72,10 @@ class NetworkRule {
   std::vector<Ports> ports_;
   std::optional<PathPattern> path_;
 };
+
+// The text of the narrowest rule for a request. Without a method it is for the whole port.
+std::string rule_for(const Host& host, std::uint16_t port, std::string_view method = {},
+                     std::string_view path = {});
 
 std::vector<NetworkRule> parse_network_rules(const std::vector<std::string>& texts,
                                              DefaultPorts default_ports = DefaultPorts::web);

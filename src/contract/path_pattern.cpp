@@ -51,7 +51,8 @@ PathSegments read_path(std::string path, unsigned habits) {
     }
     if (has(follows_dots) && segment == "..") {
       segments.resize(std::max<std::size_t>(segments.size(), 1) - 1);
-    } else if (!(has(follows_dots) && segment == ".") && !(has(merges_slashes) && segment.empty())) {
+    } else if (!(has(follows_dots) && segment == ".") &&
+               !(has(merges_slashes) && segment.empty())) {
       segments.push_back(std::move(segment));
     }
   }

@@ -113,7 +113,7 @@ std::vector<Rule> read_tenant_rules(const std::string& name, const Node& tenant,
 }
 
 RuleSet read_rule_set(const Node& root) {
-  RuleSet rules;
+  RuleSet rules{.network = NetworkSettings::read(root)};
   if (const std::optional<Node> policy = root.find("policy")) {
     rules.common = read_rules(*policy);
   }
@@ -134,8 +134,8 @@ Config Config::read(const std::string& path) {
                                : read_file_if_present(path, largest_config).value_or("");
   const Document document = yaml_document(text, path);
   const Node root(document);
-  check_keys(root, names("listen", "policy", "tenants", "ticket_ttl", "limits"),
-             names("network", "providers", "packages", "capabilities", "presets"));
+  check_keys(root, names("listen", "policy", "tenants", "ticket_ttl", "limits", "network", "vault"),
+             names("providers", "packages", "capabilities", "presets"));
 
   Config config{.rules = read_rule_set(root)};
   if (const std::optional<Node> listen = root.find("listen")) {
@@ -160,6 +160,10 @@ void ConfigWatcher::refresh() {
   const bool is_settled = std::chrono::abs(now() - current.changed_at) > stamp_resolution;
   Config config = Config::read(path_);
   policy_.replace_rules(std::move(config.rules));
+  if (const auto edition = policy_.edition(); on_change_ && edition->version != noted_version_) {
+    on_change_(*edition);
+    noted_version_ = edition->version;
+  }
   limits_ = config.limits;
   if (is_settled) {
     loaded_ = current;

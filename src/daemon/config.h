@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -30,7 +31,10 @@ struct Config {
 // the next start.
 class ConfigWatcher {
  public:
-  ConfigWatcher(std::string path, Policy& policy) : path_(std::move(path)), policy_(policy) {}
+  // `on_change` is called with each version of the policy before refresh() returns with it.
+  using Listener = std::function<void(const PolicyEdition&)>;
+  ConfigWatcher(std::string path, Policy& policy, Listener on_change = {})
+      : path_(std::move(path)), policy_(policy), on_change_(std::move(on_change)) {}
 
   // Costs one stat unless the file has changed. For as long as the file is bad, this throws what
   // is wrong with it. Safe to call from many threads.
@@ -54,7 +58,9 @@ class ConfigWatcher {
 
   std::string path_;
   Policy& policy_;
+  Listener on_change_;
   std::mutex mutex_;
+  std::string noted_version_;
   std::optional<Stamp> loaded_;
   ResourceBudget limits_;
 };

@@ -12,10 +12,13 @@
 #include "api/rest/rest_server.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/http/url.h"
 #include "base/log.h"
 #include "base/unix_socket.h"
 #include "base/version.h"
+#include "control/policy/history.h"
 #include "daemon/config.h"
+#include "execution/gateway/gateway.h"
 #include "execution/providers/local/local_provider.h"
 #include "harness/administration.h"
 #include "harness/harness.h"
@@ -119,14 +122,22 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
 
   const ProtectedPaths paths = ProtectedPaths::locate(home);
   ControlPlane control(home, {paths, config.rules, config.ticket_ttl});
-  ConfigWatcher watcher(home.config_file, control.policy);
+  ConfigWatcher watcher(home.config_file, control.policy, [&](const PolicyEdition& edition) {
+    note_policy(control.database, control.audit, edition);
+  });
   watcher.refresh();
   LocalProvider provider(local_options(home, paths, watcher));
-  Services services = Services::of(control, provider, faults, [&] { watcher.refresh(); });
+  const auto refresh_policy = [&] { watcher.refresh(); };
+  Gateway gateway(control.policy, refresh_policy, control.secrets,
+                  home.keys_folder() + "/gateway-ca.pem");
+  Services services = Services::of(control, provider, gateway, faults, refresh_policy);
   Harness harness(services, [&] { return watcher.limits(); });
   Records records(services);
   Administration administration(services);
   RestServer server(harness, records, administration, rest_options(home, config));
+  if (const std::optional<std::string> url = server.url()) {
+    gateway.protect_daemon_port(http::parse_server_url(*url).address.port);
+  }
 
   const std::jthread serving([&] { server.run(); });
   log_line("provostd " + std::string(version()) + " is ready");

@@ -4,12 +4,19 @@
 #include "base/hash.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "control/secrets/redaction/redactor.h"
 #include "harness/outcome.h"
+#include "harness/redaction.h"
 #include "harness/resolution.h"
 #include "verifier/verify.h"
 
 namespace provost {
 namespace {
+
+class StaleTicket : public Error {
+ public:
+  explicit StaleTicket(const std::string& message) : Error(ErrorKind::forbidden, message) {}
+};
 
 void audit(Services& services, const Identity& caller, std::string event, AuditDetails details) {
   details["subject"] = caller.subject();
@@ -21,9 +28,12 @@ void audit(Services& services, const Identity& caller, std::string event, AuditD
 [[noreturn]] void refuse_ticket(Services& services, const Identity& caller,
                                 const std::string& operation_id, const TicketRefusal& refusal) {
   audit(services, caller, "ticket.refused",
-        {{"operation_id", operation_id},
+        {{"operation_id", abbreviate(printable(operation_id), 128)},
          {"reason", std::string(name_of(refusal.fault))},
-         {"detail", refusal.detail}});
+         {"detail", abbreviate(refusal.detail, kibibyte)}});
+  if (refusal.fault == TicketFault::expired || refusal.fault == TicketFault::wrong_fingerprint) {
+    throw StaleTicket(refusal.message());
+  }
   throw Error(ErrorKind::forbidden, refusal.message());
 }
 
@@ -108,9 +118,14 @@ Authorization Gate::authorize(const Identity& caller, Proposal proposal) {
   }
   const Resolution resolution = understand(caller, proposal);
   Ruling ruling = decide(caller, proposal, resolution);
+  const SharedPatterns secrets = services_.secrets.patterns(caller.tenant);
+  std::vector<std::string> words = proposal.exec().argv;
+  for (std::string& word : words) {
+    word = redact(secrets, word);
+  }
   audit(services_, caller, ruling.ticket ? "ticket.issued" : "ticket.denied",
         {{"operation_id", proposal.operation_id},
-         {"command", abbreviate(printable(shell_words(proposal.exec().argv)), kibibyte)},
+         {"command", abbreviate(printable(shell_words(words)), kibibyte)},
          {"fingerprint", resolution.fingerprint},
          {"target", resolution.target},
          {"rule_id", ruling.decision.rule_id},
@@ -155,7 +170,7 @@ Resolution Gate::understand(const Identity& caller, const Proposal& proposal) {
     validate_check_pattern(check);
   }
   services_.refresh_policy();
-  return resolve(caller, proposal, services_.provider);
+  return resolve(caller, proposal, services_);
 }
 
 Ruling Gate::decide(const Identity& caller, const Proposal& proposal,
@@ -181,6 +196,7 @@ Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resoluti
   const bool is_allowed = ruling.ticket.has_value();
   Operation operation =
       new_operation(caller, proposal, resolution, std::move(ruling), services_.provider);
+  redact_request(operation, services_.secrets.patterns(caller.tenant));
   const std::string id = operation.operation_id;
 
   // The synced commit before dispatch covers an allowed operation's entry too.
@@ -210,6 +226,10 @@ Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resoluti
   return {
       id, true,
       Admitted{std::move(proposal), std::move(resolution), std::move(operation), std::move(live)}};
+}
+
+bool is_stale_ticket(const std::exception& error) {
+  return dynamic_cast<const StaleTicket*>(&error) != nullptr;
 }
 
 CheckedTicket require_ticket(Services& services, const std::string& ticket, const Identity& caller,

@@ -47,6 +47,9 @@ class Gate {
   InFlight& in_flight_;
 };
 
+// Whether require_ticket() threw this for a reason that a new ticket would not have.
+bool is_stale_ticket(const std::exception& error);
+
 // Throws `forbidden`, and audits why, unless the ticket is good for exactly this.
 CheckedTicket require_ticket(Services& services, const std::string& ticket, const Identity& caller,
                              const std::string& operation_id, const Resolution& resolution);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "harness/check_world.h"
 #include "harness/outcome.h"
+#include "harness/redaction.h"
 #include "harness/resolution.h"
 #include "harness/saving.h"
 
@@ -59,6 +60,7 @@ std::shared_ptr<const Operation> Chain::run() {
   const bool may_run = step("route", Stage::channel, [&] { route(); }) &&
                        step("provision", Stage::readiness, [&] { provision(); }) &&
                        step("check_ticket", Stage::identity, [&] { check_ticket(); }) &&
+                       step("credentials", Stage::identity, [&] { issue_credentials(); }) &&
                        step("dispatch", Stage::action, [&] { record_intent(); });
   if (!may_run) {
     give_up_before_start();
@@ -91,7 +93,7 @@ bool Chain::step(const char* name, Stage stage, const std::function<void()>& wor
     const auto* known = dynamic_cast<const Error*>(&error);
     failure = failure_ = error.what();
     failure_may_pass_ = known == nullptr || known->kind() == ErrorKind::internal ||
-                        known->kind() == ErrorKind::unavailable;
+                        known->kind() == ErrorKind::unavailable || is_stale_ticket(error);
   }
   operation_.trace.push_back({name, stage, now(), failure});
   return !failure;
@@ -103,9 +105,15 @@ void Chain::route() {
     throw Error(ErrorKind::unsupported, "there is no provider `" + spec.provider + "`; there is `" +
                                             services_.provider.name() + "`");
   }
-  if (spec.network.level != NetworkLevel::none || !spec.network.allow.empty()) {
-    throw Error(ErrorKind::unsupported,
-                "network access is not available in this version; the only level is `none`");
+  // Also those of the checks, which would otherwise be missed only after the action has run.
+  for (const Grants* grants : proposal_.all_grants()) {
+    for (const std::string& name : grants->secret_names()) {
+      if (!resolution_.secret_ids.contains(name)) {
+        throw Error(ErrorKind::invalid, std::string("there is no secret ")
+                                            .append(name)
+                                            .append("; `provost secret set` stores one"));
+      }
+    }
   }
   for (const DeclaredCheck& declared : checks_) {
     if (spec.write && needs_base(declared.check)) {
@@ -126,12 +134,20 @@ void Chain::provision() {
   if (record.spec.workspace != resolution_.environment.workspace) {
     throw Error(ErrorKind::conflict, "the workspace's path has changed since the task began");
   }
-  Boundary boundary = environment().provision().boundary();
+  operation_.environment_id = record.environment_id;
+  const Grants& grants = resolution_.environment.grants;
+  environment().provision({&grants});
+  Boundary boundary = record.boundary;
+  if (const std::optional<std::uint64_t> rate = grants.network.bytes_per_second) {
+    boundary.limits.push_back({"bandwidth", format_size(*rate) + "/s", "the gateway"});
+  }
+  if (const std::optional<std::uint64_t> most = grants.network.max_bytes) {
+    boundary.limits.push_back({"transfer", format_size(*most), "the gateway"});
+  }
   boundary.limits.push_back(
       {"output", format_size(command_.output_limit), "the guest and the daemon"});
   boundary.limits.push_back(
       {"time", format_duration(command_.timeout), "the guest and the daemon"});
-  operation_.environment_id = record.environment_id;
   operation_.workspace = record.workspace;
   operation_.boundary = std::move(boundary);
 }
@@ -139,9 +155,15 @@ void Chain::provision() {
 // Time has passed since admission: the ticket may have expired or been revoked, and the
 // proposal's names may stand for something else.
 void Chain::check_ticket() {
-  const Resolution fresh = resolve(operation_.caller, proposal_, services_.provider);
+  const Resolution fresh = resolve(operation_.caller, proposal_, services_);
   ticket_ = require_ticket(services_, operation_.ticket.value_or(""), operation_.caller,
                            operation_.operation_id, fresh);
+}
+
+void Chain::issue_credentials() {
+  network_.emplace(services_, ticket_.value(), resolution_,
+                   spool_prefix(environment().record().environment_id, operation_));
+  session_ = network_->open(resolution_.environment.grants);
 }
 
 void Chain::record_intent() {
@@ -159,29 +181,44 @@ void Chain::record_intent() {
 
 // Takes the ticket so that no path without a checked one compiles.
 void Chain::execute(const CheckedTicket&) {
-  CommandLog& log = log_.emplace(services_.blobs,
-                                 spool_prefix(environment().record().environment_id, operation_));
+  CommandLog& log = log_.emplace(
+      services_.blobs, [this] { return secrets(); },
+      spool_prefix(environment().record().environment_id, operation_));
   const auto take_output = [&](Stream stream, std::string_view bytes) {
-    const BlobWriter& writer = log.append(stream, bytes);
-    live_->announce_output(stream, writer.descriptor(), writer.size());
+    if (const BlobWriter* writer = log.append(stream, bytes)) {
+      live_->announce_output(stream, writer->descriptor(), writer->size());
+    }
   };
   Sha256 input_hash;
   bool has_streamed_input = false;
   Ending ending;
   try {
-    ending = environment().provision().run(command_, {input_source(input_hash, has_streamed_input),
-                                                      take_output, &live_->interrupts()});
+    ending = run_in_session(
+        environment().provision(), command_,
+        {input_source(input_hash, has_streamed_input), take_output, &live_->interrupts()},
+        std::move(session_));
   } catch (const NotStarted&) {
     operation_.state = OperationState::not_executed;
     throw;
   }
   operation_.ended_at = now();
+  announce_output();
   ExecutionResult result = read_result(ending, log);
   if (has_streamed_input) {
     result.streamed_input_hash = input_hash.hash();
   }
   operation_.result = std::move(result);
   operation_.state = state_after(ending);
+}
+
+// With what the redactor has held back.
+void Chain::announce_output() {
+  log_->finish();
+  for (const Stream stream : both_streams) {
+    if (const BlobWriter* writer = log_->find(stream)) {
+      live_->announce_output(stream, writer->descriptor(), writer->size());
+    }
+  }
 }
 
 InputSource Chain::input_source(Sha256& hash, bool& has_bytes) {
@@ -208,11 +245,12 @@ void Chain::save() {
     if (!operation_.ended_at) {
       throw Error("its processes may still be running");
     }
-    workspace_ = save_workspace(operation_, checks_, environment(), services_.blobs);
+    workspace_ = save_workspace(operation_, checks_, environment(), services_);
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
   if (log_) {
+    announce_output();
     save_output(operation_, *log_);
   }
   if (failure) {
@@ -228,6 +266,8 @@ void Chain::record_result() {
   Transaction transaction = services_.database.begin(Durability::deferred);
   Operation so_far = operation_;
   so_far.state = state_in_ledger();
+  so_far.network_events = network_->events();
+  redact_findings(so_far, secrets());
   services_.ledger.amend(transaction, so_far);
   transaction.commit();
 }
@@ -242,16 +282,21 @@ OperationState Chain::state_in_ledger() {
 }
 
 void Chain::judge() {
-  CheckWorld world(services_, operation_, resolution_.environment, command_, live_->interrupts());
+  live_->interrupts().pass_only_ending_signals();
+  CheckWorld world(services_, operation_, resolution_.environment, command_, live_->interrupts(),
+                   network_.value());
   Verification verification = verify(operation_, workspace_, checks_, world);
   operation_.verdict = verification.verdict;
   operation_.checks = std::move(verification.checks);
   operation_.evidence = std::move(verification.evidence);
+  const std::size_t first_of_checks = operation_.artifacts.size();
   append(operation_.artifacts, std::move(verification.artifacts));
+  warn_of_withheld(operation_, first_of_checks);
   append(operation_.warnings, std::move(verification.warnings));
 }
 
 void Chain::give_up_before_start() {
+  session_.reset();
   const bool was_cancelled = live_->interrupts().cancelled();
   operation_.state = was_cancelled ? OperationState::cancelled : OperationState::not_executed;
   operation_.started_at.reset();
@@ -278,12 +323,18 @@ void Chain::give_up_on_result() {
 
 std::shared_ptr<const Operation> Chain::finish() {
   services_.faults.reach("record");
+  if (network_) {
+    operation_.network_events = network_->events();
+  }
   Transaction transaction = services_.database.begin(Durability::synced);
-  if (environment_ && environment().record().state == EnvironmentState::quarantined) {
+  if (environment_ && environment().record().problem) {
     services_.environments.save(transaction, environment().record());
   }
   record_outcome(services_, transaction, state_in_ledger(), operation_);
   transaction.commit();
+  if (network_) {
+    network_->forget_journal();
+  }
   return std::make_shared<const Operation>(std::move(operation_));
 }
 

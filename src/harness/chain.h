@@ -10,6 +10,7 @@
 #include "execution/channels/shell/command_log.h"
 #include "harness/admission.h"
 #include "harness/held_environment.h"
+#include "harness/operation_network.h"
 #include "verifier/verify.h"
 
 namespace provost {
@@ -32,6 +33,7 @@ class Chain {
   void route();
   void provision();
   void check_ticket();
+  void issue_credentials();
   void record_intent();
   void execute(const CheckedTicket& ticket);
   void save();
@@ -44,6 +46,8 @@ class Chain {
 
   OperationState state_in_ledger();
   HeldEnvironment& environment() { return environment_.value(); }
+  SharedPatterns secrets() const { return services_.secrets.patterns(operation_.caller.tenant); }
+  void announce_output();
   InputSource input_source(Sha256& hash, bool& has_bytes);
 
   Services& services_;
@@ -58,6 +62,8 @@ class Chain {
 
   OperationState stored_state_ = OperationState::authorized;
   std::optional<CheckedTicket> ticket_;
+  std::optional<OperationNetwork> network_;
+  std::unique_ptr<GatewaySession> session_;  // the action's, until it is dispatched
   std::optional<CommandLog> log_;
   WorkspaceFindings workspace_;
   std::string failure_;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "control/artifacts/artifacts.h"
+#include "control/secrets/sealed_blobs.h"
 #include "execution/channels/shell/own_programs.h"
 #include "harness/held_environment.h"
 #include "harness/saving.h"
@@ -10,20 +11,23 @@ namespace provost {
 
 class CheckWorld::Site : public CheckSite {
  public:
-  Site(CheckWorld& world, const CommandCheck& check, std::size_t check_number,
-       const EnvironmentSpec& spec)
+  Site(CheckWorld& world, const CommandCheck& check, std::size_t check_number, EnvironmentSpec spec)
       : world_(world),
+        spec_(std::move(spec)),
+        own_grants_(check.grants),
+        number_(check_number),
         environment_(world.services_,
-                     HeldEnvironment::new_record(world.operation_, spec, Purpose::check)),
+                     HeldEnvironment::new_record(world.operation_, spec_, Purpose::check)),
         folder_("checks/" + std::to_string(check_number) + "/"),
         timeout_(check.timeout.value_or(world.action_.timeout)),
         restricted_(!check.files.empty()) {
-    Environment& sandbox = environment_.provision();
+    Environment& sandbox = environment_.provision({&spec_.grants});
     Transaction transaction = world.services_.database.begin(Durability::deferred);
     world.services_.environments.save(transaction, environment_.record());
     transaction.commit();
     if (const Artifact* patch = world.operation_.find_artifact(ArtifactKind::patch)) {
-      apply_patch_in(sandbox, world.services_.blobs.open_checked(patch->content_hash).get());
+      apply_patch_in(sandbox,
+                     open_content(world.services_.blobs, world.services_.secrets, *patch).get());
     }
   }
 
@@ -36,14 +40,20 @@ class CheckWorld::Site : public CheckSite {
   Ran run(const std::string& shell_command, const std::string& log_name) override {
     Command command = world_.action_;
     command.argv = {"/bin/sh", "-c", shell_command};
-    command.env = environment_.record().spec.env;
-    command.cwd = environment_.record().spec.cwd;
+    command.env = spec_.env;
+    command.cwd = spec_.cwd;
     command.timeout = timeout_;
-    CommandLog log(world_.services_.blobs);
+    CommandLog log(world_.services_.blobs, [this] {
+      return world_.services_.secrets.patterns(world_.operation_.caller.tenant);
+    });
     const CommandLinks links{
         .output = [&](Stream stream, std::string_view bytes) { log.append(stream, bytes); },
         .interrupts = &world_.interrupts_};
-    Ran ran{read_result(environment_.provision().run(command, links), log)};
+    const Grants& grants = log_name == "command" ? own_grants_ : spec_.grants;
+    const Ending ending = run_in_session(environment_.provision(), std::move(command), links,
+                                         world_.network_.open(grants, number_));
+    log.finish();
+    Ran ran{read_result(ending, log)};
     if (world_.interrupts_.asked_to_end() && !ran.result.ending.succeeded()) {
       ran.result.ending.reason = EndReason::cancelled;
     }
@@ -51,6 +61,7 @@ class CheckWorld::Site : public CheckSite {
       if (BlobWriter* writer = log.find(stream)) {
         const std::string name = log_name + "." + std::string(name_of(stream)) + ".log";
         ran.logs.push_back(artifact_of(writer->commit(), ArtifactKind::check_log, name));
+        log.note_scan(stream, ran.logs.back());
         excerpt_of(ran.result, stream).artifact_id = ran.logs.back().artifact_id;
       }
     }
@@ -59,9 +70,9 @@ class CheckWorld::Site : public CheckSite {
 
   Kept collect(const std::vector<std::string>& artifact_patterns,
                const std::vector<std::string>& junit_patterns) override {
-    Collection collection = collect_from(environment_.provision(),
-                                         {.artifacts = artifact_patterns, .junit = junit_patterns},
-                                         world_.services_.blobs);
+    Collection collection = collect_from(
+        environment_.provision(), {.artifacts = artifact_patterns, .junit = junit_patterns},
+        world_.services_.blobs, world_.services_.secrets, world_.operation_.caller.tenant);
     Kept kept{.tests = collection.summary.tests,
               .warnings = std::move(collection.summary.warnings)};
     for (const auto& [item, blob] : collection.blobs) {
@@ -79,6 +90,9 @@ class CheckWorld::Site : public CheckSite {
   }
 
   CheckWorld& world_;
+  EnvironmentSpec spec_;  // its grants are those of the set-up
+  const Grants& own_grants_;
+  std::size_t number_;
   HeldEnvironment environment_;
   std::string folder_;
   Duration timeout_;
@@ -86,7 +100,8 @@ class CheckWorld::Site : public CheckSite {
 };
 
 Descriptor CheckWorld::open(const Artifact& artifact) {
-  return services_.blobs.open(artifact.content_hash);
+  return artifact.sealed_hash ? open_content(services_.blobs, services_.secrets, artifact)
+                              : services_.blobs.open(artifact.content_hash);
 }
 
 std::unique_ptr<CheckSite> CheckWorld::fresh_site(const CommandCheck& check,
@@ -96,13 +111,17 @@ std::unique_ptr<CheckSite> CheckWorld::fresh_site(const CommandCheck& check,
     throw Error("the operation was interrupted");
   }
   EnvironmentSpec spec = spec_;
+  spec.grants = check.grants;
   // Policy's checks come after the caller's. The caller's variables and folder could change
   // what their commands mean.
   if (check_number > operation_.proposal.checks.size()) {
     spec.env.clear();
     spec.cwd.clear();
+  } else if (!check.setup.empty() && !check.grants.network.stated_level &&
+             check.grants.network.allow.empty()) {
+    spec.grants.network = spec_.grants.network;
   }
-  return std::make_unique<Site>(*this, check, check_number, spec);
+  return std::make_unique<Site>(*this, check, check_number, std::move(spec));
 }
 
 }  // namespace provost

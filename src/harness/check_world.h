@@ -2,6 +2,7 @@
 #pragma once
 
 #include "contract/operation.h"
+#include "harness/operation_network.h"
 #include "harness/services.h"
 #include "verifier/world.h"
 
@@ -11,12 +12,13 @@ class CheckWorld : public World {
  public:
   // `action` is how the action was run; the caller's checks are run in the same way.
   CheckWorld(Services& services, const Operation& operation, const EnvironmentSpec& spec,
-             const Command& action, Interrupts& interrupts)
+             const Command& action, Interrupts& interrupts, OperationNetwork& network)
       : services_(services),
         operation_(operation),
         spec_(spec),
         action_(action),
-        interrupts_(interrupts) {}
+        interrupts_(interrupts),
+        network_(network) {}
 
   Descriptor open(const Artifact& artifact) override;
   std::unique_ptr<CheckSite> fresh_site(const CommandCheck& check,
@@ -30,6 +32,7 @@ class CheckWorld : public World {
   const EnvironmentSpec& spec_;
   const Command& action_;
   Interrupts& interrupts_;
+  OperationNetwork& network_;
 };
 
 }  // namespace provost

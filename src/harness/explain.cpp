@@ -60,7 +60,7 @@ void read_admission(const Operation& operation, Stages& stages) {
   }
   if (dispatched) {
     stages.pass(Stage::identity, "the ticket was good for " + operation.caller.subject());
-    const NetworkLevel level = operation.proposal.environment.network.level;
+    const NetworkLevel level = operation.proposal.environment.grants.network.level();
     stages.pass(Stage::network, "network: " + std::string(name_of(level)));
   }
 }
@@ -69,6 +69,13 @@ bool ended_as_expected(const Operation& operation, const Ending& ending) {
   return ending.succeeded() || std::ranges::any_of(operation.checks, [](const CheckResult& check) {
            return check.type == ExitCodeCheck::type && check.status == CheckStatus::passed;
          });
+}
+
+const NetworkEvent* first_network_trouble(const Operation& operation) {
+  const auto found = std::ranges::find_if(operation.network_events, [](const NetworkEvent& event) {
+    return !event.check && !event.reason.empty();
+  });
+  return found == operation.network_events.end() ? nullptr : &*found;
 }
 
 void read_action(const Operation& operation, Stages& stages) {
@@ -88,7 +95,13 @@ void read_action(const Operation& operation, Stages& stages) {
   }
   const std::string lines = key_lines(*operation.result);
   stages.fail(Stage::action, lines.empty() ? ended : ended + ": " + lines);
-  if (ending.network_attempts > 0) {
+  if (const NetworkEvent* event = first_network_trouble(operation)) {
+    stages.fail(Stage::network,
+                event->host + ":" + std::to_string(event->port) +
+                    (event->allowed ? " was allowed, but "
+                                    : " was blocked by " + quote(event->rule) + ": ") +
+                    event->reason + "; the command then failed");
+  } else if (ending.network_attempts > 0) {
     stages.fail(Stage::network, "the command made " + count_of(ending.network_attempts, "attempt") +
                                     " to reach the network, which is off, and then failed");
   }
@@ -154,6 +167,15 @@ std::string advice_on_action(const Operation& operation) {
   }
 }
 
+std::string advice_on_network(const Operation& operation) {
+  const NetworkEvent* event = first_network_trouble(operation);
+  if (event == nullptr || event->hint.empty()) {
+    return "see network_events in `provost op show " + operation.operation_id + " --json`";
+  }
+  return event->hint + "; `provost policy suggest " + operation.operation_id +
+         "` gives rules for all that it tried";
+}
+
 std::string advice(Stage stage, const Operation& operation) {
   const std::string show = "`provost op show " + operation.operation_id + "`";
   switch (stage) {
@@ -166,7 +188,7 @@ std::string advice(Stage stage, const Operation& operation) {
     case Stage::identity:
       return "submit it again with a new operation id, which gets a new ticket";
     case Stage::network:
-      return "fetch what it needs beforehand, and put that in the workspace or pass it by --mount";
+      return advice_on_network(operation);
     case Stage::action:
       return advice_on_action(operation);
     case Stage::verification:

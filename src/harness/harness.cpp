@@ -6,11 +6,13 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/worker_pool.h"
+#include "control/policy/history.h"
 #include "harness/chain.h"
 #include "harness/explain.h"
 #include "harness/records.h"
 #include "harness/recovery.h"
 #include "harness/runs.h"
+#include "harness/suggestion.h"
 
 namespace provost {
 
@@ -154,7 +156,55 @@ Decision Harness::preview(const Identity& caller, const Proposal& proposal) {
   return parts_->gate.preview(caller, proposal);
 }
 
-void Harness::revoke_ticket(const Identity& caller, const std::string& nonce) {
+DestinationAnswer Harness::preview(const Identity& caller, const DestinationQuestion& question) {
+  Decision decision = preview(caller, question.proposal);
+  if (decision.effect != Effect::allow) {
+    return {question.destination,
+            decision.effect,
+            std::move(decision.rule_id),
+            std::move(decision.reason),
+            "",
+            std::move(decision.policy_version)};
+  }
+  return parts_->services.gateway.explain(caller.tenant, question.proposal.environment.grants,
+                                          question.destination);
+}
+
+NetworkSuggestion Harness::suggest_rules(const Identity& caller, const std::string& id) {
+  const Records& records = parts_->records;
+  std::vector<Operation> operations;
+  for (const OperationSummary& step : records.operations(caller, {.run_id = id, .limit = 1000})) {
+    operations.push_back(records.operation(caller, step.operation_id));
+  }
+  if (operations.empty()) {
+    operations.push_back(records.operation(caller, id));
+  }
+  NetworkSuggestion suggestion = provost::suggest_rules(operations);
+  suggestion.policy_exceptions = parts_->services.policy.edition()->exceptions;
+  return suggestion;
+}
+
+std::vector<PolicyChange> Harness::policy_history(const Identity& caller) {
+  if (caller.role != Role::owner) {
+    throw Error(ErrorKind::forbidden, "only the owner may read the policy's history");
+  }
+  parts_->services.refresh_policy();
+  return provost::policy_history(parts_->services.database);
+}
+
+Harness::Revoked Harness::revoke_ticket(const Identity& caller, const std::string& ticket) {
+  const auto read = parts_->services.ticket_checker.read(ticket);
+  if (const auto* refusal = std::get_if<TicketRefusal>(&read)) {
+    throw Error(ErrorKind::invalid, refusal->message());
+  }
+  const auto& claims = std::get<TicketClaims>(read);
+  if (claims.tenant != caller.tenant && caller.role != Role::owner) {
+    throw Error(ErrorKind::not_found, "there is no such ticket");
+  }
+  return revoke_nonce({claims.tenant, caller.user, caller.role}, claims.nonce);
+}
+
+Harness::Revoked Harness::revoke_nonce(const Identity& caller, const std::string& nonce) {
   require_right_to_stop(caller);
   Services& services = parts_->services;
   Transaction transaction = services.database.begin();
@@ -169,6 +219,7 @@ void Harness::revoke_ticket(const Identity& caller, const std::string& nonce) {
   if (operation_id) {
     parts_->begin_cancel(caller.tenant, *operation_id);
   }
+  return {nonce, operation_id};
 }
 
 std::shared_ptr<LiveOperation> Harness::follow(const Identity& caller,

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "contract/diagnosis.h"
+#include "contract/network_report.h"
 #include "contract/task.h"
 #include "harness/live_operation.h"
 
@@ -54,8 +55,21 @@ class Harness {
   // What policy would say. Records nothing.
   Decision preview(const Identity& caller, const Proposal& proposal);
 
-  // The ticket with this nonce is refused from now on, and work that runs under it is cancelled.
-  void revoke_ticket(const Identity& caller, const std::string& nonce);
+  // What the gateway would do with a connection of the proposal's action. Sends nothing.
+  DestinationAnswer preview(const Identity& caller, const DestinationQuestion& question);
+  // `id` is a Run's or an operation's.
+  NetworkSuggestion suggest_rules(const Identity& caller, const std::string& id);
+  // For the owner, since it spans all tenants.
+  std::vector<PolicyChange> policy_history(const Identity& caller);
+
+  // The ticket is refused from now on, and work that runs under it is cancelled. A nonce is looked
+  // for in the caller's tenant; a whole ticket names its own, which only the owner may cross into.
+  struct Revoked {
+    std::string nonce;
+    std::optional<std::string> operation_id;  // of the operation that it has admitted
+  };
+  Revoked revoke_nonce(const Identity& caller, const std::string& nonce);
+  Revoked revoke_ticket(const Identity& caller, const std::string& ticket);
 
   // A running or a finished operation. Throws `not_found`.
   std::shared_ptr<LiveOperation> follow(const Identity& caller, const std::string& operation_id);

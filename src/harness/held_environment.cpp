@@ -2,6 +2,8 @@
 
 #include "base/ids.h"
 #include "base/log.h"
+#include "execution/gateway/gateway.h"
+#include "harness/redaction.h"
 
 namespace provost {
 namespace {
@@ -14,6 +16,12 @@ BaseKind base_of(const EnvironmentSpec& spec) {
 }
 
 }  // namespace
+
+// Variables and rules reach a command by another way, so the record can do without their text.
+HeldEnvironment::HeldEnvironment(Services& services, EnvironmentRecord record)
+    : services_(services), record_(std::move(record)) {
+  redact_spec(record_.spec, services_.secrets.patterns(record_.tenant));
+}
 
 HeldEnvironment::~HeldEnvironment() {
   try {
@@ -38,12 +46,13 @@ EnvironmentRecord HeldEnvironment::new_record(const Operation& operation,
           .created_at = now()};
 }
 
-Environment& HeldEnvironment::provision() {
+Environment& HeldEnvironment::provision(const std::vector<const Grants*>& grants) {
   if (environment_) {
     return *environment_;
   }
   try {
-    environment_ = services_.provider.create(record_.environment_id, record_.spec);
+    environment_ = services_.provider.create(record_.environment_id, record_.spec,
+                                             services_.gateway.set_up_for(record_.tenant, grants));
   } catch (const std::exception& error) {
     record_.state = EnvironmentState::failed;
     record_.problem = error.what();
@@ -52,6 +61,7 @@ Environment& HeldEnvironment::provision() {
   record_.state = EnvironmentState::ready;
   record_.ready_at = record_.ready_at.value_or(now());
   record_.boundary = environment_->boundary();
+  record_.boundary.network = record_.spec.grants.network.level();
   return *environment_;
 }
 

@@ -14,8 +14,7 @@ namespace provost {
 class HeldEnvironment {
  public:
   // Starts nothing yet.
-  HeldEnvironment(Services& services, EnvironmentRecord record)
-      : services_(services), record_(std::move(record)) {}
+  HeldEnvironment(Services& services, EnvironmentRecord record);
   HeldEnvironment(const HeldEnvironment&) = delete;
   HeldEnvironment& operator=(const HeldEnvironment&) = delete;
   ~HeldEnvironment();
@@ -25,8 +24,8 @@ class HeldEnvironment {
 
   const EnvironmentRecord& record() const { return record_; }
 
-  // Ready, starting it first if need be.
-  Environment& provision();
+  // Ready, starting it first if need be, for commands with these grants.
+  Environment& provision(const std::vector<const Grants*>& grants = {});
 
   // Ends its processes from outside. Throws unless they are then seen to be gone.
   void stop();

@@ -16,6 +16,7 @@ constexpr std::size_t usable_size = largest_observation - 64;
 constexpr std::size_t longest_summary = 500;
 constexpr std::size_t longest_sentence = 800;
 constexpr std::size_t longest_name = 256;
+constexpr std::size_t most_network_warnings = 5;
 // Changes, artifacts and warnings each get a share, which is halved until everything fits. Output
 // is cut only when the share is down to `fair_share`, and never to less than `least_output`.
 constexpr std::size_t largest_share = largest_observation;
@@ -69,7 +70,9 @@ std::string describe_outcome(const Operation& operation, const std::string& with
                        operation.reason);
   }
   if (ending.network_attempts > 0) {
-    text += " after trying to use the network, which is off";
+    text += operation.proposal.environment.grants.has_network()
+                ? " after a connection or request was blocked"
+                : " after trying to use the network, which is off";
   }
   return text + describe_verdict(operation, *operation.result);
 }
@@ -160,6 +163,33 @@ void add_artifacts(const Operation& operation, std::size_t room, Observation& ob
                                        [](const Artifact* kept) { return ArtifactRef::to(*kept); });
 }
 
+// What a check with acceptance files tried could spell those out.
+bool may_be_shown(const Operation& operation, const NetworkEvent& event) {
+  return !event.check || (*event.check <= operation.checks.size() &&
+                          !operation.checks[*event.check - 1].restricted);
+}
+
+void add_network(const Operation& operation, std::size_t room, Observation& observation) {
+  std::vector<BlockedConnection> blocked;
+  std::vector<std::string> failures;
+  for (const NetworkEvent& event : operation.network_events) {
+    if (!may_be_shown(operation, event)) {
+      continue;
+    }
+    const std::string failure = event.host + ":" + std::to_string(event.port) + ": " + event.reason;
+    if (!event.allowed) {
+      blocked.push_back({event.host, event.port, event.method, event.path, event.rule,
+                         event.policy_version, event.reason, event.hint});
+    } else if (!event.reason.empty() && failures.size() < most_network_warnings &&
+               std::ranges::count(failures, failure) == 0) {
+      failures.push_back(failure);
+    }
+  }
+  take(failures, room, observation.warnings, std::identity());
+  note_omitted(take(blocked, room, observation.blocked, std::identity()), "blocked connection",
+               observation);
+}
+
 void add_warnings(const Operation& operation, std::size_t room, Observation& observation) {
   if (operation.boundary) {
     for (const Limit& limit : operation.boundary->limits) {
@@ -215,6 +245,7 @@ Observation outline(const Operation& operation, std::size_t share) {
       take(operation.changes, share, observation.changes, std::identity());
   add_artifacts(operation, share, observation);
   add_warnings(operation, share, observation);
+  add_network(operation, share, observation);
   add_checks(operation.checks, 5 * share, observation);
   return observation;
 }

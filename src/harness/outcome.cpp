@@ -1,5 +1,6 @@
 #include "harness/outcome.h"
 
+#include "harness/redaction.h"
 #include "verifier/receipt.h"
 
 namespace provost {
@@ -14,6 +15,7 @@ void add_receipt(Services& services, Transaction& transaction, const Operation& 
 void record_outcome(Services& services, Transaction& transaction, OperationState from,
                     Operation& operation) {
   operation.finished_at = now();
+  redact_findings(operation, services.secrets.patterns(operation.caller.tenant));
   add_receipt(services, transaction, operation,
               services.ledger.advance(transaction, from, operation));
 }

@@ -54,6 +54,12 @@ Operation as_seen_by(const Identity& caller, Operation operation) {
       check.detail = "the details are withheld, because this check uses acceptance files";
     }
   }
+  // A check that has no result yet may turn out to be restricted.
+  std::erase_if(operation.network_events, [&](const NetworkEvent& event) {
+    return caller.role == Role::agent && event.check &&
+           (*event.check > operation.checks.size() ||
+            operation.checks[*event.check - 1].restricted);
+  });
   return operation;
 }
 

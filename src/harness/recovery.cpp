@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/log.h"
+#include "harness/operation_network.h"
 #include "harness/outcome.h"
 #include "harness/saving.h"
 
@@ -15,6 +16,7 @@ void salvage(Services& services, Operation& operation, HeldEnvironment& environm
   try {
     environment.stop();
     operation.ended_at = now();
+    operation.network_events = recover_network_events(services.blobs, prefix);
     for (const Stream stream : both_streams) {
       if (const auto blob = services.blobs.adopt(CommandLog::spool_name(prefix, stream))) {
         add_output_artifact(operation, stream, *blob);
@@ -23,7 +25,7 @@ void salvage(Services& services, Operation& operation, HeldEnvironment& environm
     if (!services.provider.find_files(environment.record().environment_id)) {
       throw Error("the environment ended with the daemon");
     }
-    save_workspace(operation, {}, environment, services.blobs);
+    save_workspace(operation, {}, environment, services);
   } catch (const std::exception& error) {
     operation.trace.push_back({"save", Stage::artifacts, now(), error.what()});
     keep_unsaved(operation, environment, error.what());
@@ -48,6 +50,19 @@ void settle(Services& services, Operation operation) {
     operation.evidence = {execution_evidence(operation)};
     operation.verdict = verdict_without_checking(operation);
     operation.warnings.emplace_back("the daemon stopped before it had recorded a verdict");
+    const std::string environment_id = operation.environment_id.value_or("");
+    // The journal also has what the checks tried.
+    std::vector<NetworkEvent> journal =
+        recover_network_events(services.blobs, spool_prefix(environment_id, operation));
+    std::ranges::copy_if(journal, std::back_inserter(operation.network_events),
+                         [](const NetworkEvent& event) { return event.check.has_value(); });
+    // All that it left is saved, so there is nothing to keep it in quarantine for.
+    if (auto record = services.environments.find(operation.caller.tenant, environment_id);
+        record && record->state == EnvironmentState::quarantined) {
+      record->state = EnvironmentState::stopped;
+      record->problem.reset();
+      environment.emplace(services, std::move(*record));
+    }
   } else {
     operation.state = OperationState::unknown;
     operation.reason =

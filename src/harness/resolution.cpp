@@ -47,8 +47,21 @@ std::string as_text(const std::string& path) {
   return printable(escaped);
 }
 
+void add_secrets(const Grants& grants, std::vector<std::string>& scope) {
+  for (const auto& [prefix, names] :
+       {std::pair{"secret:", &grants.secrets}, std::pair{"ssh-key:", &grants.ssh_keys},
+        std::pair{"unsafe-expose-secret:", &grants.exposed_secrets}}) {
+    for (const std::string& name : *names) {
+      scope.push_back(prefix + name);
+    }
+  }
+}
+
+// The rules themselves are bound through the request's hash, so that a ticket stays small.
 std::vector<std::string> scope_of(const EnvironmentSpec& spec) {
-  std::vector<std::string> scope{"exec", "network:" + std::string(name_of(spec.network.level))};
+  std::vector<std::string> scope{"exec",
+                                 "network:" + std::string(name_of(spec.grants.network.level()))};
+  add_secrets(spec.grants, scope);
   if (!spec.workspace.empty()) {
     scope.push_back((spec.write ? "write:" : "read:") + as_text(spec.workspace));
   }
@@ -60,9 +73,9 @@ std::vector<std::string> scope_of(const EnvironmentSpec& spec) {
 
 }  // namespace
 
-Resolution resolve(const Identity& caller, const Proposal& proposal, Provider& provider) {
+Resolution resolve(const Identity& caller, const Proposal& proposal, Services& services) {
   Resolution resolution{.request_hash = request_hash(proposal),
-                        .template_digest = provider.template_digest(proposal.environment),
+                        .template_digest = services.provider.template_digest(proposal.environment),
                         .environment = proposal.environment};
   EnvironmentSpec& spec = resolution.environment;
   if (!prohibit_caller(caller, spec)) {
@@ -70,7 +83,16 @@ Resolution resolve(const Identity& caller, const Proposal& proposal, Provider& p
   }
   resolution.target = "workspace:" + (spec.workspace.empty() ? "empty" : as_text(spec.workspace));
   resolution.scope = scope_of(spec);
+  json::object secret_ids;
+  for (const Grants* grants : proposal.all_grants()) {
+    for (const std::string& name : grants->secret_names()) {
+      if (const std::optional<SecretRecord> secret = services.secrets.find(caller.tenant, name)) {
+        secret_ids[name] = resolution.secret_ids[name] = secret->secret_id;
+      }
+    }
+  }
   const json::object bound{
+      {"secrets", secret_ids},
       {"version", 1},
       {"request_hash", resolution.request_hash},
       {"template_digest", resolution.template_digest},

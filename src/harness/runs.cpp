@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/ids.h"
 #include "contract/json.h"
+#include "control/secrets/redaction/redactor.h"
 #include "harness/observe.h"
 #include "harness/records.h"
 #include "verifier/verify.h"
@@ -92,7 +93,7 @@ RunReport run_steps(Services& services, const Identity& caller, Task task,
       .run_id = task.run_id, .caller = caller, .task_hash = hash_of(task), .created_at = now()};
   for (const TaskStep& step : task.steps) {
     std::ranges::for_each(step.checks, validate_check_pattern);
-    run.steps.push_back({step.name});
+    run.steps.push_back({redact(services.secrets.patterns(caller.tenant), step.name)});
   }
   if (!begin(services, run)) {
     const std::optional<RunCheckpoint> first = services.runs.find(caller.tenant, run.run_id);

@@ -11,6 +11,8 @@
 
 namespace provost {
 
+class Gateway;
+
 struct Services {
   Database& database;
   BlobStore& blobs;
@@ -23,16 +25,18 @@ struct Services {
   AuditLog& audit;
   const AuditAnchors& anchors;
   Tokens& tokens;
+  SecretStore& secrets;
   const SigningKey& receipt_key;
   const std::vector<PublicKey>& public_keys;
 
   Provider& provider;
+  Gateway& gateway;
   const Faults& faults;
   // Called before each decision. Throws while the operator's rules cannot be read.
   std::function<void()> refresh_policy;
 
-  static Services of(ControlPlane& control, Provider& provider, const Faults& faults,
-                     std::function<void()> refresh_policy) {
+  static Services of(ControlPlane& control, Provider& provider, Gateway& gateway,
+                     const Faults& faults, std::function<void()> refresh_policy) {
     return {.database = control.database,
             .blobs = *control.blobs,
             .policy = control.policy,
@@ -44,9 +48,11 @@ struct Services {
             .audit = control.audit,
             .anchors = control.anchors,
             .tokens = control.tokens,
+            .secrets = control.secrets,
             .receipt_key = control.receipt_key,
             .public_keys = control.public_keys,
             .provider = provider,
+            .gateway = gateway,
             .faults = faults,
             .refresh_policy = std::move(refresh_policy)};
   }

@@ -107,7 +107,7 @@ class Trial {
       text.insert(0, text.empty() ? ending : ending + ": ");
     }
     if (result.ending.network_attempts > 0) {
-      text += " (it tried to use the network, and has none)";
+      text += " (it tried a connection that it is not allowed)";
     }
     return text;
   }

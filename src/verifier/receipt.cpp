@@ -1,5 +1,7 @@
 #include "verifier/receipt.h"
 
+#include "base/codec.h"
+#include "base/hash.h"
 #include "verifier/receipt_format/envelope.h"
 
 namespace provost {
@@ -45,6 +47,26 @@ std::optional<ReceiptResult> result_of(const Operation& operation) {
                        result.partial, result.streamed_input_hash};
 }
 
+std::vector<Grants> grants_of(const Operation& operation) {
+  std::vector<Grants> all;
+  for (const Grants* grants : operation.proposal.all_grants()) {
+    all.push_back(*grants);
+    all.back().network.stated_level = grants->network.level();
+  }
+  return all;
+}
+
+std::optional<ReceiptNetwork> network_of(const Operation& operation) {
+  if (operation.network_events.empty()) {
+    return std::nullopt;
+  }
+  ReceiptNetwork network{.events_hash = sha256(canonical_json(to_json(operation.network_events)))};
+  for (const NetworkEvent& event : operation.network_events) {
+    (event.allowed ? network.allowed : network.denied) += event.count;
+  }
+  return network;
+}
+
 // A receipt is made to be passed on, to agents too.
 std::vector<CheckResult> public_checks(std::vector<CheckResult> checks) {
   for (CheckResult& check : checks) {
@@ -70,6 +92,8 @@ ReceiptPredicate predicate_of(const Operation& operation, const ReceiptAuditHead
       .ticket_nonce = operation.ticket_nonce,
       .channel = operation.channel,
       .environment = environment_of(operation),
+      .grants = grants_of(operation),
+      .network = network_of(operation),
       .state = operation.state,
       .reason = operation.reason,
       .result = result_of(operation),

@@ -16,6 +16,7 @@ STATE_AFTER_CRASH = {
     "route": "not_executed",
     "provision": "not_executed",
     "check_ticket": "not_executed",
+    "credentials": "not_executed",
     "dispatch": "not_executed",
     "execute": "unknown",
     "save": "unknown",
@@ -224,9 +225,9 @@ def test_the_spare_sandbox_serves_once_and_goes_with_the_daemon(anyone, end):
 
     anyone.output("run", "--", "true")
     used = wait_for(spare, "a spare sandbox")
-    anyone.output("run", "--", "true")
-    wait_for(lambda: spare() not in (None, used), "another spare sandbox")
-    holdings = spare()
+    # A run that comes before the spare is ready does without it.
+    wait_for(lambda: anyone.output("run", "--", "true") or spare() != used, "its use")
+    holdings = wait_for(spare, "another spare sandbox")
     if end == "stop":
         anyone.output("daemon", "stop")
     else:

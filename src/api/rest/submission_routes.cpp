@@ -105,13 +105,13 @@ void issue_ticket(Call& call) {
 
 void revoke_ticket(Call& call) {
   const auto request = call.body<RevocationRequest>();
-  const std::optional<std::string> nonce =
-      request.ticket ? unchecked_claim(*request.ticket, "nonce") : request.nonce;
-  if (!nonce) {
-    throw Error(ErrorKind::invalid, "the ticket is not a JWS with a `nonce`");
-  }
-  call.backend.harness.revoke_ticket(call.caller, *nonce);
-  call.reply_json(json::object{{"nonce", *nonce}, {"revoked", true}});
+  Harness& harness = call.backend.harness;
+  const Harness::Revoked revoked =
+      request.ticket ? harness.revoke_ticket(call.caller, *request.ticket)
+                     : harness.revoke_nonce(call.caller, request.nonce.value_or(""));
+  call.reply_json(json::object{{"nonce", revoked.nonce},
+                               {"revoked", true},
+                               {"operation_id", to_json(revoked.operation_id)}});
 }
 
 void execute_ticket(Call& call) {
@@ -129,6 +129,18 @@ void execute_ticket(Call& call) {
 void preview_decision(Call& call) {
   const Decision decision = call.backend.harness.preview(call.caller, call.body<Proposal>());
   call.reply(as_seen_by(call.caller, decision));
+}
+
+void preview_destination(Call& call) {
+  call.reply(call.backend.harness.preview(call.caller, call.body<DestinationQuestion>()));
+}
+
+void suggest_rules(Call& call) {
+  call.reply(call.backend.harness.suggest_rules(call.caller, call.id));
+}
+
+void list_policy_versions(Call& call) {
+  call.reply(call.backend.harness.policy_history(call.caller));
 }
 
 void run_task(Call& call) {
@@ -167,6 +179,9 @@ std::vector<Route> submission_routes() {
       {"POST", "/v1/tickets/revoke", revoke_ticket},
       {"POST", "/v1/executions", execute_ticket, {"detach"}},
       {"POST", "/v1/policy/decisions", preview_decision},
+      {"POST", "/v1/policy/destinations", preview_destination},
+      {"GET", "/v1/policy/suggestions/{id}", suggest_rules},
+      {"GET", "/v1/policy/versions", list_policy_versions},
       {"POST", "/v1/runs", run_task, {"output"}},
       {"GET", "/v1/runs/{id}", report_run},
   };

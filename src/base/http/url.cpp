@@ -80,6 +80,22 @@ ServerUrl parse_server_url(std::string_view text) {
   return {address_of(url->authority(), text), std::move(prefix)};
 }
 
+WebUrl parse_web_url(std::string_view text) {
+  const auto url = urls::parse_uri(text);
+  const bool is_https = url && url->scheme_id() == urls::scheme::https;
+  if (!url || (!is_https && url->scheme_id() != urls::scheme::http) || url->has_fragment() ||
+      url->host_address().empty() ||
+      (url->has_port() && parse_number<std::uint16_t>(url->port()).value_or(0) == 0)) {
+    throw Error(ErrorKind::invalid, "expected a URL such as https://HOST[:PORT][/PATH]");
+  }
+  const std::uint16_t usual_port = is_https ? 443 : 80;
+  const std::string target(url->encoded_target());
+  return {is_https,
+          {url->host_address(), url->has_port() ? url->port_number() : usual_port},
+          url->userinfo(),
+          target.starts_with('/') ? target : "/" + target};
+}
+
 std::string percent_encode(std::string_view bytes) {
   return urls::encode(bytes, urls::unreserved_chars);
 }

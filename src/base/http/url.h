@@ -33,6 +33,15 @@ struct ServerUrl {
 // Takes http:// only.
 ServerUrl parse_server_url(std::string_view text);
 
+struct WebUrl {
+  bool is_https = false;
+  HostPort address;
+  std::string user_info;  // as in "user:password", decoded
+  std::string target;     // the path and the query, as they are sent
+};
+// Takes http:// and https://. Its errors do not quote the text, which may hold a password.
+WebUrl parse_web_url(std::string_view text);
+
 // For one path segment, query key or query value.
 std::string percent_encode(std::string_view bytes);
 

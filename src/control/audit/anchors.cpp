@@ -30,10 +30,17 @@ AuditAnchors::AuditAnchors(Database& database, const AuditLog& audit, std::strin
     : database_(database),
       audit_(audit),
       path_(std::move(path)),
+      folder_(open_folder(parent_of(path_))),
       saver_([this, interval](const std::stop_token& stop) { save_until(stop, interval); }) {}
 
 void AuditAnchors::save() {
   const std::scoped_lock lock(save_mutex_);
+  // A home that was deleted may have been made anew, and these heads would disown its log.
+  const auto ours = status_of(folder_.get(), ".");
+  const auto present = status_of(parent_of(path_) + "/.");
+  if (!ours || !present || ours->st_ino != present->st_ino) {
+    return;
+  }
   const HeadsByTenant old_anchors = read_anchors(path_);
   HeadsByTenant anchors = old_anchors;
   for (const AuditHead& head : audit_.signed_heads()) {

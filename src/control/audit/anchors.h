@@ -7,6 +7,7 @@
 #include <string>
 #include <thread>
 
+#include "base/descriptor.h"
 #include "base/time.h"
 #include "control/audit/audit_log.h"
 
@@ -35,6 +36,7 @@ class AuditAnchors {
   Database& database_;
   const AuditLog& audit_;
   std::string path_;
+  Descriptor folder_;
   std::mutex save_mutex_;
   std::jthread saver_;
 };

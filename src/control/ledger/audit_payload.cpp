@@ -24,6 +24,9 @@ void add_outcome(const Operation& operation, json::object& payload) {
     payload["result"] = to_json(operation.result->ending);
     field("stdin_hash", operation.result->streamed_input_hash);
   }
+  if (!operation.network_events.empty()) {
+    payload["network_events"] = to_json(operation.network_events, Emit::set_only);
+  }
   payload["checks"] = each_of(operation.checks, [](const CheckResult& check) {
     return json::object{{"type", check.type},
                         {"status", name_of(check.status)},
@@ -70,6 +73,7 @@ std::string admission_payload(const Operation& operation) {
   field("action", std::string(ExecAction::type));
   field("argv", operation.proposal.exec().argv);
   field("write", operation.proposal.environment.write, required);
+  Grants::describe(operation.proposal.environment.grants, field);
   field("target", operation.target);
   field("request_hash", operation.request_hash);
   field("fingerprint", operation.fingerprint);

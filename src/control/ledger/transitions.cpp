@@ -27,7 +27,7 @@ bool is_legal_transition(OperationState from, OperationState to) {
     case running:
       return is_one_of(to, {completed, not_executed, cancelling, cancelled, unknown});
     case cancelling:
-      return is_one_of(to, {cancelled, completed, unknown});
+      return is_one_of(to, {cancelled, completed, not_executed, unknown});
     case unknown:
       return is_one_of(to, {completed, not_executed, needs_human});
     case needs_human:

@@ -27,6 +27,26 @@ bool command_holds(const std::vector<std::string>& patterns, const Facts& facts)
          });
 }
 
+bool grants_hold(const Match& match, const Facts& facts) {
+  const auto has_level = [&](const Grants* grants) {
+    return holds(match.network, grants->network.level());
+  };
+  const auto has_secret = [&](const Grants* grants) {
+    return std::ranges::any_of(grants->secret_names(),
+                               [&](const std::string& name) { return holds(match.secret, name); });
+  };
+  return std::ranges::any_of(facts.grants, has_level) &&
+         (match.secret.empty() || std::ranges::any_of(facts.grants, has_secret));
+}
+
+Risk risk_of(const Grants& grants) {
+  if (!grants.exposed_secrets.empty()) {
+    return Risk::high;
+  }
+  const bool is_open = grants.network.level() == NetworkLevel::open;
+  return is_open || !grants.secret_names().empty() ? Risk::medium : Risk::low;
+}
+
 bool matches(const Match& match, const Facts& facts) {
   return holds(match.action, ExecAction::type) && holds(match.tenant, facts.caller.tenant) &&
          holds(match.user, facts.caller.user) && holds(match.role, facts.caller.role) &&
@@ -34,7 +54,7 @@ bool matches(const Match& match, const Facts& facts) {
          (!match.destructive || holds(match.destructive, facts.destructive() != nullptr)) &&
          (match.risk.empty() || holds(match.risk, facts.risk())) &&
          workspace_holds(match.workspace, facts.environment.workspace) &&
-         command_holds(match.command, facts);
+         command_holds(match.command, facts) && grants_hold(match, facts);
 }
 
 bool names_all_destructive(const std::vector<std::string>& patterns, const Facts& facts) {
@@ -57,6 +77,7 @@ void apply_list(const std::vector<Rule>& rules, const Facts& facts, RuleFindings
     if (!rule.require_checks.empty()) {
       findings.requiring.push_back(&rule);
     }
+    findings.granted.push_back(&rule.grant);
     const bool is_stronger =
         rule.effect && (findings.deciding == nullptr || rule.effect > findings.deciding->effect);
     if (is_stronger &&
@@ -74,10 +95,14 @@ const SeenCommand* Facts::destructive() const {
 }
 
 Risk Facts::risk() const {
+  Risk highest = environment.write ? Risk::medium : Risk::low;
   if (destructive() != nullptr) {
-    return environment.write ? Risk::high : Risk::medium;
+    highest = environment.write ? Risk::high : Risk::medium;
   }
-  return environment.write ? Risk::medium : Risk::low;
+  for (const Grants* asked : grants) {
+    highest = std::max(highest, risk_of(*asked));
+  }
+  return highest;
 }
 
 RuleFindings apply_rules(const RuleSet& rules, const Facts& facts) {

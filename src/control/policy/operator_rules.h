@@ -15,10 +15,12 @@ struct Facts {
   const Identity& caller;
   const EnvironmentSpec& environment;  // resolved
   std::vector<SeenCommand> commands;
+  std::vector<const Grants*> grants;
 
   // The first destructive command, or null.
   const SeenCommand* destructive() const;
-  // Medium if it is destructive or writes in place, and high if both.
+  // Medium if it is destructive, writes in place, uses a secret or has the open network. High if it
+  // is destructive in place, or is shown a secret's value.
   Risk risk() const;
 };
 
@@ -27,6 +29,7 @@ struct RuleFindings {
   const Rule* deciding = nullptr;
   // Every matching rule that requires checks.
   std::vector<const Rule*> requiring;
+  std::vector<const RuleGrant*> granted;
 };
 
 // A rule matches if any of the commands does. But it allows only if it also names every

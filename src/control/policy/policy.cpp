@@ -4,18 +4,15 @@
 #include <utility>
 
 #include "base/encoding.h"
-#include "base/hash.h"
+#include "base/error.h"
 #include "base/ids.h"
 #include "base/text.h"
-#include "contract/json.h"
+#include "control/policy/granting.h"
 #include "control/policy/operator_rules.h"
 #include "control/policy/ticket_format.h"
 
 namespace provost {
 namespace {
-
-// Goes up whenever a built-in rule changes what it decides.
-constexpr int builtin_rules_version = 1;
 
 Decision prohibited(Prohibition prohibition) {
   return {Effect::deny, std::move(prohibition.rule_id), std::move(prohibition.reason), Risk::high};
@@ -63,6 +60,11 @@ Decision by_rules(const RuleSet& rules, const Facts& facts) {
   const Rule* rule = findings.deciding;
   Decision decision =
       rule != nullptr && rule->effect ? by_rule(*rule, *rule->effect) : by_default(facts);
+  if (decision.effect != Effect::deny) {
+    if (auto missing = find_ungranted(facts.caller, facts.grants, findings.granted)) {
+      decision = {Effect::deny, std::move(missing->rule_id), std::move(missing->reason)};
+    }
+  }
   for (const Rule* requiring : findings.requiring) {
     if (decision.effect != Effect::deny) {
       add_required_checks(*requiring, facts, decision);
@@ -87,7 +89,7 @@ Decision judge(const ProtectedPaths& paths, const RuleSet& rules, const Identity
                                               " shells, wrappers or substitutions, so the rules "
                                               "cannot be applied to it; put it in a script file"});
   }
-  return by_rules(rules, {caller, resolved, std::move(*commands)});
+  return by_rules(rules, {caller, resolved, std::move(*commands), proposal.all_grants()});
 }
 
 }  // namespace
@@ -102,7 +104,7 @@ Policy::Policy(PolicySettings settings, SigningKey ticket_key, std::string audie
 
 Decision Policy::decide(const Identity& caller, const Proposal& proposal,
                         const Resolution& resolution) const {
-  const std::shared_ptr<const Edition> current = edition();
+  const std::shared_ptr<const PolicyEdition> current = edition();
   Decision decision =
       judge(protected_paths_, current->rules, caller, proposal, resolution.environment);
   decision.policy_version = current->version;
@@ -138,18 +140,19 @@ Ruling Policy::authorize(const Identity& caller, const Proposal& proposal,
 }
 
 void Policy::replace_rules(RuleSet rules) {
-  std::string hash = sha256(canonical_json(
-      json::object{{"builtin", builtin_rules_version}, {"rules", to_json(rules, Emit::set_only)}}));
-  auto replacement = std::make_shared<const Edition>(Edition{std::move(rules), std::move(hash)});
+  auto replacement = std::make_shared<const PolicyEdition>(std::move(rules));
   const std::scoped_lock lock(mutex_);
-  edition_ = std::move(replacement);
+  if (!edition_ || edition_->version != replacement->version ||
+      edition_->rules.network.upstream_proxy != replacement->rules.network.upstream_proxy) {
+    edition_ = std::move(replacement);
+  }
 }
 
 std::string Policy::version() const {
   return edition()->version;
 }
 
-std::shared_ptr<const Policy::Edition> Policy::edition() const {
+std::shared_ptr<const PolicyEdition> Policy::edition() const {
   const std::scoped_lock lock(mutex_);
   return edition_;
 }

@@ -10,8 +10,8 @@
 #include <string>
 
 #include "base/signing.h"
+#include "control/policy/edition.h"
 #include "control/policy/prohibitions.h"
-#include "control/policy/rule.h"
 
 namespace provost {
 
@@ -51,21 +51,17 @@ class Policy {
   // A hash of the built-in rules' version and the operator's rules.
   std::string version() const;
 
+  // The same object until the rules change.
+  std::shared_ptr<const PolicyEdition> edition() const;
+
  private:
-  struct Edition {
-    RuleSet rules;
-    std::string version;
-  };
-
-  std::shared_ptr<const Edition> edition() const;
-
   ProtectedPaths protected_paths_;
   Duration ticket_ttl_;
   SigningKey ticket_key_;
   std::string audience_;
 
   mutable std::mutex mutex_;
-  std::shared_ptr<const Edition> edition_;
+  std::shared_ptr<const PolicyEdition> edition_;
 };
 
 }  // namespace provost

@@ -6,6 +6,7 @@
 #include "base/glob.h"
 #include "base/text.h"
 #include "contract/json.h"
+#include "contract/network_rule.h"
 #include "contract/validation.h"
 
 namespace provost {
@@ -27,6 +28,8 @@ void validate_at(const Node& node, const auto& validate) {
 void validate_condition(std::string_view name, const std::string& value) {
   if (name == "tenant" || name == "user") {
     validate_name(value, "the name");
+  } else if (name == "secret") {
+    validate_secret_name(value);
   } else if (name == "action" && value != ExecAction::type) {
     refuse_input(in_backticks(value) + " is not one of: exec");
   } else if (value.empty()) {
@@ -99,7 +102,7 @@ std::string read_id(const Node& rule) {
 }
 
 Rule read_rule(const Node& node) {
-  node.allow_only(names("id", "match", "effect", "reason", "require_checks"));
+  node.allow_only(names("id", "match", "effect", "reason", "require_checks", "grant"));
   Rule rule{.id = read_id(node)};
   const std::optional<Node> match = node.find("match");
   if (!match) {
@@ -110,8 +113,9 @@ Rule read_rule(const Node& node) {
   field("effect", rule.effect);
   field("reason", rule.reason);
   field("require_checks", rule.require_checks);
-  if (!rule.effect && rule.require_checks.empty()) {
-    node.refuse("a rule needs an `effect` (allow, ask or deny), `require_checks`, or both");
+  field("grant", rule.grant);
+  if (!rule.effect && rule.require_checks.empty() && rule.grant.size() == 0) {
+    node.refuse("a rule needs an `effect` (allow, ask or deny), `require_checks` or a `grant`");
   }
   validate_at(node, [&] {
     validate_text(rule.reason, longest_text, "the reason");
@@ -121,6 +125,14 @@ Rule read_rule(const Node& node) {
 }
 
 }  // namespace
+
+void RuleGrant::validate() const {
+  validate_count(allow.size(), most_network_rules, "network rules");
+  parse_network_rules(allow);
+  for (const auto* list : {&secrets, &ssh_keys, &exposed_secrets}) {
+    std::ranges::for_each(*list, validate_secret_name);
+  }
+}
 
 std::vector<Rule> read_rules(const Node& list, const std::vector<Rule>& beside) {
   const std::vector<Node> nodes = list.items();

@@ -8,6 +8,7 @@
 
 #include "contract/decision.h"
 #include "contract/identity.h"
+#include "control/policy/network_settings.h"
 
 namespace provost {
 
@@ -25,6 +26,8 @@ struct Match {
   std::optional<bool> write;
   std::optional<bool> destructive;
   std::vector<Risk> risk;
+  std::vector<NetworkLevel> network;  // of the action or of a check
+  std::vector<std::string> secret;
 
   static void describe(auto& self, auto& field) {
     field("action", self.action);
@@ -36,15 +39,41 @@ struct Match {
     field("write", self.write);
     field("destructive", self.destructive);
     field("risk", self.risk);
+    field("network", self.network);
+    field("secret", self.secret);
+  }
+};
+
+// What a matching proposal may ask for. It gets only what it does ask for.
+struct RuleGrant {
+  std::vector<std::string> allow;
+  bool open = false;
+  std::vector<std::string> secrets;
+  std::vector<std::string> ssh_keys;
+  std::vector<std::string> exposed_secrets;
+
+  std::size_t size() const {
+    return allow.size() + (open ? 1 : 0) + secrets.size() + ssh_keys.size() +
+           exposed_secrets.size();
+  }
+
+  void validate() const;
+  static void describe(auto& self, auto& field) {
+    field("allow", self.allow);
+    field("open", self.open);
+    field("secrets", self.secrets);
+    field("ssh_keys", self.ssh_keys);
+    field("unsafe_expose_secrets", self.exposed_secrets);
   }
 };
 
 struct Rule {
   std::string id;
   Match match;
-  std::optional<Effect> effect;  // absent: the rule only adds checks
+  std::optional<Effect> effect;  // absent: the rule only adds checks or grants
   std::string reason;
   std::vector<Check> require_checks;
+  RuleGrant grant;
 
   static void describe(auto& self, auto& field) {
     field("id", self.id);
@@ -52,17 +81,14 @@ struct Rule {
     field("effect", self.effect);
     field("reason", self.reason);
     field("require_checks", self.require_checks);
+    field("grant", self.grant);
   }
 };
 
 struct RuleSet {
   std::vector<Rule> common;                              // for every tenant
   std::map<std::string, std::vector<Rule>> for_tenants;  // on top of those
-
-  static void describe(auto& self, auto& field) {
-    field("policy", self.common);
-    field("tenants", self.for_tenants);
-  }
+  NetworkSettings network;
 };
 
 // The ids of Provost's own rules start with this, and no others may.

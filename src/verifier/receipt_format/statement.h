@@ -89,6 +89,19 @@ struct ReceiptResult {
   }
 };
 
+// The events themselves may reveal acceptance files, so a receipt has their hash.
+struct ReceiptNetwork {
+  std::uint64_t allowed = 0;
+  std::uint64_t denied = 0;
+  std::string events_hash;  // over the RFC 8785 form of the operation's `network_events`
+
+  static void describe(auto& self, auto& field) {
+    field("allowed", self.allowed);
+    field("denied", self.denied);
+    field("events_hash", self.events_hash);
+  }
+};
+
 struct ReceiptPredicate {
   std::string operation_id;
   std::string run_id;
@@ -101,6 +114,8 @@ struct ReceiptPredicate {
   std::optional<std::string> ticket_nonce;
   std::string channel;
   std::optional<ReceiptEnvironment> environment;
+  std::vector<Grants> grants;  // the action's, then those of the caller's command checks
+  std::optional<ReceiptNetwork> network;
   OperationState state = OperationState::denied;
   std::optional<std::string> reason;
   std::optional<ReceiptResult> result;
@@ -126,6 +141,8 @@ struct ReceiptPredicate {
     field("ticket_nonce", self.ticket_nonce);
     field("channel", self.channel);
     field("environment", self.environment);
+    field("grants", self.grants);
+    field("network", self.network);
     field("state", self.state, required);
     field("reason", self.reason);
     field("result", self.result);

@@ -7,6 +7,7 @@
 
 #include <gmock/gmock.h>
 
+#include "execution/gateway/gateway.h"
 #include "harness/services.h"
 #include "support/error_from.h"
 #include "support/scratch_control.h"
@@ -30,7 +31,8 @@ class ScriptedProvider final : public Provider {
 
   std::string name() const override { return "local"; }
   std::string template_digest(const EnvironmentSpec&) override { return digest; }
-  std::unique_ptr<Environment> create(const std::string&, const EnvironmentSpec&) override {
+  std::unique_ptr<Environment> create(const std::string&, const EnvironmentSpec&,
+                                      const std::optional<NetworkSetUp>&) override {
     ++created;
     while_provisioning();
     return std::make_unique<Sandbox>(*this);
@@ -69,7 +71,8 @@ class HarnessTest : public testing::Test {
   ScratchControl control_;
   ScriptedProvider provider_;
   Faults faults_;
-  Services services_ = Services::of(*control_, provider_, faults_, [] {});
+  Gateway gateway_{control_->policy, [] {}, control_->secrets, ""};
+  Services services_ = Services::of(*control_, provider_, gateway_, faults_, [] {});
   Harness harness_{services_, [] { return ResourceBudget(); }};
   Identity owner_ = Identity::owner();
   Proposal proposal_{.operation_id = "op-1", .action = ExecAction{.argv = {"true"}}};

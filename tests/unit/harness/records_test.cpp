@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "control/artifacts/artifacts.h"
+#include "execution/gateway/gateway.h"
 #include "harness/administration.h"
 #include "harness/services.h"
 #include "support/error_from.h"
@@ -21,7 +22,8 @@ class ForbiddenProvider final : public Provider {
  public:
   std::string name() const override { refuse(); }
   std::string template_digest(const EnvironmentSpec&) override { refuse(); }
-  std::unique_ptr<Environment> create(const std::string&, const EnvironmentSpec&) override {
+  std::unique_ptr<Environment> create(const std::string&, const EnvironmentSpec&,
+                                      const std::optional<NetworkSetUp>&) override {
     refuse();
   }
   void stop(const std::string&) override { refuse(); }
@@ -39,7 +41,8 @@ class Callers : public testing::Test {
   ScratchControl control_;
   ForbiddenProvider provider_;
   Faults faults_;
-  Services services_ = Services::of(*control_, provider_, faults_, {});
+  Gateway gateway_{control_->policy, [] {}, control_->secrets, ""};
+  Services services_ = Services::of(*control_, provider_, gateway_, faults_, {});
 
   Identity owner_ = Identity::owner();
   Identity agent_{"shop", "ci", Role::agent};

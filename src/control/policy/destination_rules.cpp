@@ -1,0 +1,184 @@
+#include "control/policy/destination_rules.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "control/policy/address_classes.h"
+
+namespace provost {
+namespace {
+
+constexpr std::string_view private_rule = "builtin.private";
+constexpr std::string_view database_rule = "builtin.database-port";
+
+NetworkRuling deny(std::string_view rule, std::string reason, std::string hint = "") {
+  return {false, std::string(rule), std::move(reason), std::move(hint)};
+}
+
+// A range such as 0.0.0.0/0 takes private addresses in without naming them.
+bool names_private_addresses(const NetworkRule& rule) {
+  return rule.range() && (rule.range()->prefix == 128 || is_private(*rule.range()));
+}
+
+}  // namespace
+
+DestinationRules::DestinationRules(const NetworkPolicy& granted,
+                                   std::shared_ptr<const PolicyEdition> edition, std::string flag)
+    : level_(granted.level()),
+      rules_(parse_network_rules(granted.allow)),
+      edition_(std::move(edition)),
+      flag_(std::move(flag)) {}
+
+NetworkRuling DestinationRules::judge_name(const Host& host, std::uint16_t port) const {
+  if (std::optional<NetworkRuling> protection = find_protection(host, port)) {
+    return std::move(*protection);
+  }
+  const std::optional<IpRange> entry = edition_->find_host(host);
+  if (entry && entry->prefix == 128) {
+    if (auto protection = find_protection({entry->first.text(), entry->first}, port)) {
+      return std::move(*protection);
+    }
+  }
+  const std::vector<const NetworkRule*> rules = rules_for(host, port);
+  const auto whole = std::ranges::find(rules, false, &NetworkRule::is_for_requests);
+  if (whole != rules.end()) {
+    return {true, (*whole)->text()};
+  }
+  if (is_open_to(host, port) || !rules.empty()) {
+    return {true, is_open_to(host, port) ? std::string(open_network_rule) : rules.front()->text()};
+  }
+  if (level_ != NetworkLevel::open) {
+    return deny(default_deny_rule,
+                level_ == NetworkLevel::none ? "the network is off" : "no rule allows it",
+                hint_for(host, port));
+  }
+  return is_database_port(port) ? deny(database_rule, "a database's port needs a rule of its own",
+                                       hint_for(host, port))
+                                : deny(private_rule, "a private address needs a rule of its own",
+                                       hint_for(host, port));
+}
+
+std::optional<NetworkRuling> DestinationRules::object_to_address(const Host& host,
+                                                                 std::uint16_t port,
+                                                                 const IpAddress& address,
+                                                                 const OwnMachine& machine) const {
+  const IpAddress plain = address.unwrapped();
+  const Host dialled{address.text(), address};
+  for (const Host& form : {dialled, Host{plain.text(), plain}}) {
+    if (std::optional<NetworkRuling> protection = find_protection(form, port)) {
+      return protection;
+    }
+  }
+  const bool is_own = is_loopback(plain) || std::ranges::count(machine.addresses, plain) > 0;
+  if (is_own && port == machine.daemon_port) {
+    return deny("builtin.daemon", "it is Provost's own API");
+  }
+  if (is_unspecified(plain)) {
+    return deny(private_rule, dialled.text + " is no address of a server");
+  }
+  if ((is_own || is_private(plain)) && !is_named(host, port, address)) {
+    return deny(private_rule,
+                "its address " + dialled.text + " is private, and neither a rule nor " +
+                    "`network.hosts` in config.yaml names that",
+                hint_for(dialled, port));
+  }
+  return std::nullopt;
+}
+
+bool DestinationRules::is_for_requests_only(const Host& host, std::uint16_t port) const {
+  return !is_open_to(host, port) &&
+         std::ranges::all_of(rules_for(host, port), &NetworkRule::is_for_requests);
+}
+
+NetworkRuling DestinationRules::judge_request(const Host& host, std::uint16_t port,
+                                              const AskedRequest& request) const {
+  if (!is_for_requests_only(host, port)) {
+    return judge_name(host, port);
+  }
+  const RequestPath path(request.path);
+  const std::vector<const NetworkRule*> rules = rules_for(host, port);
+  const NetworkRule* first = nullptr;
+  for (const std::string& method : request.methods) {
+    const auto found = std::ranges::find_if(rules, [&](const NetworkRule* rule) {
+      return rule->permits_method(method) && rule->permits_path(path);
+    });
+    if (found != rules.end()) {
+      first = first == nullptr ? *found : first;
+    } else if (path.readings().size() != 1) {
+      return deny(default_deny_rule,
+                  "servers read this path in different ways, and no rule " +
+                      std::string("allows it in all of them"),
+                  hint_for(host, port, method));
+    } else {
+      return deny(default_deny_rule,
+                  first == nullptr
+                      ? "no rule allows this request"
+                      : "a server may take it for " + method + ", which no rule allows",
+                  hint_for(host, port, method, request.path));
+    }
+  }
+  return first == nullptr ? deny(default_deny_rule, "it has no method")
+                          : NetworkRuling{true, first->text()};
+}
+
+std::string DestinationRules::hint_for(const Host& host, std::uint16_t port,
+                                       std::string_view method, std::string_view path) const {
+  // After an address, a path such as /24 would be read as the length of a range.
+  const bool is_implied = (port == 80 || port == 443) && (!host.address || path.empty());
+  return flag_ + " " + shell_words(std::array{rule_for(host, is_implied ? 0 : port, method, path)});
+}
+
+std::optional<NetworkRuling> DestinationRules::find_protection(const Host& host,
+                                                               std::uint16_t port) const {
+  if (is_metadata(host)) {
+    return deny("builtin.metadata", host.text + " is where clouds keep a machine's credentials");
+  }
+  if (is_container_engine_port(port)) {
+    return deny("builtin.container-engine", "this is the port of a container engine");
+  }
+  const bool is_listed =
+      std::ranges::any_of(edition_->protected_destinations,
+                          [&](const NetworkRule& listed) { return listed.matches(host, port); });
+  if (is_listed) {
+    return deny("protected", "config.yaml makes " + host.with_port(port) + " unreachable");
+  }
+  return std::nullopt;
+}
+
+std::vector<const NetworkRule*> DestinationRules::rules_for(const Host& host,
+                                                            std::uint16_t port) const {
+  const bool is_private_address = host.address && is_private(*host.address);
+  std::vector<const NetworkRule*> found;
+  for (const NetworkRule& rule : rules_) {
+    if (rule.matches(host, port) && !(rule.is_wildcard() && host.text == host_alias) &&
+        (!is_private_address || names_private_addresses(rule))) {
+      found.push_back(&rule);
+    }
+  }
+  return found;
+}
+
+bool DestinationRules::is_open_to(const Host& host, std::uint16_t port) const {
+  return level_ == NetworkLevel::open && !is_database_port(port) && host.text != host_alias &&
+         !(host.address && is_private(*host.address));
+}
+
+bool DestinationRules::is_named(const Host& host, std::uint16_t port,
+                                const IpAddress& address) const {
+  const std::optional<IpRange> entry = edition_->find_host(host);
+  if (entry && entry->contains(address)) {
+    return true;
+  }
+  // Requests by name are judged by the name's rules, so one for the address must not be narrower.
+  return std::ranges::any_of(rules_, [&](const NetworkRule& rule) {
+    return names_private_addresses(rule) && rule.matches(Host{"", address}, port) &&
+           (host.address || !rule.is_for_requests());
+  });
+}
+
+bool is_protection(std::string_view rule) {
+  return rule != default_deny_rule && rule != private_rule && rule != database_rule;
+}
+
+}  // namespace provost

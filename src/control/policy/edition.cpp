@@ -1,0 +1,87 @@
+#include "control/policy/edition.h"
+
+#include "base/encoding.h"
+#include "base/hash.h"
+#include "base/http/url.h"
+#include "base/text.h"
+#include "contract/json.h"
+#include "control/policy/address_classes.h"
+
+namespace provost {
+namespace {
+
+// Goes up whenever a built-in rule changes what it decides.
+constexpr int builtin_rules_version = 2;
+
+void state_rules(const std::string& key, const std::vector<Rule>& rules, PolicyEdition& edition) {
+  for (const Rule& rule : rules) {
+    edition.statements.push_back(key + ": " + canonical_json(to_json(rule, Emit::set_only)));
+    edition.exceptions += rule.grant.size();
+  }
+}
+
+void protect_service(const Host& host, std::uint16_t port, PolicyEdition& edition) {
+  std::vector<std::string> rules{host.with_port(port)};
+  if (host.text == "localhost") {
+    rules.push_back("127.0.0.1:" + std::to_string(port));
+    rules.push_back("[::1]:" + std::to_string(port));
+  } else if (const auto range = edition.find_host(host); range && range->prefix == 128) {
+    rules.push_back(Host{range->first.text(), range->first}.with_port(port));
+  }
+  for (const std::string& rule : rules) {
+    edition.protected_destinations.emplace_back(rule);
+  }
+}
+
+void state_network(const NetworkSettings& network, PolicyEdition& edition) {
+  std::vector<std::string>& statements = edition.statements;
+  for (const auto& [name, address] : network.hosts) {
+    statements.push_back(std::string("network.hosts: ").append(name).append(" ").append(address));
+  }
+  edition.exceptions += network.hosts.size();
+  for (const std::string& file : network.ca_files) {
+    statements.push_back("network.ca_files: " + printable(file));
+  }
+  for (const std::string& destination : network.protected_destinations) {
+    statements.push_back("network.protected: " + destination);
+    edition.protected_destinations.emplace_back(destination, DefaultPorts::any);
+  }
+  if (network.upstream_proxy) {
+    const http::WebUrl url = http::parse_web_url(*network.upstream_proxy);
+    edition.proxy = {Host::parse(url.address.host).value(), url.address.port,
+                     url.user_info.empty() ? "" : "Basic " + to_base64(url.user_info)};
+    statements.push_back("network.upstream_proxy: " + url.address.text());
+    protect_service(edition.proxy->host, url.address.port, edition);
+  }
+  if (network.vault) {
+    const http::HostPort address = http::parse_web_url(network.vault->address).address;
+    statements.push_back("vault: " + canonical_json(to_json(*network.vault, Emit::set_only)));
+    protect_service(Host::parse(address.host).value(), address.port, edition);
+  }
+}
+
+}  // namespace
+
+PolicyEdition::PolicyEdition(RuleSet rule_set) : rules(std::move(rule_set)) {
+  state_rules("policy", rules.common, *this);
+  for (const auto& [tenant, own] : rules.for_tenants) {
+    state_rules("tenants." + tenant + ".policy", own, *this);
+  }
+  state_network(rules.network, *this);
+  version = sha256(std::to_string(builtin_rules_version) + "\n" + join(statements, "\n"));
+}
+
+std::optional<IpRange> PolicyEdition::find_host(const Host& host) const {
+  if (host.text == host_alias) {
+    return IpRange::parse("127.0.0.1");
+  }
+  const std::map<std::string, std::string>& hosts = rules.network.hosts;
+  auto found = hosts.find(host.text);
+  for (std::size_t dot = host.text.find('.'); found == hosts.end() && dot != std::string::npos;
+       dot = host.text.find('.', dot + 1)) {
+    found = hosts.find("*" + host.text.substr(dot));
+  }
+  return found == hosts.end() || host.address ? std::nullopt : IpRange::parse(found->second);
+}
+
+}  // namespace provost

@@ -1,0 +1,18 @@
+// Who may have which network and secrets. The owner needs a grant only to expose a secret's value;
+// a token's holder needs one for everything.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "control/policy/prohibitions.h"
+#include "control/policy/rule.h"
+
+namespace provost {
+
+// The first thing that is asked for and that none of `granted` covers.
+std::optional<Prohibition> find_ungranted(const Identity& caller,
+                                          const std::vector<const Grants*>& asked,
+                                          const std::vector<const RuleGrant*>& granted);
+
+}  // namespace provost

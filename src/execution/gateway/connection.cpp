@@ -1,0 +1,307 @@
+#include "execution/gateway/connection.h"
+
+#include <array>
+
+#include "execution/gateway/opening.h"
+#include "execution/gateway/pump.h"
+#include "execution/gateway/request_guard.h"
+#include "execution/gateway/tls/tls_wire.h"
+
+namespace provost {
+namespace {
+
+// How long a client gets to speak before the server is asked whether it speaks first.
+constexpr Duration head_start_of_client(250);
+constexpr std::chrono::seconds longest_silence(60);
+
+[[noreturn]] void deny_protocol(std::string reason, std::string hint = "") {
+  throw Denied({false, "builtin.protocol", std::move(reason), std::move(hint)});
+}
+
+// Shows the SSH agent what the server says, before the client can ask for a signature.
+class WatchedWire final : public Wire {
+ public:
+  WatchedWire(Wire& below, SshAgent::ServerWatcher watcher)
+      : below_(below), watcher_(std::move(watcher)) {}
+
+  std::size_t send(std::string_view bytes) override { return below_.send(bytes); }
+  void end_sending() override { below_.end_sending(); }
+  int descriptor() const override { return below_.descriptor(); }
+
+ private:
+  std::optional<std::size_t> receive_new(std::span<char> buffer) override {
+    const std::optional<std::size_t> count = below_.receive(buffer);
+    if (watcher_ && count.value_or(0) > 0 && !watcher_({buffer.data(), *count})) {
+      watcher_ = nullptr;
+    }
+    return count;
+  }
+
+  Wire& below_;
+  SshAgent::ServerWatcher watcher_;
+};
+
+class Passage {
+ public:
+  Passage(Warrant& warrant, Host host, std::uint16_t port, Descriptor socket)
+      : warrant_(warrant),
+        host_(std::move(host)),
+        port_(port),
+        leash_(warrant.allowance, [this] { review(); }),
+        client_(std::move(socket)) {}
+
+  void serve() {
+    try {
+      decide();
+      if (carry()) {
+        client_.close_in_order();
+        if (server_) {
+          server_->close_in_order();
+        }
+      }
+    } catch (const Denied& denied) {
+      warrant_.record(warrant_.event_of({host_.text, port_}, denied.ruling));
+      is_denied_ = true;
+    } catch (const Ended&) {  // NOLINT(bugprone-empty-catch): it is recorded as far as it got
+    } catch (const std::exception& error) {
+      outcome_.reason = error.what();
+    }
+    record_outcome();
+  }
+
+ private:
+  void decide() {
+    warrant_.facilities.fresh_edition();
+    rules_ = warrant_.rules();
+    ruling_ = rules_->judge_name(host_, port_);
+    if (!ruling_.allowed || warrant_.log.is_full()) {
+      throw Denied(ruling_.allowed ? NetworkRuling{false, "builtin.record-full"} : ruling_);
+    }
+    const OwnMachine machine = warrant_.facilities.own_machine();
+    const auto judge = [&](const IpAddress& address) {
+      return rules_->object_to_address(host_, port_, address, machine);
+    };
+    route_.emplace(host_, port_, rules_->edition(), judge, leash_);
+    is_restricted_ = rules_->is_for_requests_only(host_, port_);
+    is_inspected_ = is_restricted_ || warrant_.has_secret_for(host_, port_);
+  }
+
+  // The operator's policy may have changed under the open connection.
+  void review() {
+    if (warrant_.facilities.fresh_edition().get() == &rules_->edition() || !route_) {
+      return;
+    }
+    const std::shared_ptr<const DestinationRules> rules = warrant_.rules();
+    std::optional<NetworkRuling> objection = rules->judge_name(host_, port_);
+    if (objection->allowed) {
+      objection = route_->dialled() ? rules->object_to_address(host_, port_, *route_->dialled(),
+                                                               warrant_.facilities.own_machine())
+                                    : std::nullopt;
+    }
+    if (objection) {
+      throw Denied(std::move(*objection));
+    }
+    rules_ = route_->dialled() || route_->proxy() ? rules : rules_;
+  }
+
+  // The record comes before the first packet.
+  void record_start() {
+    if (!place_) {
+      place_ = warrant_.record(warrant_.event_of({host_.text, port_}, ruling_));
+    }
+  }
+
+  void record_outcome() {
+    if (is_denied_ && !place_) {
+      return;
+    }
+    record_start();
+    if (server_) {
+      outcome_.bytes_sent = server_->traffic().sent;
+      outcome_.bytes_received = server_->traffic().received;
+    }
+    if (route_ && route_->dialled()) {
+      outcome_.address = route_->dialled()->text();
+    }
+    warrant_.log.amend(*place_, outcome_);
+  }
+
+  SocketWire& server(bool is_next_hop_enough = false) {
+    if (!server_) {
+      record_start();
+      server_ = is_next_hop_enough ? route_->dial_next_hop(leash_) : route_->dial(leash_);
+    }
+    return *server_;
+  }
+
+  bool is_web_port() const { return port_ == 80 || port_ == 443; }
+
+  Opening await_opening(Wire& client, const std::function<Wire&()>& server_wire) {
+    const bool is_http_only = is_restricted_ || port_ == 80;
+    std::optional<Opening> opening;
+    try {
+      if (is_http_only || is_inspected_ || is_web_port()) {
+        opening = read_opening(client, nullptr, is_http_only || is_web_port(), leash_,
+                               instant_in(is_http_only ? longest_silence : head_start_of_client));
+      }
+      if (!opening && !is_http_only) {
+        opening = read_opening(client, &server_wire(), is_web_port(), leash_);
+      }
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::invalid) {
+        throw;
+      }
+      deny_protocol(error.what());
+    }
+    if (!opening) {
+      throw Ended();
+    }
+    return std::move(*opening);
+  }
+
+  bool carry() {
+    const Opening opening = await_opening(client_, [&]() -> Wire& { return server(); });
+    switch (opening.protocol) {
+      case Protocol::tls:
+        return carry_tls(opening.hello);
+      case Protocol::http1:
+      case Protocol::http2:
+        return carry_plain_http(opening.protocol);
+      case Protocol::ssh:
+      case Protocol::other:
+        break;
+    }
+    require_whole_port();
+    // Otherwise a few odd bytes at the start would get a request past the check of its Host.
+    if (port_ == 80 || (port_ == 443 && opening.protocol != Protocol::ssh && !server_)) {
+      deny_protocol("this port carries only HTTP and TLS, or on 443 SSH");
+    }
+    SshAgent* agent = warrant_.ssh_agent();
+    if (SshAgent::ServerWatcher watcher = agent != nullptr ? agent->watch(host_, port_) : nullptr) {
+      WatchedWire watched(server(), std::move(watcher));
+      return pump(client_, *make_opaque_relay(nullptr), &watched, leash_);
+    }
+    if (SharedPatterns secrets = warrant_.patterns_for(host_)) {
+      return pump(client_, *make_opaque_relay(std::move(secrets)), &server(), leash_);
+    }
+    return tunnel(client_, server(), leash_);
+  }
+
+  void require_whole_port() const {
+    if (is_restricted_) {
+      deny_protocol("it is not HTTP, and the rules for it allow only some HTTP requests",
+                    rules_->hint_for(host_, port_));
+    }
+  }
+
+  bool carry_plain_http(Protocol protocol) {
+    // Proxies commonly allow CONNECT to port 443 alone.
+    const bool is_for_proxy =
+        protocol == Protocol::http1 && port_ == 80 && route_->proxy() && !server_;
+    RequestGuard guard(warrant_, host_, port_, false,
+                       is_for_proxy ? route_->proxy() : std::nullopt);
+    return relay_http(protocol, guard, client_, server_.get(),
+                      [&]() -> Wire& { return server(is_for_proxy); });
+  }
+
+  bool carry_tls(const ClientHello& hello) {
+    if (hello.server_name && (!host_.address || is_inspected_)) {
+      if (auto objection = object_to_name(*hello.server_name, host_, "TLS name")) {
+        throw Denied(std::move(*objection));
+      }
+    }
+    if (!is_inspected_) {
+      return tunnel(client_, server(), leash_);
+    }
+    outcome_.intercepted = true;
+    // The server chooses the protocol, and is known to be itself, before the client is answered.
+    const std::unique_ptr<TlsWire> server_tls = secure_server(hello.protocols);
+    std::unique_ptr<TlsWire> client_tls;
+    try {
+      client_tls = TlsWire::accept(client_, warrant_.facilities.authority(), host_,
+                                   server_tls->protocol(), leash_);
+    } catch (const WireBroken& error) {
+      throw Error("the client did not accept the gateway's certificate (" +
+                  std::string(error.what()) + "); it must trust $SSL_CERT_FILE");
+    }
+    Protocol inner = server_tls->protocol() == "h2" ? Protocol::http2 : Protocol::http1;
+    if (inner == Protocol::http1 && server_tls->protocol() != "http/1.1") {
+      inner = await_opening(*client_tls, [&]() -> Wire& { return *server_tls; }).protocol;
+    }
+    if (inner != Protocol::http1 && inner != Protocol::http2) {
+      require_whole_port();
+      return pump(*client_tls, *make_opaque_relay(warrant_.patterns_for(host_)), server_tls.get(),
+                  leash_);
+    }
+    RequestGuard guard(warrant_, host_, port_, true);
+    return relay_http(inner, guard, *client_tls, server_tls.get());
+  }
+
+  std::unique_ptr<TlsWire> secure_server(std::vector<std::string> protocols) {
+    std::erase_if(protocols, [&](const std::string& protocol) {
+      return protocol.empty() || (is_restricted_ && protocol != "h2" && protocol != "http/1.1");
+    });
+    const auto trust =
+        warrant_.facilities.trust().upstream(rules_->edition().rules.network.ca_files);
+    SocketWire& socket = server();
+    try {
+      return TlsWire::connect(socket, *trust, host_, protocols, leash_);
+    } catch (const WireBroken& error) {
+      throw Error("TLS with the server failed: " + std::string(error.what()));
+    }
+  }
+
+  bool relay_http(Protocol protocol, RequestGuard& guard, Wire& client, Wire* server_wire,
+                  const std::function<Wire&()>& dial = {}) {
+    const std::unique_ptr<Relay> relay =
+        protocol == Protocol::http2 ? make_http2_relay(guard) : make_http1_relay(guard);
+    const bool is_in_order = pump(client, *relay, server_wire, leash_, dial);
+    outcome_.reason = guard.failure();
+    return is_in_order;
+  }
+
+  Warrant& warrant_;
+  Host host_;
+  std::uint16_t port_;
+  Leash leash_;
+  SocketWire client_;
+  std::unique_ptr<SocketWire> server_;
+
+  std::shared_ptr<const DestinationRules> rules_;
+  NetworkRuling ruling_;
+  std::optional<Route> route_;
+  bool is_restricted_ = false;  // to some HTTP requests
+  bool is_inspected_ = false;
+
+  std::optional<std::size_t> place_;  // of its event in the log
+  NetworkEvent outcome_;
+  bool is_denied_ = false;
+};
+
+}  // namespace
+
+void serve_connection(Warrant& warrant, const Destination& destination, Descriptor socket) {
+  if (std::optional<Host> host = Host::parse(destination.host)) {
+    Passage(warrant, std::move(*host), destination.port, std::move(socket)).serve();
+    return;
+  }
+  warrant.record(
+      warrant.event_of(destination, {false, "builtin.protocol", "that is no name of a host"}));
+  const SocketWire reset(std::move(socket));
+}
+
+void serve_agent_client(Warrant& warrant, Descriptor socket) {
+  try {
+    Leash leash(warrant.allowance);
+    SocketWire client(std::move(socket));
+    const SshAgent::Conversation converse = warrant.ssh_agent()->converse();
+    std::array<char, 4 * kibibyte> buffer;
+    while (const std::size_t count = client.await_bytes(buffer, leash, Instant::max())) {
+      leash.check();
+      client.send_all(converse({buffer.data(), count}), leash, Instant::max());
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the agent records what it refuses
+  }
+}
+
+}  // namespace provost

@@ -1,0 +1,110 @@
+#include "execution/gateway/explanation.h"
+
+#include <algorithm>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "contract/validation.h"
+
+namespace provost {
+namespace {
+
+constexpr std::size_t none = std::string::npos;
+
+struct Asked {
+  Host host;
+  std::uint16_t port = 443;
+  std::optional<AskedRequest> request;
+};
+
+Asked read_destination(std::string_view whole) {
+  std::string_view text = trim(whole);
+  const std::size_t space = text.find(' ');
+  const std::string method(space == none ? "" : text.substr(0, space));
+  text = trim(text.substr(method.size()));
+  Asked asked{.port = static_cast<std::uint16_t>(text.starts_with("http://") ? 80 : 443)};
+  if (text.starts_with("http://") || text.starts_with("https://")) {
+    text.remove_prefix(text.find("//") + 2);
+  }
+  text = text.substr(0, text.find('?'));
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  std::optional<Host> host = Host::parse(text.substr(0, slash));
+  if (const std::size_t colon = text.rfind(':', slash); !host && colon != none) {
+    host = Host::parse(text.substr(0, colon));
+    asked.port = parse_number<std::uint16_t>(text.substr(colon + 1, slash - colon - 1)).value_or(0);
+  }
+  if (!host || asked.port == 0) {
+    refuse_input(in_backticks(whole) + " is not [METHOD ]HOST[:PORT][/PATH]");
+  }
+  asked.host = std::move(*host);
+  if (!method.empty() || slash < text.size()) {
+    asked.request = {{method.empty() ? "GET" : method},
+                     slash < text.size() ? std::string(text.substr(slash)) : "/"};
+  }
+  return asked;
+}
+
+NetworkRuling rule_on(const Asked& asked, const DestinationRules& rules,
+                      const OwnMachine& machine) {
+  NetworkRuling ruling = rules.judge_name(asked.host, asked.port);
+  if (!ruling.allowed) {
+    return ruling;
+  }
+  std::optional<IpAddress> address = asked.host.address;
+  if (const auto entry = rules.edition().find_host(asked.host); entry && entry->prefix == 128) {
+    address = entry->first;
+  }
+  if (address) {
+    if (auto objection = rules.object_to_address(asked.host, asked.port, *address, machine)) {
+      return std::move(*objection);
+    }
+  }
+  if (asked.request) {
+    ruling = rules.judge_request(asked.host, asked.port, *asked.request);
+  }
+  if (ruling.allowed) {
+    const bool is_partial = !asked.request && rules.is_for_requests_only(asked.host, asked.port);
+    ruling.reason =
+        is_partial ? "only the requests that the rules name are allowed" : "it is allowed";
+    ruling.reason += address ? "" : ", unless the name leads to a private or protected address";
+  }
+  return ruling;
+}
+
+}  // namespace
+
+DestinationAnswer explain_destination(Facilities& facilities, const std::string& tenant,
+                                      const Grants& grants, const std::string& text) {
+  const Asked asked = read_destination(text);
+  const DestinationRules rules(grants.network, facilities.edition());
+  NetworkRuling ruling = rule_on(asked, rules, facilities.own_machine());
+  DestinationAnswer answer{
+      .destination = asked.request ? rule_for(asked.host, asked.port,
+                                              asked.request->methods.front(), asked.request->path)
+                                   : rule_for(asked.host, asked.port),
+      .effect = ruling.allowed ? Effect::allow : Effect::deny,
+      .rule_id = std::move(ruling.rule),
+      .reason = std::move(ruling.reason),
+      .hint = std::move(ruling.hint),
+      .policy_version = rules.edition().version};
+  if (!ruling.allowed) {
+    return answer;
+  }
+  answer.intercepted = rules.is_for_requests_only(asked.host, asked.port);
+  for (const std::string& name : grants.secrets) {
+    const std::optional<SecretRecord> secret = facilities.secrets().find(tenant, name);
+    for (const NetworkRule& own :
+         parse_network_rules(secret.value_or(SecretRecord{}).binding.hosts, DefaultPorts::any)) {
+      const bool is_its_host = own.matches(asked.host, asked.port);
+      answer.intercepted = answer.intercepted || is_its_host;
+      if (is_its_host && std::ranges::count(answer.secrets, name) == 0 &&
+          (!asked.request || (own.permits_method(asked.request->methods.front()) &&
+                              own.permits_path(RequestPath(asked.request->path))))) {
+        answer.secrets.push_back(name);
+      }
+    }
+  }
+  return answer;
+}
+
+}  // namespace provost

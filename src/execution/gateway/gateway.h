@@ -1,0 +1,76 @@
+// The gateway: the only way from a sandbox to the network. It gives each command a session, which
+// holds that command's grants and credentials and ends with it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "contract/egress.h"
+#include "contract/grants.h"
+#include "contract/network_report.h"
+#include "execution/gateway/network_log.h"
+
+namespace provost {
+
+class CheckedTicket;
+class Policy;
+class SecretStore;
+
+inline constexpr std::size_t most_connections = 1024;  // of one command at a time
+
+struct SessionTerms {
+  std::string tenant;
+  Grants grants;
+  std::map<std::string, std::string> secret_ids;  // as the ticket binds them
+  std::optional<std::uint64_t> check;             // absent: the action
+};
+
+// Dropping it revokes it, and waits until its connections are closed.
+class GatewaySession : public Egress {
+ public:
+  // For the command: placeholders, and where to find the SSH agent and the trusted certificates.
+  virtual std::map<std::string, std::string> variables() const = 0;
+
+  // The command starts now. At its timeout the session is revoked, whatever the command does.
+  virtual void expire_in(Duration timeout) = 0;
+
+  // The command has ended by itself. Gives what it sent a moment to get out, and then revokes.
+  virtual void finish() = 0;
+
+  virtual std::uint64_t denials() const = 0;
+};
+
+// Safe to use from many threads.
+class Gateway {
+ public:
+  Gateway(const Policy& policy, std::function<void()> refresh_policy, SecretStore& secrets,
+          std::string authority_file);
+  Gateway(const Gateway&) = delete;
+  Gateway& operator=(const Gateway&) = delete;
+  ~Gateway();
+
+  // The port of the daemon's `listen`, which no sandbox may reach.
+  void protect_daemon_port(std::uint16_t port);
+
+  // What an environment needs for commands with these grants. Nothing if none has a network.
+  std::optional<NetworkSetUp> set_up_for(const std::string& tenant,
+                                         const std::vector<const Grants*>& grants);
+
+  // Issues the credentials, so it takes a ticket. Throws if one cannot be had.
+  std::unique_ptr<GatewaySession> open(const CheckedTicket& ticket, SessionTerms terms,
+                                       NetworkLog& log);
+
+  // Sends nothing and looks nothing up. Throws `invalid` for a destination that cannot be read.
+  DestinationAnswer explain(const std::string& tenant, const Grants& grants,
+                            const std::string& destination);
+
+ private:
+  class Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace provost

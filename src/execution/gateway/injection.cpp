@@ -1,0 +1,94 @@
+#include "execution/gateway/injection.h"
+
+#include <algorithm>
+
+#include "base/encoding.h"
+#include "base/http/url.h"
+#include "base/text.h"
+#include "contract/path_pattern.h"
+
+namespace provost {
+namespace {
+
+constexpr std::string_view basic_scheme = "Basic ";
+constexpr std::size_t none = std::string::npos;
+
+bool replace_all(std::string& text, std::string_view placeholder, std::string_view value) {
+  std::size_t at = text.find(placeholder);
+  const bool is_there = at != none;
+  for (; at != none; at = text.find(placeholder, at + value.size())) {
+    text.replace(at, placeholder.size(), value);
+  }
+  return is_there;
+}
+
+std::optional<std::string> basic_credentials(const http::Field& field) {
+  const std::string_view value = field.value;
+  const bool is_basic =
+      http::equal_ignoring_case(field.name, "Authorization") &&
+      http::equal_ignoring_case(value.substr(0, basic_scheme.size()), basic_scheme);
+  return is_basic ? from_base64(trim(value.substr(basic_scheme.size()))) : std::nullopt;
+}
+
+bool is_own_header(const SecretBinding& binding, std::string_view name) {
+  const auto is_it = [&](std::string_view own) { return http::equal_ignoring_case(own, name); };
+  return binding.headers.empty() && binding.query_keys.empty()
+             ? std::ranges::any_of(usual_credential_headers, is_it)
+             : std::ranges::any_of(binding.headers, is_it);
+}
+
+bool inject_into(http::Field& field, std::string_view placeholder, std::string_view value) {
+  if (std::optional<std::string> pair = basic_credentials(field)) {
+    if (replace_all(*pair, placeholder, value)) {
+      field.value = field.value.substr(0, basic_scheme.size()) + to_base64(*pair);
+      return true;
+    }
+  }
+  const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\t'; };
+  if (field.value.find(placeholder) != none && std::ranges::any_of(value, is_control)) {
+    throw Error(ErrorKind::invalid, "its value has a line break or another control character, " +
+                                        std::string("which a header cannot carry"));
+  }
+  return replace_all(field.value, placeholder, value);
+}
+
+bool inject_into_query(std::string& target, std::string_view placeholder,
+                       const std::vector<std::string>& keys, std::string_view value) {
+  bool is_injected = false;
+  for (std::size_t before = target.find('?'); before < target.size();) {
+    const std::size_t end = std::min(target.find('&', before + 1), target.size());
+    std::string member = target.substr(before + 1, end - before - 1);
+    if (std::ranges::count(keys, percent_decoded(member.substr(0, member.find('=')))) > 0 &&
+        replace_all(member, placeholder, http::percent_encode(value))) {
+      target.replace(before + 1, end - before - 1, member);
+      is_injected = true;
+    }
+    before += 1 + member.size();
+  }
+  return is_injected;
+}
+
+}  // namespace
+
+bool has_placeholder(const HttpRequest& request, std::string_view placeholder) {
+  return request.target.find(placeholder) != none ||
+         std::ranges::any_of(request.fields, [&](const http::Field& field) {
+           return field.value.find(placeholder) != none ||
+                  basic_credentials(field).value_or("").find(placeholder) != none;
+         });
+}
+
+bool inject(HttpRequest& request, std::string_view placeholder, const SecretBinding& binding,
+            const Secret& value) {
+  bool is_injected =
+      !binding.query_keys.empty() &&
+      inject_into_query(request.target, placeholder, binding.query_keys, value.reveal());
+  for (http::Field& field : request.fields) {
+    if (is_own_header(binding, field.name)) {
+      is_injected = inject_into(field, placeholder, value.reveal()) || is_injected;
+    }
+  }
+  return is_injected;
+}
+
+}  // namespace provost

@@ -1,0 +1,79 @@
+#include "execution/gateway/network_log.h"
+
+#include "base/text.h"
+#include "control/secrets/redaction/redactor.h"
+
+namespace provost {
+namespace {
+
+constexpr std::size_t longest_text = 512;
+
+std::string kind_of(const NetworkEvent& event) {
+  return join(std::vector{event.host, std::to_string(event.port), event.method.value_or(""),
+                          event.path.value_or(""), event.rule, event.policy_version, event.reason,
+                          join(event.secrets, " "), std::to_string(event.check.value_or(0)),
+                          std::string(event.allowed ? "allowed" : "denied")},
+              "\n");
+}
+
+}  // namespace
+
+std::size_t NetworkLog::record(NetworkEvent event) {
+  for (std::string* text : {&event.host, &event.reason, &event.hint}) {
+    *text = clean(*text);
+  }
+  for (std::optional<std::string>* text : {&event.method, &event.path}) {
+    *text = *text ? std::optional(clean(**text)) : std::nullopt;
+  }
+  const std::scoped_lock lock(mutex_);
+  const auto is_new = [&] { return !places_.contains(kind_of(event)); };
+  if (events_.size() >= most_with_paths && event.path && is_new()) {
+    event.path = "/" + std::string(omitted_text);
+  }
+  if (events_.size() >= most_events && is_new()) {
+    event = {.host = std::string(omitted_text),
+             .allowed = event.allowed,
+             .rule = "builtin.record-full",
+             .policy_version = event.policy_version,
+             .reason = "the record of this operation's network events is full",
+             .check = event.check};
+  }
+  const auto [entry, is_first] = places_.emplace(kind_of(event), events_.size());
+  if (!is_first) {
+    ++events_[entry->second].count;
+    return entry->second;
+  }
+  event.first_at = now();
+  events_.push_back(std::move(event));
+  if (journal_) {
+    journal_(events_.back());
+  }
+  return entry->second;
+}
+
+void NetworkLog::amend(std::size_t place, const NetworkEvent& outcome) {
+  const std::string reason = clean(outcome.reason);
+  const std::scoped_lock lock(mutex_);
+  NetworkEvent& event = events_.at(place);
+  event.bytes_sent += outcome.bytes_sent;
+  event.bytes_received += outcome.bytes_received;
+  event.intercepted = event.intercepted || outcome.intercepted;
+  event.address = event.address ? event.address : outcome.address;
+  event.reason = event.reason.empty() ? reason : event.reason;
+}
+
+bool NetworkLog::is_full() const {
+  const std::scoped_lock lock(mutex_);
+  return events_.size() >= most_events;
+}
+
+std::vector<NetworkEvent> NetworkLog::events() const {
+  const std::scoped_lock lock(mutex_);
+  return events_;
+}
+
+std::string NetworkLog::clean(const std::string& text) const {
+  return text.empty() ? text : abbreviate(printable(redact(secrets_(), text)), longest_text);
+}
+
+}  // namespace provost

@@ -1,0 +1,216 @@
+#include "execution/gateway/request_guard.h"
+
+#include <algorithm>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "execution/gateway/injection.h"
+
+namespace provost {
+namespace {
+
+constexpr std::size_t none = std::string::npos;
+constexpr auto method_headers =
+    names("x-http-method-override", "x-http-method", "x-method-override");
+constexpr auto path_headers = names("x-original-url", "x-rewrite-url");
+
+NetworkRuling mismatch(std::string reason) {
+  return {false, "builtin.name-mismatch", std::move(reason)};
+}
+
+// Some servers read a header's underscores as dashes.
+bool is_among(const auto& names, const http::Field& field) {
+  std::string name = lower_case(field.name);
+  std::ranges::replace(name, '_', '-');
+  return std::ranges::count(names, name) > 0;
+}
+
+std::string path_of(std::string_view target) {
+  return std::string(target.substr(0, target.find('?')));
+}
+
+// Turns an absolute target into the usual form, and returns the authority that it had.
+std::optional<std::string> take_authority(std::string& target) {
+  const std::size_t scheme_end = target.find("://");
+  if (target.starts_with('/') || scheme_end == none) {
+    return std::nullopt;
+  }
+  const std::size_t start = scheme_end + 3;
+  const std::size_t end = std::min(target.find_first_of("/?", start), target.size());
+  std::string authority = target.substr(start, end - start);
+  target.replace(0, end, target.substr(end).starts_with('/') ? "" : "/");
+  return authority;
+}
+
+// Frameworks let a header or `_method` stand for another method, and a body is an upload whatever
+// the method.
+std::vector<std::string> methods_of(const HttpRequest& request) {
+  std::vector<std::string> methods{request.method};
+  if (request.has_body && (request.method == "GET" || request.method == "HEAD")) {
+    methods.emplace_back("POST");
+  }
+  for (const http::Field& field : request.fields) {
+    if (is_among(method_headers, field)) {
+      methods.push_back(field.value);
+    }
+  }
+  constexpr std::string_view key = "_method=";
+  const std::size_t query = std::min(request.target.find('?'), request.target.size() - 1) + 1;
+  for (const std::string& member : split(std::string_view(request.target).substr(query), '&')) {
+    if (const std::string decoded = percent_decoded(member); decoded.starts_with(key)) {
+      methods.push_back(decoded.substr(key.size()));
+    }
+  }
+  return methods;
+}
+
+bool overrides_path(const HttpRequest& request) {
+  return std::ranges::any_of(
+      request.fields, [](const http::Field& field) { return is_among(path_headers, field); });
+}
+
+HttpRefusal refusal_of(const NetworkEvent& event) {
+  return {403, "Provost blocked this request by the rule " + event.rule + ": " +
+                   printable(event.reason) +
+                   (event.hint.empty() ? "" : "\nTo allow it: " + printable(event.hint)) + "\n"};
+}
+
+}  // namespace
+
+std::optional<NetworkRuling> object_to_name(std::string_view name, const Host& host,
+                                            std::string_view source) {
+  const std::optional<Host> named = Host::parse(name);
+  if (named && named->text == host.text) {
+    return std::nullopt;
+  }
+  return mismatch("its " + std::string(source) + " is " + in_backticks(name) + ", not " +
+                  host.text);
+}
+
+RequestGuard::RequestGuard(Warrant& warrant, Host host, std::uint16_t port, bool is_tls,
+                           std::optional<UpstreamProxy> proxy)
+    : warrant_(warrant),
+      host_(std::move(host)),
+      port_(port),
+      is_tls_(is_tls),
+      proxy_(std::move(proxy)) {}
+
+std::optional<HttpRefusal> RequestGuard::admit(HttpRequest& request) {
+  NetworkEvent event = warrant_.event_of({host_.text, port_}, judge(request));
+  event.method = request.method;
+  event.path = path_of(request.target);
+  event.intercepted = is_tls_;
+  if (event.allowed) {
+    put_credentials(request, event);
+  }
+  std::optional<HttpRefusal> refusal =
+      event.allowed ? std::nullopt : std::optional(refusal_of(event));
+  warrant_.record(std::move(event));
+  if (proxy_) {
+    request.target.insert(0, "http://" + host_.with_port(port_ == 80 ? 0 : port_));
+    if (!proxy_->authorization.empty()) {
+      request.fields.push_back({"Proxy-Authorization", proxy_->authorization});
+    }
+  }
+  return refusal;
+}
+
+bool RequestGuard::allows_other_protocols() const {
+  return !warrant_.rules()->is_for_requests_only(host_, port_);
+}
+
+NetworkRuling RequestGuard::judge(HttpRequest& request) {
+  std::vector<std::string> authorities;
+  for (const http::Field& field : request.fields) {
+    if (http::equal_ignoring_case(field.name, "Host")) {
+      authorities.push_back(field.value);
+    }
+  }
+  if (authorities.empty() && !request.authority) {
+    request.fields.push_back({"Host", host_.with_port(port_)});
+  }
+  for (const auto& other : {request.authority, take_authority(request.target)}) {
+    if (other) {
+      authorities.push_back(*other);
+    }
+  }
+  const std::shared_ptr<const DestinationRules> rules = warrant_.rules();
+  const bool is_restricted = rules->is_for_requests_only(host_, port_);
+  // A rule for a whole address grants every name that is served there.
+  const bool may_differ =
+      host_.address && !is_restricted && !warrant_.has_secret_for(host_, port_) && !proxy_;
+  for (const std::string& authority : authorities) {
+    if (std::optional<NetworkRuling> objection = object_to_authority(authority);
+        objection && !may_differ) {
+      return std::move(*objection);
+    }
+  }
+  if (!request.target.starts_with('/') && (request.target != "*" || proxy_)) {
+    return {false, "builtin.protocol", "its target is no path"};
+  }
+  if (is_restricted && overrides_path(request)) {
+    return {false, "builtin.protocol", "a header of it names another path"};
+  }
+  return rules->judge_request(host_, port_, {methods_of(request), path_of(request.target)});
+}
+
+std::optional<NetworkRuling> RequestGuard::object_to_authority(std::string_view authority) const {
+  const std::size_t colon = authority.rfind(':');
+  const bool has_port = colon != none && !authority.ends_with(']');
+  if (has_port && parse_number<std::uint16_t>(authority.substr(colon + 1)) != port_) {
+    return mismatch("its Host header is " + in_backticks(authority) + ", not " +
+                    host_.with_port(port_));
+  }
+  return object_to_name(authority.substr(0, has_port ? colon : none), host_, "Host header");
+}
+
+void RequestGuard::put_credentials(HttpRequest& request, NetworkEvent& event) {
+  for (const BoundCredential& bound : warrant_.credentials()) {
+    if (!has_placeholder(request, bound.credential->placeholder())) {
+      continue;
+    }
+    const std::string& name = bound.credential->record().name;
+    try {
+      if (const std::string why_not = offer(bound, request, event); !why_not.empty()) {
+        event.reason.assign("the secret ").append(name).append(" was not put in: ").append(why_not);
+      }
+    } catch (const Error& error) {
+      event.allowed = false;
+      event.rule = error.kind() == ErrorKind::forbidden ? "builtin.secret-ended" : "builtin.secret";
+      event.reason = "the secret " + name + " cannot be sent: " + error.what();
+      event.secrets.clear();
+      return;
+    }
+  }
+}
+
+// Returns why the placeholder stays, if it does.
+std::string RequestGuard::offer(const BoundCredential& bound, HttpRequest& request,
+                                NetworkEvent& event) const {
+  const SecretRecord& record = bound.credential->record();
+  const RequestPath path(path_of(request.target));
+  const std::vector<std::string> methods = methods_of(request);
+  const auto is_for_this = [&](const NetworkRule& own) {
+    return own.matches(host_, port_) && own.permits_path(path) &&
+           !(own.has_path() && overrides_path(request)) &&
+           std::ranges::all_of(methods, [&](const auto& one) { return own.permits_method(one); });
+  };
+  if (std::ranges::none_of(bound.hosts, is_for_this)) {
+    return "it is for " + abbreviate(join(record.binding.hosts, ", "), 200);
+  }
+  if (!is_tls_ && !record.binding.plain_http) {
+    return "it goes only over TLS, unless it is set with --plain-http";
+  }
+  const std::optional<Secret> value = bound.credential->value();
+  if (!value || warrant_.allowance.is_over()) {
+    throw Error(ErrorKind::forbidden, "it has expired, or has been removed or set anew");
+  }
+  if (!inject(request, bound.credential->placeholder(), record.binding, *value)) {
+    return "its placeholder is in none of its own headers and query keys; set it with --header or "
+           "--query";
+  }
+  event.secrets.push_back(record.name);
+  return "";
+}
+
+}  // namespace provost

@@ -1,0 +1,41 @@
+// Judges and records the HTTP requests of one connection, and puts credentials into them.
+#pragma once
+
+#include "execution/gateway/dialer.h"
+#include "execution/gateway/relay/relay.h"
+#include "execution/gateway/warrant.h"
+
+namespace provost {
+
+// A denial unless `name`, from a Host header or from TLS, is the host that was connected to.
+std::optional<NetworkRuling> object_to_name(std::string_view name, const Host& host,
+                                            std::string_view source);
+
+class RequestGuard final : public HttpGuard {
+ public:
+  // With a `proxy`, requests are rewritten for it rather than for the server.
+  RequestGuard(Warrant& warrant, Host host, std::uint16_t port, bool is_tls,
+               std::optional<UpstreamProxy> proxy = {});
+
+  std::optional<HttpRefusal> admit(HttpRequest& request) override;
+  SharedPatterns secrets() override { return warrant_.patterns_for(host_); }
+  bool allows_other_protocols() const override;
+  void note_failure(const std::string& reason) override { failure_ = reason; }
+
+  const std::string& failure() const { return failure_; }
+
+ private:
+  NetworkRuling judge(HttpRequest& request);
+  std::optional<NetworkRuling> object_to_authority(std::string_view authority) const;
+  void put_credentials(HttpRequest& request, NetworkEvent& event);
+  std::string offer(const BoundCredential& bound, HttpRequest& request, NetworkEvent& event) const;
+
+  Warrant& warrant_;
+  Host host_;
+  std::uint16_t port_;
+  bool is_tls_;
+  std::optional<UpstreamProxy> proxy_;
+  std::string failure_;
+};
+
+}  // namespace provost

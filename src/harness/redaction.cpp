@@ -1,0 +1,95 @@
+#include "harness/redaction.h"
+
+#include "control/secrets/redaction/redactor.h"
+
+namespace provost {
+namespace {
+
+class Masker {
+ public:
+  explicit Masker(const SharedPatterns& secrets) : secrets_(secrets) {}
+
+  void operator()(std::string& text) const {
+    if (secrets_) {
+      text = redact(secrets_, text);
+    }
+  }
+
+  void operator()(std::optional<std::string>& text) const {
+    if (text) {
+      (*this)(*text);
+    }
+  }
+
+  void operator()(std::vector<std::string>& texts) const {
+    for (std::string& text : texts) {
+      (*this)(text);
+    }
+  }
+
+  void operator()(std::map<std::string, std::string>& pairs) const {
+    for (auto& [key, value] : pairs) {
+      (*this)(value);
+    }
+  }
+
+  void operator()(ContentConditions& content) const {
+    (*this)(content.contains);
+    (*this)(content.not_contains);
+    (*this)(content.matches);
+  }
+
+ private:
+  const SharedPatterns& secrets_;
+};
+
+}  // namespace
+
+void redact_spec(EnvironmentSpec& spec, const SharedPatterns& secrets) {
+  const Masker mask(secrets);
+  mask(spec.env);
+  mask(spec.grants.network.allow);
+}
+
+void redact_request(Operation& operation, const SharedPatterns& secrets) {
+  const Masker mask(secrets);
+  Proposal& proposal = operation.proposal;
+  auto& action = std::get<ExecAction>(proposal.action);
+  mask(action.argv);
+  mask(action.input);
+  mask(proposal.labels);
+  redact_spec(proposal.environment, secrets);
+  for (Check& check : proposal.checks) {
+    if (auto* command = std::get_if<CommandCheck>(&check)) {
+      mask(command->command);
+      mask(command->setup);
+    } else if (auto* output = std::get_if<OutputCheck>(&check)) {
+      mask(output->content);
+    } else if (auto* file = std::get_if<FileCheck>(&check)) {
+      mask(file->content);
+    }
+  }
+  mask(operation.decision.reason);
+  redact_findings(operation, secrets);
+}
+
+void redact_findings(Operation& operation, const SharedPatterns& secrets) {
+  const Masker mask(secrets);
+  mask(operation.reason);
+  mask(operation.warnings);
+  for (TraceStep& step : operation.trace) {
+    mask(step.failure);
+  }
+  for (Change& change : operation.changes) {
+    mask(change.path);
+  }
+  for (Artifact& artifact : operation.artifacts) {
+    mask(artifact.path);
+  }
+  for (CheckResult& check : operation.checks) {
+    mask(check.name);
+    mask(check.detail);
+  }
+}
+
+}  // namespace provost
