@@ -8,15 +8,22 @@ import pytest
 from mocks.sshd import Key, SshServer
 from sandbox import Sandbox, allow, set_secret
 
-# The key's format, the host's key, and a key exchange with its own kind of reply.
+# How the user's key and the host's are made.
 KINDS = {
-    "ed25519": ("-t ed25519", "-t ed25519", "curve25519-sha256"),
-    "p256": ("-t ecdsa -b 256", "-t ecdsa -b 521", "ecdh-sha2-nistp256"),
-    "p384": ("-t ecdsa -b 384 -m PKCS8", "-t ecdsa -b 256", "sntrup761x25519-sha512@openssh.com"),
-    "p521": ("-t ecdsa -b 521", "-t ecdsa -b 384", "diffie-hellman-group14-sha256"),
-    "rsa": ("-t rsa -b 2048", "-t rsa -b 2048", "diffie-hellman-group-exchange-sha256"),
-    "rsa-pem": ("-t rsa -b 2048 -m PEM", "-t ed25519", "curve25519-sha256"),
+    "ed25519": ("-t ed25519", "-t ed25519"),
+    "p256": ("-t ecdsa -b 256", "-t ecdsa -b 521"),
+    "p384-pkcs8": ("-t ecdsa -b 384 -m PKCS8", "-t ecdsa -b 256"),
+    "p521": ("-t ecdsa -b 521", "-t ecdsa -b 384"),
+    "rsa": ("-t rsa -b 2048", "-t rsa -b 2048"),
+    "rsa-pem": ("-t rsa -b 2048 -m PEM", "-t ed25519"),
 }
+KEY_EXCHANGES = [
+    "curve25519-sha256",
+    "ecdh-sha2-nistp256",
+    "sntrup761x25519-sha512@openssh.com",
+    "diffie-hellman-group14-sha256",
+    "diffie-hellman-group-exchange-sha256",
+]
 EVERYTHING_INSIDE = """
 env
 cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline
@@ -50,10 +57,10 @@ def refusals(box):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_git_clones_and_pushes_with_no_set_up(provost, mocks, kind):
-    key_flags, host_flags, exchange = KINDS[kind]
+    key_flags, host_flags = KINDS[kind]
     key = Key(mocks.folder / "key", key_flags)
     host_key = Key(mocks.folder / "host-key", host_flags)
-    server = SshServer(mocks, host_key, [key], f"KexAlgorithms {exchange}")
+    server = SshServer(mocks, host_key, [key])
     provost.repository({"README": "first"})
     origin = mocks.folder / "origin.git"
     provost.git("clone", "--quiet", "--bare", ".", origin)
@@ -64,6 +71,13 @@ def test_git_clones_and_pushes_with_no_set_up(provost, mocks, kind):
     assert done.returncode == 0, done.stderr
     assert provost.git("show", "main:README", cwd=origin) == "first and second\n"
     assert server.log_ins == 2
+
+
+def test_every_kind_of_key_exchange_is_understood(provost, mocks, key, host_key):
+    server = SshServer(mocks, host_key, [key], "KexAlgorithms " + ",".join(KEY_EXCHANGES))
+    with Sandbox(provost, *grant_key(provost, mocks, key.private)) as box:
+        for exchange in KEY_EXCHANGES:
+            assert logs_in(box, server.url(), f"-o KexAlgorithms={exchange}"), exchange
 
 
 def test_another_host_that_takes_the_key_gets_no_signature(anyone, mocks, key, host_key):
