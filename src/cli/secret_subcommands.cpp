@@ -130,7 +130,7 @@ int remove_secret(const Arguments& arguments) {
 
 std::vector<Flag> set_flags() {
   return {
-      {"host", "HOST[:PORT][/PATH]", "Where it may be sent; no port means any. Required.",
+      {"host", "HOST", "Where it may be sent, as HOST[:PORT][/PATH]; no port means any. Required.",
        Repeat::many},
       {"header", "NAME",
        "A header that it may go in. Default, without --query: Authorization and the usual API key "

@@ -92,8 +92,12 @@ def test_a_secret_of_several_lines_is_found_in_a_patch(user, canary):
     assert not files_holding(user, canary[::-1])
 
 
+def test_a_patch_with_a_binary_file_is_not_called_clean(user):
+    assert statuses(run_job(user, "head -c 100 /dev/zero >zeros")) == {"patch.diff": "unscanned"}
+
+
 def test_withheld_originals_stop_only_a_merge(user, canary):
-    user.write("settings", canary + "\n" * 20)
+    user.write("settings", f"# {canary}" + "\n" * 20)
     artifacts = run_job(user, "echo last >>settings")
     assert statuses(artifacts) == {"patch.diff": "clean", "patch.originals": "contains_secret"}
     assert_withheld(user, artifacts["patch.originals"], "apply", "job", "--3way")

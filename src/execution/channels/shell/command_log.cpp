@@ -44,6 +44,15 @@ void CommandLog::finish() {
   }
 }
 
+void CommandLog::finish(const Ending& ending) {
+  if (ending.reason == EndReason::output_limit) {
+    for (Output& output : outputs_) {
+      output.redactor.finish([](std::string_view) {});
+    }
+  }
+  finish();
+}
+
 BlobWriter* CommandLog::find(Stream stream) const {
   return outputs_.at(static_cast<std::size_t>(stream)).writer.get();
 }

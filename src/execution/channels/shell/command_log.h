@@ -9,6 +9,7 @@
 
 #include "contract/artifact.h"
 #include "contract/check.h"
+#include "contract/result.h"
 #include "control/secrets/redaction/redactor.h"
 #include "store/blobs.h"
 
@@ -30,6 +31,8 @@ class CommandLog {
 
   // Writes what both streams hold back. Safe to repeat.
   void finish();
+  // The same, but after the output limit those bytes are dropped: it may have cut a secret in two.
+  void finish(const Ending& ending);
 
   // Null for a stream with nothing in it, which costs no file.
   BlobWriter* find(Stream stream) const;

@@ -68,6 +68,7 @@ class AnswerReader {
     const auto type = frame.type_as<CollectFrame>();
     if (type == CollectFrame::data && writer_) {
       writer_->write(frame.payload);
+      look_for_binary_section(frame.payload);
       return;
     }
     if (writer_) {
@@ -100,8 +101,9 @@ class AnswerReader {
     for (std::future<Blob>& commit : commits) {
       auto& [item, blob] = collection_.blobs[position++];
       blob = commit.get();
-      // A bundle is compressed, so finding nothing in it means nothing.
-      blob.scanned = item.kind != ArtifactKind::bundle;
+      // Finding nothing in what is compressed means nothing.
+      blob.scanned = item.kind != ArtifactKind::bundle &&
+                     (item.kind != ArtifactKind::patch || !has_binary_section_);
     }
   }
 
@@ -117,6 +119,16 @@ class AnswerReader {
         blobs_, secrets_, patterns_,
         item.kind == ArtifactKind::bundle ? secrets_in_patch_ : std::set<std::string>());
     collection_.blobs.push_back({std::move(item)});
+  }
+
+  void look_for_binary_section(std::string_view bytes) {
+    constexpr std::string_view mark = "\nGIT binary patch\n";
+    if (patterns_ && !has_binary_section_ &&
+        collection_.blobs.back().item.kind == ArtifactKind::patch) {
+      patch_tail_ += bytes;
+      has_binary_section_ = patch_tail_.find(mark) != std::string::npos;
+      patch_tail_.erase(0, patch_tail_.size() - std::min(patch_tail_.size(), mark.size()));
+    }
   }
 
   void end_item() {
@@ -142,6 +154,8 @@ class AnswerReader {
   std::unique_ptr<ScannedWriter> writer_;
   std::vector<std::unique_ptr<ScannedWriter>> uncommitted_;  // of the last whole items
   std::set<std::string> secrets_in_patch_;                   // which comes before the bundle
+  std::string patch_tail_;
+  bool has_binary_section_ = false;
   Collection collection_;
   bool has_summary_ = false;
 };

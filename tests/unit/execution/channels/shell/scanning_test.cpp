@@ -75,6 +75,18 @@ TEST_F(Scanning, ALogMasksASecretThatIsSetWhileItGrows) {
   EXPECT_EQ(artifact.scan_status, ScanStatus::clean);
 }
 
+TEST_F(Scanning, TheStartOfASecretThatTheOutputLimitCutIsDropped) {
+  set_secret();
+  for (const EndReason reason : {EndReason::exited, EndReason::output_limit}) {
+    CommandLog log(*control_->blobs, [&] { return patterns(); });
+    log.append(output, "text made-up-0f3a");
+    log.finish({.reason = reason});
+    log.finish();
+    EXPECT_EQ(read_at(log.find(output)->descriptor(), 0, 100),
+              reason == EndReason::exited ? "text made-up-0f3a" : "text ");
+  }
+}
+
 TEST_F(Scanning, BytesWithoutASecretAreStoredPlainAndWhole) {
   const std::string almost = "text " + std::string(canary.substr(0, canary.size() - 1));
   EXPECT_EQ(store(almost).scan_status, ScanStatus::clean);
