@@ -222,7 +222,8 @@ void Http2Exchange::refuse(const HttpRefusal& refusal) {
     client_.send_data(client_stream_, refusal.text);
     client_.send_end(client_stream_, {});
   }
-  client_.reset_after_reply(client_stream_);
+  // The rest of an upload is dropped. A reset would stop it, but curl 7.88 then hides the reply.
+  acknowledge(client_, client_stream_, unacknowledged_upload_, 0);
 }
 
 }  // namespace provost

@@ -85,6 +85,8 @@ class Http2Relay final : public Relay {
     } else if (const auto found = exchanges_.find(event.stream); found != exchanges_.end()) {
       found->second.take_client_event(event);
       forget_if_over(found);
+    } else if (event.kind == Kind::data) {
+      client_.acknowledge(event.stream, event.data.size());  // of a refused request
     }
   }
 

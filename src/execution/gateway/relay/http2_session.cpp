@@ -1,19 +1,20 @@
 #include "execution/gateway/relay/http2_session.h"
 
-#include <nghttp2/nghttp2.h>
-
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <map>
 #include <new>
 #include <utility>
 
 #include "execution/gateway/relay/admission.h"
+#include "execution/gateway/relay/nghttp2_calls.h"
 #include "execution/gateway/relay/send_queue.h"
 
 namespace provost {
 namespace {
 
+using namespace nghttp2;
 using Kind = Http2Event::Kind;
 
 constexpr std::uint32_t stream_window = 256 * kibibyte;
@@ -24,53 +25,6 @@ constexpr std::size_t field_overhead = 32;  // RFC 9113, section 6.5.2
 // One byte of HPACK can stand for a field of 4 KiB, and a reset stream makes room for the next.
 constexpr std::size_t most_header_bytes_at_once = 16 * mebibyte;
 constexpr std::size_t most_waiting_frames = 1000;
-
-template <class Result>
-Result checked(Result result) {
-  if (result < 0 && nghttp2_is_fatal(static_cast<int>(result)) != 0) {
-    throw Error(std::string("cannot relay HTTP/2: ") + nghttp2_strerror(static_cast<int>(result)));
-  }
-  return result;
-}
-
-std::string_view view_of(const std::uint8_t* bytes, std::size_t size) {
-  return {reinterpret_cast<const char*>(bytes), size};
-}
-
-// nghttp2 copies what these point to, and changes none of it.
-std::vector<nghttp2_nv> pairs_of(const Http2Headers& headers) {
-  const auto bytes_of = [](const std::string& text) {
-    return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
-  };
-  std::vector<nghttp2_nv> pairs;
-  for (const http::Fields* fields : {&headers.pseudo, &headers.fields}) {
-    for (const auto& [name, value] : *fields) {
-      const std::uint8_t flags =
-          headers.never_indexed.contains(name) ? NGHTTP2_NV_FLAG_NO_INDEX : NGHTTP2_NV_FLAG_NONE;
-      pairs.push_back({bytes_of(name), bytes_of(value), name.size(), value.size(), flags});
-    }
-  }
-  return pairs;
-}
-
-bool ends_stream(const nghttp2_frame& frame) {
-  return (frame.hd.type == NGHTTP2_HEADERS || frame.hd.type == NGHTTP2_DATA) &&
-         (frame.hd.flags & NGHTTP2_FLAG_END_STREAM) != 0;
-}
-
-// A method as a callback of nghttp2. No exception may pass through the library.
-template <auto Method>
-struct Callback;
-template <class Owner, class Result, class... Arguments, Result (Owner::*Method)(Arguments...)>
-struct Callback<Method> {
-  static Result call(nghttp2_session* /*session*/, Arguments... arguments, void* owner) noexcept {
-    try {
-      return (static_cast<Owner*>(owner)->*Method)(arguments...);
-    } catch (const std::exception&) {
-      return NGHTTP2_ERR_CALLBACK_FAILURE;
-    }
-  }
-};
 
 // The callbacks only take notes, so that whoever handles an event may call any method.
 class Session final : public Http2Session {
@@ -157,7 +111,7 @@ class Session final : public Http2Session {
   void reset_after_reply(StreamId stream) override {
     if (streams_.contains(stream)) {
       streams_.at(stream).resets_after_reply = true;
-      reset_if_due(stream);
+      ping_if_reset_is_due(stream);
     }
   }
 
@@ -258,11 +212,25 @@ class Session final : public Http2Session {
     }
   }
 
-  void reset_if_due(StreamId id) {
-    const Stream& stream = streams_.at(id);
-    if (stream.resets_after_reply && stream.has_sent_end &&
-        nghttp2_session_get_stream_remote_close(raw(), id) == 0) {
-      checked(nghttp2_submit_rst_stream(raw(), 0, id, NGHTTP2_NO_ERROR));
+  bool is_reset_due(StreamId id) const {
+    return streams_.contains(id) && streams_.at(id).resets_after_reply &&
+           streams_.at(id).has_sent_end && nghttp2_session_get_stream_remote_close(raw(), id) == 0;
+  }
+
+  // The reset follows the answer to a ping: curl 7.88 drops a reply that arrives together with one.
+  void ping_if_reset_is_due(StreamId stream) {
+    if (is_reset_due(stream)) {
+      std::array<std::uint8_t, 8> payload{};
+      std::memcpy(payload.data(), &stream, sizeof stream);
+      checked(nghttp2_submit_ping(raw(), 0, payload.data()));
+    }
+  }
+
+  void on_ping_answer(const nghttp2_ping& ping) {
+    StreamId stream = 0;
+    std::memcpy(&stream, ping.opaque_data, sizeof stream);
+    if (is_reset_due(stream)) {
+      checked(nghttp2_submit_rst_stream(raw(), 0, stream, NGHTTP2_NO_ERROR));
     }
   }
 
@@ -320,6 +288,8 @@ class Session final : public Http2Session {
       events_.push_back({.kind = Kind::goaway, .code = Http2Code{frame->goaway.error_code}});
     } else if (type == NGHTTP2_SETTINGS && (frame->hd.flags & NGHTTP2_FLAG_ACK) == 0) {
       events_.push_back({.kind = Kind::settings});
+    } else if (type == NGHTTP2_PING && (frame->hd.flags & NGHTTP2_FLAG_ACK) != 0) {
+      on_ping_answer(frame->ping);
     }
     return 0;
   }
@@ -328,7 +298,7 @@ class Session final : public Http2Session {
     const StreamId stream = frame->hd.stream_id;
     if (ends_stream(*frame) && streams_.contains(stream)) {
       streams_.at(stream).has_sent_end = true;
-      reset_if_due(stream);
+      ping_if_reset_is_due(stream);
     }
     if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code != 0 && !is_going_away_) {
       fault_ = nghttp2_http2_strerror(frame->goaway.error_code);
@@ -371,9 +341,6 @@ class Session final : public Http2Session {
     }
     return 0;
   }
-
-  template <class Object>
-  using Owned = std::unique_ptr<Object, void (*)(Object*)>;
 
   std::string& outbox_;
   const nghttp2_data_provider provider_{.read_callback = Callback<&Session::plan_data>::call};

@@ -36,7 +36,7 @@ std::string numbered(std::size_t size) {
 }
 
 class Http2Relay : public testing::Test {
- protected:
+ public:
   // Until nobody has more to say, in pieces of seeded random sizes.
   void run() {
     for (bool has_moved = true; has_moved;) {
@@ -100,14 +100,14 @@ TEST_F(Http2Relay, KeepsOrderAndFlagsAndNeverIndexesACredential) {
 
 TEST_F(Http2Relay, RefusesOnOneStreamOnly) {
   const int upload = client.request(request_for("/private"), true);
-  client.write(upload, numbered(mebibyte));
+  client.end(upload, numbered(mebibyte));
   const int head = open(request_for("/private", {}, "HEAD"));
   const int connect = open({":method: CONNECT", ":authority: other.test:443"}, true);
   const int allowed = open(request_for("/a"));
   EXPECT_EQ(status_of(upload), "403");
   EXPECT_EQ(client.streams[upload].body, "denied");
   EXPECT_TRUE(client.streams[upload].has_ended);
-  EXPECT_EQ(client.streams[upload].reset, NGHTTP2_NO_ERROR);
+  EXPECT_TRUE(client.streams[upload].unsent.empty() && !client.streams[upload].reset);
   EXPECT_TRUE(client.streams[head].has_ended && !client.streams[head].reset);
   EXPECT_EQ(status_of(connect), "405");
 
@@ -224,6 +224,18 @@ TEST_F(Http2Relay, DeliversAllOfAnEarlyReplyBeforeTheResetThatStopsTheUpload) {
   client.resume_reading(1);
   run();
   EXPECT_TRUE(client.streams[1].body == body && client.streams[1].has_ended);
+  EXPECT_EQ(client.streams[1].reset, NGHTTP2_NO_ERROR);
+}
+
+TEST_F(Http2Relay, NeverSendsAnEarlyReplyAndItsResetTogether) {
+  open(request_for("/a"), true);
+  server.reply(1, {":status: 413"}, false);
+  const std::string reply = server.take_output();
+  nghttp2_submit_rst_stream(server.session, 0, 1, NGHTTP2_NO_ERROR);
+  relay->from_server(reply + server.take_output());
+  client.receive(std::exchange(relay->to_client, {}));
+  EXPECT_TRUE(client.streams[1].has_ended && !client.streams[1].reset);
+  run();
   EXPECT_EQ(client.streams[1].reset, NGHTTP2_NO_ERROR);
 }
 
