@@ -43,11 +43,9 @@ http {
 
 def use_cubic(enter: list[str]) -> None:
     """In the network namespace that the command `enter` leads to."""
-    routes = subprocess.check_output([*enter, "ip", "route", "show", "table", "local"], text=True)
-    for route in routes.splitlines():
-        if route.startswith("local"):
-            change = ["ip", "route", "change", *route.split(), "table", "local", "congctl", "cubic"]
-            subprocess.run([*enter, *change], check=True)
+    ip = [*enter, "ip", "-4", "route"]
+    for route in subprocess.check_output([*ip, "show", "table", "all"], text=True).splitlines():
+        subprocess.run([*ip, "change", *route.split(), "congctl", "cubic"], check=True)
 
 
 def enter_private_network() -> None:
@@ -172,7 +170,7 @@ def main() -> None:
         network = {"hosts": {HOST: "127.0.0.1"}, "ca_files": [str(site / "certificate.pem")]}
         (setting.folder / "home/config.yaml").write_text(json.dumps({"network": network}))
         set_secret = [str(PROVOST), "secret", "set", "TOKEN", "--host", HOST]
-        subprocess.run(set_secret, input=os.urandom(16).hex().encode(), check=True)
+        subprocess.check_output(set_secret, input=os.urandom(16).hex().encode())
         turns = [(way, version) for way in ways for version in VERSIONS]
         with serving(nginx, site):
             for _ in range(options.rounds):

@@ -1,12 +1,14 @@
 """A running operation that a test works step by step, through inside/probe.py."""
 
 import ast
+import base64
+import binascii
 import os
 import shlex
 import subprocess
 from pathlib import Path
 
-from driver import PATIENCE
+from driver import PATIENCE, wait_for
 
 INSIDE = Path(__file__).parent / "inside"
 CURL = f"curl --silent --show-error --max-time {PATIENCE}"
@@ -39,6 +41,16 @@ def grant_token(user, value, *flags):
     return ["--secret", "TOKEN", "--allow", "api.test:*"]
 
 
+def files_holding(user, *values):
+    """Those in PROVOST_HOME with one of the values, be it plain, in hex or in base64."""
+    wait_for(lambda: not user.environment_folders(), "the clean-up")
+    encodings = [bytes, binascii.hexlify, lambda data: base64.b64encode(data)[:-4]]
+    forms = [encode(value.encode()) for value in values for encode in encodings]
+    files = [path for path in user.home.rglob("*") if path.is_file()]
+    assert user.home / "provost.db" in files
+    return [path for path in files if any(form in path.read_bytes() for form in forms)]
+
+
 def http_request(host, target="/", *headers, method="GET", body="", is_last=True):
     lines = [f"{method} {target} HTTP/1.1", f"Host: {host}", *headers]
     return "\r\n".join([*lines, *["Connection: close"] * is_last, "", body]).encode("latin-1")
@@ -65,10 +77,12 @@ class Sandbox:
 
     def __exit__(self, failure, *_):
         with self.process:
-            if failure:
+            try:
+                if failure:
+                    return
+                self.remarks = self.process.communicate(timeout=PATIENCE)[1].decode()
+            finally:
                 self.process.kill()
-                return
-            self.remarks = self.process.communicate(timeout=PATIENCE)[1].decode()
         self.observation = self.user.json("op", "wait", self.operation_id, **self.options)
         self.record = self.user.operation(self.operation_id)
 

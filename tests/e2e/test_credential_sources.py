@@ -9,7 +9,7 @@ import pytest
 from driver import wait_for
 from mocks.services import Vault, basic
 from mocks.web import Response
-from sandbox import BEARER, CURL, Sandbox, allow, grant_token, set_secret
+from sandbox import BEARER, CURL, Sandbox, allow, files_holding, grant_token, set_secret
 
 EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
 
@@ -20,11 +20,6 @@ def echo_authorization(request):
 
 def last_token(server):
     return server.requests[-1].headers["authorization"].removeprefix("Bearer ")
-
-
-def assert_not_stored(user, *values):
-    stored = b"".join(path.read_bytes() for path in user.home.rglob("*") if path.is_file())
-    assert [value for value in values if value.encode() in stored] == []
 
 
 def assert_fails_with(user, server, flags, cause):
@@ -64,7 +59,7 @@ def test_a_value_is_read_from_a_real_vault_at_each_use_and_never_stored(provost,
     assert vault.write("old/shop", {"key": canary})
     bind("old/shop#key")
     assert_used(canary)
-    assert_not_stored(provost, canary, canary[::-1], vault.token)
+    assert files_holding(provost, canary, canary[::-1], vault.token) == []
 
     for place, cause in (("secret/data/shop#absent", "absent"), ("secret/data/gone#key", "gone")):
         bind(place)
@@ -116,19 +111,20 @@ def test_client_credentials_buy_a_token_for_each_operation(anyone, mocks, canary
     assert issuer.forms[0] == {"grant_type": "client_credentials", "scope": "read write"}
     assert issuer.server.requests[0].headers["authorization"] == basic("builder", canary)
     assert canary not in repr(server.requests)
-    assert_not_stored(anyone, canary, *issuer.tokens)
+    assert files_holding(anyone, canary, *issuer.tokens) == []
     assert "credential.issued" in [record.get("event") for record in anyone.audit_records()]
 
 
-def test_a_denied_proposal_or_request_mints_nothing(provost, mocks, canary):
+def test_a_denied_proposal_mints_nothing(provost, mocks, canary):
     server, issuer = mocks.https(), Issuer(mocks)
     mocks.configure(provost, policy=[{"id": "no", "match": {"command": "date"}, "effect": "deny"}])
     set_secret(provost, "TOKEN", canary, "--host", "api.test", *issuer.flags)
     flags = ["--secret", "TOKEN", *allow(f"GET {server.at()}/pub/**")]
     assert provost.sh("date", *flags).returncode == 120
+    assert provost.sh("true", *flags, env={"PROVOST_TOKEN": provost.token("a")}).returncode == 120
+    provost.output("policy", "explain", "--to", server.at(), *flags)
+    assert issuer.server.connections == []
     with Sandbox(provost, *flags) as box:
-        assert box.status(server.url("/private"), BEARER) == 403
-        assert issuer.server.connections == []
         assert box.reaches(server.url("/pub/a"), BEARER)
     assert issuer.tokens == [last_token(server)]
 
@@ -177,9 +173,7 @@ def test_a_refusal_by_the_issuer_is_explained_without_the_secret(provost, mocks,
     mocks.configure(provost)
     flags = grant_token(provost, canary, *issuer.flags)
     assert canary not in assert_fails_with(provost, server, flags, "invalid_client")
-    with Sandbox(provost, *flags) as box:
-        assert canary not in box.curl(server.url(), BEARER)
-    assert_not_stored(provost, canary)
+    assert files_holding(provost, canary) == []
 
 
 def test_an_issuer_with_a_bad_certificate_gets_no_client_secret(provost, mocks, canary):

@@ -1,11 +1,10 @@
 """A secret reaches its own host in its own place, and is found nowhere else."""
 
-import base64
 import json
 
 from mocks.services import basic
 from mocks.web import Response, redirect_to
-from sandbox import BEARER, CURL, Sandbox, allow, grant_token, set_secret
+from sandbox import BEARER, CURL, Sandbox, allow, files_holding, grant_token, set_secret
 
 VERSIONS = ["--http1.1", "--http2"]
 EVERYTHING_INSIDE = """
@@ -18,13 +17,6 @@ find /etc /run /tmp /var /workspace /dev/shm "$HOME" -xdev -type f -exec cat {} 
 def all_that_reached(server):
     """HTTP/2 compresses headers, so the bytes alone would not show a secret."""
     return server.received + repr(server.requests).encode()
-
-
-def files_holding(folder, text):
-    forms = [text.encode(), text.encode().hex().encode(), base64.b64encode(text.encode())[:-4]]
-    files = [path for path in folder.rglob("*") if path.is_file()]
-    assert files
-    return [path for path in files if any(form in path.read_bytes() for form in forms)]
 
 
 def test_the_value_reaches_its_host_as_bearer_basic_or_api_key(anyone, mocks, canary):
@@ -63,7 +55,7 @@ def test_a_declared_header_or_query_key_replaces_the_usual_places(provost, mocks
             url = server.url(f"/?key={header}&monkey={query}")
             box.status(url, f"{version} --oauth2-bearer {header} --header 'X-Shop-Key: {query}'")
     assert repr(server.requests).count(canary) == 2
-    assert repr(server.requests).count("%26c") == 2
+    assert " ".join(server.targets).count("%26c") == 2
     assert "a b&c" not in repr(server.requests)
 
 
@@ -174,9 +166,9 @@ def test_the_value_is_nowhere_inside_and_in_no_byte_of_provosts_home(anyone, moc
         anyone.json("receipt", "get", box.operation_id),
     ]
     assert canary not in json.dumps(shown)
-    assert files_holding(anyone.home, canary) == []
+    assert files_holding(anyone, canary) == []
     anyone.output("daemon", "stop")
-    assert files_holding(anyone.folder, canary) == []
+    assert files_holding(anyone, canary) == []
 
 
 def test_a_value_that_a_command_finds_elsewhere_is_masked_in_its_output(provost, canary):
@@ -185,7 +177,7 @@ def test_a_value_that_a_command_finds_elsewhere_is_masked_in_its_output(provost,
     observation = provost.observe("head -c 9 .env; sleep 0.05; tail -c +10 .env; cat .env >&2")
     result = observation["result"]
     assert (result["stdout"]["text"], result["stderr"]["text"]) == ("[secret:TOKEN]",) * 2
-    assert files_holding(provost.home, canary) == []
+    assert files_holding(provost, canary) == []
 
 
 def test_a_value_that_a_command_puts_in_a_path_stays_out_of_the_record(provost, mocks, canary):
@@ -198,4 +190,4 @@ def test_a_value_that_a_command_puts_in_a_path_stays_out_of_the_record(provost, 
     observation = provost.observe(script, *allow(f"{server.at()}/pub/**"))
     assert len(observation["blocked"]) == 2
     assert canary not in json.dumps(provost.operation(observation["operation_id"]))
-    assert files_holding(provost.home, canary) == []
+    assert files_holding(provost, canary) == []

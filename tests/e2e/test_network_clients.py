@@ -63,7 +63,9 @@ def make_remote(user, mocks):
 def test_git_clones_through_a_tunnel(provost, mocks):
     server = mocks.https(git_backend(make_remote(provost, mocks).parents[1]))
     mocks.configure(provost)
-    script = f"git clone --quiet {server.url('/acme/app.git', 'git.test')} copy && cat copy/README"
+    script = (
+        f"git clone --quiet {server.url('/acme/app.git', 'git.test')} ~/app && cat ~/app/README"
+    )
     done = provost.sh(script, *allow(server.at("git.test")))
     assert (done.stdout, done.stderr) == (b"from the server\n", b"")
 

@@ -4,7 +4,7 @@ from driver import snapshot
 from sandbox import CURL, allow
 
 BAD_RULES = [
-    ("", "HOST"),
+    (":443", "HOST"),
     ("https://api.test", "scheme"),
     ("*", "open"),
     ("api.*.test", "api.*.test"),
@@ -34,7 +34,7 @@ BAD_FLAGS = [
 BAD_CONFIGS = [
     ("network:\n  host: {}\n", "config.yaml:2", "hosts"),
     ("network:\n  hosts: [api.test]\n", "config.yaml:2"),
-    ("network:\n  hosts: {api.test: nowhere}\n", "config.yaml:2", "nowhere"),
+    ("network:\n  hosts: {api.test: nowhere}\n", "config.yaml:2", "api.test", "address"),
     ("network:\n  hosts: {'a b': 127.0.0.1}\n", "config.yaml:2", "a b"),
     ("network:\n  protected: ['127.0.0.1:port']\n", "config.yaml:2", "port"),
     ("network:\n  upstream_proxy: socks5://127.0.0.1:1\n", "config.yaml:2", "http://"),
@@ -76,7 +76,7 @@ def test_a_bad_network_setting_is_named_with_its_line(provost):
         provost.configure(text)
         wrong += mistold(provost.sh("touch made", "--write", *allow("api.test")), *namings)
         wrong += mistold(provost.cli("policy", "check"), *namings)
-    assert wrong == []
+    assert wrong == [], wrong
     assert snapshot(provost.workspace) == {}
 
 

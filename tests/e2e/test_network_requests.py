@@ -159,13 +159,15 @@ def test_the_host_header_must_be_the_granted_name(anyone, mocks, server):
     attempts = [
         *(http_request(host, "/pub/a") for host in others),
         http_request(own, "/pub/a", f"Host: {server.at('other.test')}"),
-        b"GET /pub/a HTTP/1.1\r\nConnection: close\r\n\r\n",
     ]
     with reading_only(anyone, mocks, server) as box:
         for attempt in attempts:
             assert status_of(box.ask(server, attempt)) in (400, 403), attempt
             assert server.received == b"", attempt
         assert status_of(box.ask(server, http_request(own.upper(), "/pub/a"))) == 200
+        # With no name at all, a server would pick its default site.
+        assert status_of(box.ask(server, b"GET /pub/a HTTP/1.0\r\n\r\n")) == 200
+    assert server.requests[-1].headers["host"] == own
     assert "builtin.name-mismatch" in {each["rule"] for each in box.observation["blocked"]}
 
 

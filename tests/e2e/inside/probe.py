@@ -16,7 +16,8 @@ streams = []
 
 
 def sh(script):
-    done = subprocess.run(["sh", "-c", script], stdin=subprocess.DEVNULL, capture_output=True)
+    argv = ["timeout", str(2 * PATIENCE), "sh", "-c", script]
+    done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True)
     return done.returncode, done.stdout, done.stderr
 
 

@@ -9,9 +9,13 @@ import h2.config
 import h2.connection
 import h2.events
 import h2.exceptions
+import h2.settings
 import h11
 
 from mocks.tcp import Server
+
+# git with libcurl 7.88 sometimes never ends a push that has had to wait for HTTP/2's window.
+WINDOW = 1 << 24
 
 
 @dataclass
@@ -33,7 +37,9 @@ class Response:
         length = {"content-length": str(len(self.body))} if isinstance(self.body, bytes) else {}
         return list((length | self.headers).items())
 
-    def pieces(self):
+    def pieces(self, request):
+        if request.method == "HEAD":
+            return []
         return [self.body] if isinstance(self.body, bytes) else self.body
 
 
@@ -89,7 +95,7 @@ class WebServer(Server):
                 response = self.respond(request)
                 head = h11.Response(status_code=response.status, headers=response.fields())
                 connection.send(state.send(head))
-                for piece in response.pieces() if request.method != "HEAD" else []:
+                for piece in response.pieces(request):
                     connection.send(state.send(h11.Data(piece)))
                 connection.send(state.send(h11.EndOfMessage()))
                 if state.our_state is h11.MUST_CLOSE:
@@ -109,6 +115,8 @@ class Http2Session:
 
     def serve(self):
         self.state.initiate_connection()
+        self.state.update_settings({h2.settings.SettingCodes.INITIAL_WINDOW_SIZE: WINDOW})
+        self.state.increment_flow_control_window(WINDOW)
         while True:
             while self.complete:
                 self.answer(self.complete.popleft())
@@ -134,9 +142,10 @@ class Http2Session:
                 self.complete.append(event.stream_id)
 
     def answer(self, stream):
-        response = self.server.respond(self.requests[stream])
+        request = self.requests[stream]
+        response = self.server.respond(request)
         self.state.send_headers(stream, [(":status", str(response.status)), *response.fields()])
-        for piece in map(memoryview, response.pieces()):
+        for piece in map(memoryview, response.pieces(request)):
             while piece:
                 window = self.state.local_flow_control_window(stream)
                 if size := min(window, self.state.max_outbound_frame_size):
