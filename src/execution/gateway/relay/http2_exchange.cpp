@@ -133,6 +133,10 @@ void Http2Exchange::lose_server(const std::string& reason) {
 void Http2Exchange::begin_reply(Http2Event& event) {
   Http2Headers& headers = event.headers;
   const int status = std::stoi(field_value(headers.pseudo, ":status").value());
+  if (status < 100) {  // which nghttp2 lets pass as a final status
+    fail_reply("the server's reply is not valid HTTP/2: the status is below 100");
+    return;
+  }
   secrets_ = link_.guard.secrets();
   // Where there may be no body, the session lets none through.
   const bool has_body =

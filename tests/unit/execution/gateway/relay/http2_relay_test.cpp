@@ -331,11 +331,14 @@ TEST_F(Http2Relay, AfterTheServerClosesOnlyCompleteRepliesEndWell) {
 }
 
 TEST_F(Http2Relay, TurnsAMalformedReplyInto502) {
-  open(request_for("/a"));
-  server.reply(1, {":status: 200", "connection: close"});
-  run();
-  EXPECT_EQ(status_of(1), "502");
-  EXPECT_THAT(guard.failures, ElementsAre(HasSubstr("not valid HTTP/2")));
+  for (const Lines& head : {Lines{":status: 200", "connection: close"}, Lines{":status: 051"}}) {
+    const int id = open(request_for("/a"));
+    server.reply(id, head);
+    server.end(id, "body");
+    run();
+    EXPECT_EQ(status_of(id), "502");
+    EXPECT_THAT(std::exchange(guard.failures, {}), ElementsAre(HasSubstr("not valid HTTP/2")));
+  }
 }
 
 TEST_F(Http2Relay, SaysGoodbyeToTheServerWhenTheClientEnds) {
