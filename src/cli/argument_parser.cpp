@@ -116,6 +116,9 @@ void check_operands(const Subcommand& subcommand, const std::vector<std::string>
     return;
   }
   const std::size_t most = subcommand.operands.empty() ? 0 : 1;
+  if (operands.size() > most && subcommand.name == "secret set") {
+    refuse_usage(subcommand, "it takes only a name; give the value on standard input");
+  }
   if (operands.size() > most) {
     refuse_usage(subcommand, "unexpected word " + in_backticks(operands[most]));
   }

@@ -111,6 +111,24 @@ std::string section(std::string_view title, const std::string& lines) {
   return lines.empty() ? "" : "\n" + std::string(title) + ":\n" + lines;
 }
 
+std::string format_network(const std::vector<NetworkEvent>& events) {
+  constexpr std::size_t most_shown = 100;
+  std::vector<Row> rows;
+  for (const NetworkEvent& event : std::span(events).first(std::min(events.size(), most_shown))) {
+    const std::uint64_t bytes = event.bytes_sent + event.bytes_received;
+    std::vector<std::string> notes{"by " + event.rule, bytes > 0 ? format_size(bytes) : "",
+                                   event.secrets.empty() ? "" : "with " + join(event.secrets, " "),
+                                   event.check ? "in check " + std::to_string(*event.check) : "",
+                                   event.reason};
+    std::erase(notes, "");
+    rows.push_back({"", event.allowed ? "allowed" : "denied", std::to_string(event.count) + "x",
+                    (event.method ? *event.method + " " : "") + event.host + ":" +
+                        std::to_string(event.port) + abbreviate(event.path.value_or(""), 60),
+                    join(notes, ", ")});
+  }
+  return format_table(rows) + (events.size() > most_shown ? "  and more, which --json has\n" : "");
+}
+
 int show(const Arguments& arguments) {
   const std::string reply = Client().get(operation_target(arguments));
   show_reply<Operation>(arguments, reply, [&](const Operation& operation) {
@@ -120,6 +138,7 @@ int show(const Arguments& arguments) {
     }
     return printable(read_reply<Summarized>(reply).summary) + "\n\n" +
            format_table(facts_of(operation)) + section("checks", format_checks(operation.checks)) +
+           section("network", format_network(operation.network_events)) +
            section("changes", format_changes(operation.changes)) +
            section("artifacts", format_table(artifacts));
   });

@@ -63,6 +63,7 @@ struct CollectRequest {
   std::vector<std::string> artifacts;  // patterns of regular files to keep, ignored or not
   std::vector<std::string> files;      // exact paths to keep; a missing one is no warning
   std::vector<std::string> junit;      // patterns of reports to count and keep
+  bool show_packed = false;            // send `packed` frames
 
   static void describe(auto& self, auto& field) {
     field("layers", self.layers);
@@ -70,6 +71,7 @@ struct CollectRequest {
     field("artifacts", self.artifacts);
     field("files", self.files);
     field("junit", self.junit);
+    field("show_packed", self.show_packed);
   }
 };
 
@@ -78,6 +80,7 @@ enum class CollectFrame : std::uint8_t {
   data,      // more bytes of the last item
   changes,   // an array of Change
   summary,   // a CollectSummary
+  packed,    // among `data`: the plain bytes of what the patch is about to hold compressed
 };
 
 struct CollectedItem {

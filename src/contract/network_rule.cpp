@@ -66,7 +66,7 @@ NetworkRule::NetworkRule(std::string_view text, DefaultPorts default_ports) : te
   }
   try {
     validate_text(rest, longest_rule, "it");
-    if (rest.find("://") != none) {
+    if (rest.find("://") < rest.find('/')) {
       refuse_input("leave out the scheme, as in `git.test/acme/**`");
     }
     if (const std::size_t space = rest.rfind(' '); space != none) {

@@ -161,7 +161,10 @@ void Chain::check_ticket() {
 }
 
 void Chain::issue_credentials() {
-  network_.emplace(services_, ticket_.value(), resolution_,
+  const auto decide_again = [this, caller = operation_.caller] {
+    return services_.policy.decide(caller, proposal_, resolution_);
+  };
+  network_.emplace(services_, ticket_.value(), resolution_, decide_again,
                    spool_prefix(environment().record().environment_id, operation_));
   session_ = network_->open(resolution_.environment.grants);
 }
@@ -202,6 +205,7 @@ void Chain::execute(const CheckedTicket&) {
     throw;
   }
   operation_.ended_at = now();
+  log.finish(ending);
   announce_output();
   ExecutionResult result = read_result(ending, log);
   if (has_streamed_input) {
@@ -211,9 +215,8 @@ void Chain::execute(const CheckedTicket&) {
   operation_.state = state_after(ending);
 }
 
-// With what the redactor has held back.
+// For what the redactor has held back until the end.
 void Chain::announce_output() {
-  log_->finish();
   for (const Stream stream : both_streams) {
     if (const BlobWriter* writer = log_->find(stream)) {
       live_->announce_output(stream, writer->descriptor(), writer->size());
@@ -250,6 +253,7 @@ void Chain::save() {
     failure = std::current_exception();
   }
   if (log_) {
+    log_->finish();
     announce_output();
     save_output(operation_, *log_);
   }

@@ -52,7 +52,7 @@ class CheckWorld::Site : public CheckSite {
     const Grants& grants = log_name == "command" ? own_grants_ : spec_.grants;
     const Ending ending = run_in_session(environment_.provision(), std::move(command), links,
                                          world_.network_.open(grants, number_));
-    log.finish();
+    log.finish(ending);
     Ran ran{read_result(ending, log)};
     if (world_.interrupts_.asked_to_end() && !ran.result.ending.succeeded()) {
       ran.result.ending.reason = EndReason::cancelled;

@@ -12,10 +12,12 @@ constexpr std::string_view journal_suffix = ".network";
 }  // namespace
 
 OperationNetwork::OperationNetwork(Services& services, const CheckedTicket& ticket,
-                                   const Resolution& resolution, std::string spool_prefix)
+                                   const Resolution& resolution,
+                                   std::function<Decision()> decide_again, std::string spool_prefix)
     : services_(services),
       ticket_(ticket),
       resolution_(resolution),
+      decide_again_(std::move(decide_again)),
       journal_name_(std::move(spool_prefix.append(journal_suffix))),
       log_([this] { return services_.secrets.patterns(ticket_.claims().tenant); },
            [this](const NetworkEvent& event) { write_journal(event); }) {}
@@ -23,8 +25,10 @@ OperationNetwork::OperationNetwork(Services& services, const CheckedTicket& tick
 std::unique_ptr<GatewaySession> OperationNetwork::open(const Grants& grants,
                                                        std::optional<std::uint64_t> check) {
   const TicketClaims& claims = ticket_.claims();
-  std::unique_ptr<GatewaySession> session =
-      services_.gateway.open(ticket_, {claims.tenant, grants, resolution_.secret_ids, check}, log_);
+  std::unique_ptr<GatewaySession> session = services_.gateway.open(
+      ticket_,
+      {claims.tenant, grants, resolution_.secret_ids, check, claims.policy_version, decide_again_},
+      log_);
   if (!grants.secret_names().empty()) {
     Transaction transaction = services_.database.begin(Durability::deferred);
     services_.audit.append(transaction, claims.tenant, "credential.issued",

@@ -15,7 +15,7 @@ class OperationNetwork {
  public:
   // Until forget_journal(), recover_network_events() can find the first event of each kind.
   OperationNetwork(Services& services, const CheckedTicket& ticket, const Resolution& resolution,
-                   std::string spool_prefix);
+                   std::function<Decision()> decide_again, std::string spool_prefix);
 
   // Issues the credentials, and audits that.
   std::unique_ptr<GatewaySession> open(const Grants& grants,
@@ -30,6 +30,7 @@ class OperationNetwork {
   Services& services_;
   const CheckedTicket& ticket_;
   const Resolution& resolution_;
+  std::function<Decision()> decide_again_;
   std::string journal_name_;
   std::unique_ptr<BlobWriter> journal_;
   NetworkLog log_;

@@ -18,6 +18,7 @@ constexpr std::size_t most_exact_paths = 8;
 struct Need {
   Host host;
   bool is_whole_port = false;
+  std::string rule;  // the one that let it connect, if that is only for some requests
   std::map<std::string, std::set<std::string>> paths;  // by method
 };
 
@@ -54,7 +55,9 @@ void add_request_rules(const Need& need, std::uint16_t port, std::vector<std::st
 std::vector<std::string> rules_for(const Needs& needs) {
   std::vector<std::string> rules;
   for (const auto& [destination, need] : needs) {
-    if (need.is_whole_port || need.paths.empty()) {
+    if (!need.is_whole_port && need.paths.empty() && !need.rule.empty()) {
+      rules.push_back(need.rule);
+    } else if (need.is_whole_port || need.paths.empty()) {
       rules.push_back(rule_for(need.host, destination.second));
     } else {
       add_request_rules(need, destination.second, rules);
@@ -71,6 +74,8 @@ void note_need(const NetworkEvent& event, const Host& host, Needs& needs) {
     need.paths[method].insert(event.path.value_or("/"));
   } else if (event.method || !event.allowed) {
     need.is_whole_port = true;
+  } else if (event.rule.find_first_of(" /") != std::string::npos && !host.address) {
+    need.rule = event.rule;
   }
 }
 

@@ -3,6 +3,8 @@
 import base64
 import contextlib
 import json
+import os
+import select
 import shutil
 import sqlite3
 
@@ -11,7 +13,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from jwcrypto import jwk
 
-from driver import content_hash
+from driver import PATIENCE, content_hash
 
 
 @pytest.fixture
@@ -192,3 +194,13 @@ def test_a_receipt_is_a_standard_envelope_about_exactly_the_patch(history):
     assert (predicate["verdict"], predicate["environment"]["base"]) == ("verified", "live")
     head = predicate["audit_head"]
     assert history.audit_records()[head["sequence"] - 1]["hash"] == head["hash"]
+
+
+def test_a_daemon_whose_home_was_deleted_leaves_the_next_one_alone(provost):
+    provost.output("run", "--", "true")
+    old = os.pidfd_open(provost.json("daemon", "status")["pid"])
+    provost.home.rename(provost.folder / "deleted")
+    provost.output("run", "--", "true")
+    assert select.select([old], [], [], PATIENCE)[0]
+    os.close(old)
+    provost.output("audit", "verify")

@@ -92,8 +92,10 @@ def test_a_secret_of_several_lines_is_found_in_a_patch(user, canary):
     assert not files_holding(user, canary[::-1])
 
 
-def test_a_patch_with_a_binary_file_is_not_called_clean(user):
-    assert statuses(run_job(user, "head -c 100 /dev/zero >zeros")) == {"patch.diff": "unscanned"}
+@pytest.mark.parametrize(("more", "status"), [("true", "clean"), ("cat source", "contains_secret")])
+def test_a_binary_file_of_a_patch_is_scanned_too(user, more, status):
+    script = f"(head -c 300000 /dev/urandom; {more}) >binary"
+    assert statuses(run_job(user, script)) == {"patch.diff": status}
 
 
 def test_withheld_originals_stop_only_a_merge(user, canary):

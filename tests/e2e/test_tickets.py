@@ -365,3 +365,20 @@ def test_expiry_does_not_stop_running_work(provost):
         wait_for_expiry(provost.operation("job")["ticket"])
         provost.write("go", "")
         assert process.wait(PATIENCE) == 0
+
+
+def test_the_owner_revokes_another_tenants_ticket_and_nobody_else_can(provost):
+    token, stranger = provost.token("ci", tenant="web"), provost.token("ci", "admin", "shop")
+    proposal = {"action": {"type": "exec", "argv": ["true"]}}
+    ticket = provost.request("POST", "/v1/tickets", proposal, token).json["ticket"]
+    assert provost.request("POST", "/v1/tickets/revoke", {"ticket": ticket}, stranger).status == 404
+    provost.output("ticket", "revoke", ticket)
+    body = {"ticket": ticket, "proposal": proposal}
+    assert "revoked" in provost.request("POST", "/v1/executions", body, token).json["detail"]
+
+
+def test_a_forged_ticket_cannot_fill_the_audit_log(owner):
+    claims = json.dumps({"operation_id": "x" * 1_000_000}).encode()
+    forged = "e30." + base64.urlsafe_b64encode(claims).decode().rstrip("=") + ".AA"
+    assert execute(owner, forged, {"action": {"type": "exec", "argv": ["true"]}}).status == 403
+    assert len(owner.output("audit", "export")) < 10_000

@@ -1,6 +1,7 @@
 """A verdict is about exactly the patch, and the action cannot rig it."""
 
 import json
+import signal
 import subprocess
 
 import pytest
@@ -375,3 +376,14 @@ def test_evidence_resolves_after_a_restart_and_its_hashes_recompute(provost):
     assert evidence["command"]["content_hash"] == patch_hash
     assert evidence["command"]["stdout_hash"] == content_hash(b"text\n")
     assert evidence["command"]["environment_id"] != operation["environment_id"]
+
+
+def test_a_signal_for_the_action_does_not_fail_a_check(provost):
+    held = provost.user_home / "held"
+    provost.start_daemon(faults=f"check_site=hold:{held}")
+    flags = ["--operation-id", "job", "--check", "sleep 0.3"]
+    with provost.start("run", *flags, "--", "true") as process:
+        wait_for(held.exists, "the check")
+        process.send_signal(signal.SIGUSR1)
+        held.unlink()
+    assert provost.operation("job")["verdict"] == "verified"

@@ -13,8 +13,8 @@ namespace {
 std::vector<rest::Route> all_routes() {
   std::vector<rest::Route> routes;
   for (const std::vector<rest::Route>& group :
-       {rest::submission_routes(), rest::operation_routes(), rest::record_routes(),
-        rest::administration_routes(), rest::secret_routes()}) {
+       {rest::submission_routes(), rest::policy_routes(), rest::operation_routes(),
+        rest::record_routes(), rest::administration_routes(), rest::secret_routes()}) {
     routes.insert(routes.end(), group.begin(), group.end());
   }
   return routes;

@@ -35,6 +35,7 @@ RouteMatch match_route(const std::vector<Route>& routes, std::string_view method
 bool is_public(const std::vector<Route>& routes, const std::vector<std::string>& segments);
 
 std::vector<Route> submission_routes();
+std::vector<Route> policy_routes();
 std::vector<Route> operation_routes();
 std::vector<Route> record_routes();
 std::vector<Route> administration_routes();

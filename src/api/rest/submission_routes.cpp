@@ -126,23 +126,6 @@ void execute_ticket(Call& call) {
   reply_with_observation(call, submission, detach);
 }
 
-void preview_decision(Call& call) {
-  const Decision decision = call.backend.harness.preview(call.caller, call.body<Proposal>());
-  call.reply(as_seen_by(call.caller, decision));
-}
-
-void preview_destination(Call& call) {
-  call.reply(call.backend.harness.preview(call.caller, call.body<DestinationQuestion>()));
-}
-
-void suggest_rules(Call& call) {
-  call.reply(call.backend.harness.suggest_rules(call.caller, call.id));
-}
-
-void list_policy_versions(Call& call) {
-  call.reply(call.backend.harness.policy_history(call.caller));
-}
-
 void run_task(Call& call) {
   const std::optional<StreamSession::Wishes> wishes = stream_wishes(call);
   auto task = call.body<Task>();
@@ -178,10 +161,6 @@ std::vector<Route> submission_routes() {
       {"POST", "/v1/tickets", issue_ticket},
       {"POST", "/v1/tickets/revoke", revoke_ticket},
       {"POST", "/v1/executions", execute_ticket, {"detach"}},
-      {"POST", "/v1/policy/decisions", preview_decision},
-      {"POST", "/v1/policy/destinations", preview_destination},
-      {"GET", "/v1/policy/suggestions/{id}", suggest_rules},
-      {"GET", "/v1/policy/versions", list_policy_versions},
       {"POST", "/v1/runs", run_task, {"output"}},
       {"GET", "/v1/runs/{id}", report_run},
   };

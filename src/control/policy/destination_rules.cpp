@@ -31,6 +31,9 @@ DestinationRules::DestinationRules(const NetworkPolicy& granted,
       flag_(std::move(flag)) {}
 
 NetworkRuling DestinationRules::judge_name(const Host& host, std::uint16_t port) const {
+  if (withdrawal_) {
+    return *withdrawal_;
+  }
   if (std::optional<NetworkRuling> protection = find_protection(host, port)) {
     return std::move(*protection);
   }
@@ -93,8 +96,9 @@ bool DestinationRules::is_for_requests_only(const Host& host, std::uint16_t port
 
 NetworkRuling DestinationRules::judge_request(const Host& host, std::uint16_t port,
                                               const AskedRequest& request) const {
-  if (!is_for_requests_only(host, port)) {
-    return judge_name(host, port);
+  if (NetworkRuling ruling = judge_name(host, port);
+      !ruling.allowed || !is_for_requests_only(host, port)) {
+    return ruling;
   }
   const RequestPath path(request.path);
   const std::vector<const NetworkRule*> rules = rules_for(host, port);

@@ -38,6 +38,9 @@ class DestinationRules {
   DestinationRules(const NetworkPolicy& granted, std::shared_ptr<const PolicyEdition> edition,
                    std::string flag = "--allow");
 
+  // Policy no longer allows the command at all, so every destination gets this denial.
+  void withdraw(NetworkRuling denial) { withdrawal_ = std::move(denial); }
+
   const PolicyEdition& edition() const { return *edition_; }
 
   NetworkRuling judge_name(const Host& host, std::uint16_t port) const;
@@ -66,6 +69,7 @@ class DestinationRules {
   std::vector<NetworkRule> rules_;
   std::shared_ptr<const PolicyEdition> edition_;
   std::string flag_;
+  std::optional<NetworkRuling> withdrawal_;
 };
 
 // A denial that no rule can lift, as opposed to one for want of a rule.

@@ -68,8 +68,7 @@ http::WebUrl url_with_host(const std::string& text) {
 }
 
 void validate_proxy(const std::string& text) {
-  const http::WebUrl url = url_with_host(text);
-  if (url.is_https || url.target != "/") {
+  if (!text.starts_with("http://") || url_with_host(text).target != "/") {
     refuse_input("expected http://[USER:PASSWORD@]HOST:PORT");
   }
 }

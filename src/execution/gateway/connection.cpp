@@ -168,12 +168,13 @@ class Passage {
       case Protocol::http2:
         return carry_plain_http(opening.protocol);
       case Protocol::ssh:
+      case Protocol::server_first:
       case Protocol::other:
         break;
     }
     require_whole_port();
     // Otherwise a few odd bytes at the start would get a request past the check of its Host.
-    if (port_ == 80 || (port_ == 443 && opening.protocol != Protocol::ssh && !server_)) {
+    if (port_ == 80 || (port_ == 443 && opening.protocol == Protocol::other)) {
       deny_protocol("this port carries only HTTP and TLS, or on 443 SSH");
     }
     SshAgent* agent = warrant_.ssh_agent();

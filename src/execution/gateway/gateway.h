@@ -27,6 +27,9 @@ struct SessionTerms {
   Grants grants;
   std::map<std::string, std::string> secret_ids;  // as the ticket binds them
   std::optional<std::uint64_t> check;             // absent: the action
+  std::string policy_version;
+  // What policy says about the proposal now. Asked once its version is another.
+  std::function<Decision()> decide_again;
 };
 
 // Dropping it revokes it, and waits until its connections are closed.

@@ -98,8 +98,10 @@ std::optional<Opening> read_opening(Wire& client, Wire* server, bool is_web, Lea
     }
     std::array watched{pollfd{client.descriptor(), POLLIN},
                        pollfd{server != nullptr ? server->descriptor() : -1, POLLIN}};
-    if (count || (server != nullptr && has_spoken(*server, buffer))) {
+    if (count) {
       opening = Opening{};
+    } else if (server != nullptr && has_spoken(*server, buffer)) {
+      opening = Opening{Protocol::server_first};
     } else if (!leash.wait(watched, until)) {
       if (reader.bytes.empty()) {
         return std::nullopt;

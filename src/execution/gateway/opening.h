@@ -10,7 +10,7 @@
 
 namespace provost {
 
-enum class Protocol : std::uint8_t { tls, http1, http2, ssh, other };
+enum class Protocol : std::uint8_t { tls, http1, http2, ssh, server_first, other };
 
 // Nothing while more bytes could change the answer. Whatever a lenient server might read as an
 // HTTP request counts as one.
@@ -21,9 +21,9 @@ struct Opening {
   ClientHello hello;  // for TLS
 };
 
-// Reads what it needs, and puts it back. A server that speaks first makes it `other`. Nothing if
-// the client has said nothing by `until`. A client that stops at what might become a request line
-// counts as `other` after a second, unless `is_web`. Throws Ended if the client leaves in silence.
+// Reads what it needs, and puts it back. Nothing if the client has said nothing by `until`. A
+// client that stops at what might become a request line counts as `other` after a second, unless
+// `is_web`. Throws Ended if the client leaves in silence.
 std::optional<Opening> read_opening(Wire& client, Wire* server, bool is_web, Leash& leash,
                                     Instant until = Instant::max());
 

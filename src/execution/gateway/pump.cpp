@@ -12,7 +12,7 @@ constexpr std::size_t block_size = 128 * kibibyte;
 // With this much unsent, whatever would add to it is left unread.
 constexpr std::size_t fullest_outbox = 128 * kibibyte;
 // A relay also answers a side itself, so that side must take its answers before it is heard again.
-constexpr std::size_t fullest_own_outbox = 32 * mebibyte;
+constexpr std::size_t fullest_own_outbox = 2 * mebibyte;
 
 struct Side {
   Wire* wire = nullptr;
@@ -145,8 +145,8 @@ class Pump {
     if (server_.has_unsent()) {
       return false;
     }
-    const bool is_all_said = relay_.is_done_with_server || server_.wire == nullptr;
-    return (is_all_said && client_.is_told) || (client_.has_ended && leash_.is_winding_down());
+    return (relay_.is_done_with_server && client_.is_told) ||
+           (client_.has_ended && leash_.is_winding_down());
   }
 
   void wait() {

@@ -48,8 +48,14 @@ std::shared_ptr<const DestinationRules> Warrant::rules() {
   std::shared_ptr<const PolicyEdition> edition = facilities.edition();
   const std::scoped_lock lock(mutex_);
   if (!rules_ || &rules_->edition() != edition.get()) {
-    rules_ = std::make_shared<const DestinationRules>(terms_.grants.network, std::move(edition),
-                                                      terms_.check ? "--check-allow" : "--allow");
+    const bool has_changed = edition->version != terms_.policy_version;
+    auto rules = std::make_shared<DestinationRules>(terms_.grants.network, std::move(edition),
+                                                    terms_.check ? "--check-allow" : "--allow");
+    if (const Decision decision = has_changed ? terms_.decide_again() : Decision{Effect::allow};
+        decision.effect != Effect::allow) {
+      rules->withdraw({false, decision.rule_id, "the policy has changed: " + decision.reason});
+    }
+    rules_ = std::move(rules);
   }
   return rules_;
 }

@@ -68,7 +68,10 @@ class AnswerReader {
     const auto type = frame.type_as<CollectFrame>();
     if (type == CollectFrame::data && writer_) {
       writer_->write(frame.payload);
-      look_for_binary_section(frame.payload);
+      return;
+    }
+    if (type == CollectFrame::packed && writer_) {
+      writer_->scan_packed(frame.payload);
       return;
     }
     if (writer_) {
@@ -102,8 +105,7 @@ class AnswerReader {
       auto& [item, blob] = collection_.blobs[position++];
       blob = commit.get();
       // Finding nothing in what is compressed means nothing.
-      blob.scanned = item.kind != ArtifactKind::bundle &&
-                     (item.kind != ArtifactKind::patch || !has_binary_section_);
+      blob.scanned = item.kind != ArtifactKind::bundle;
     }
   }
 
@@ -119,16 +121,6 @@ class AnswerReader {
         blobs_, secrets_, patterns_,
         item.kind == ArtifactKind::bundle ? secrets_in_patch_ : std::set<std::string>());
     collection_.blobs.push_back({std::move(item)});
-  }
-
-  void look_for_binary_section(std::string_view bytes) {
-    constexpr std::string_view mark = "\nGIT binary patch\n";
-    if (patterns_ && !has_binary_section_ &&
-        collection_.blobs.back().item.kind == ArtifactKind::patch) {
-      patch_tail_ += bytes;
-      has_binary_section_ = patch_tail_.find(mark) != std::string::npos;
-      patch_tail_.erase(0, patch_tail_.size() - std::min(patch_tail_.size(), mark.size()));
-    }
   }
 
   void end_item() {
@@ -154,8 +146,6 @@ class AnswerReader {
   std::unique_ptr<ScannedWriter> writer_;
   std::vector<std::unique_ptr<ScannedWriter>> uncommitted_;  // of the last whole items
   std::set<std::string> secrets_in_patch_;                   // which comes before the bundle
-  std::string patch_tail_;
-  bool has_binary_section_ = false;
   Collection collection_;
   bool has_summary_ = false;
 };
@@ -191,6 +181,7 @@ Collection collect_from(Environment& environment, CollectRequest request, BlobSt
                         SecretStore& secrets, const std::string& tenant) {
   request.layers = environment.layers();
   const SharedPatterns patterns = secrets.patterns(tenant);
+  request.show_packed = patterns != nullptr;
   AnswerReader reader(blobs, secrets, patterns);
   try {
     run_own(environment, Program::collect, input_from_text(to_json_text(request)),

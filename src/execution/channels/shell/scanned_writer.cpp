@@ -8,7 +8,11 @@ namespace provost {
 
 ScannedWriter::ScannedWriter(BlobStore& blobs, const SecretStore& secrets,
                              const SharedPatterns& patterns, std::set<std::string> suspected)
-    : blobs_(blobs), secrets_(secrets), names_(std::move(suspected)), plain_(blobs.create()) {
+    : blobs_(blobs),
+      secrets_(secrets),
+      packed_(patterns),
+      names_(std::move(suspected)),
+      plain_(blobs.create()) {
   if (patterns) {
     redactor_.emplace(patterns);
   }
@@ -36,8 +40,17 @@ void ScannedWriter::write(std::string_view bytes) {
   }
 }
 
+void ScannedWriter::scan_packed(std::string_view bytes) {
+  packed_.feed(bytes, [](std::string_view) {});
+  if (!packed_.found().empty()) {
+    seal();
+  }
+}
+
 const std::set<std::string>& ScannedWriter::finish() {
   if (redactor_) {
+    packed_.finish([](std::string_view) {});
+    names_.insert(packed_.found().begin(), packed_.found().end());
     redactor_->finish([](std::string_view) {});
     names_.insert(redactor_->found().begin(), redactor_->found().end());
     if (names_.empty()) {

@@ -20,6 +20,8 @@ class ScannedWriter {
                 std::set<std::string> suspected = {});
 
   void write(std::string_view bytes);
+  // Bytes that the content holds in compressed form. They are scanned and not stored.
+  void scan_packed(std::string_view bytes);
 
   // After the last write. Returns the names of the secrets found or suspected.
   const std::set<std::string>& finish();
@@ -31,6 +33,7 @@ class ScannedWriter {
   BlobStore& blobs_;
   const SecretStore& secrets_;
   std::optional<Redactor> redactor_;  // none if there is no secret to find
+  Redactor packed_;
   std::set<std::string> names_;
   std::string held_;  // what the redactor has not passed yet
   // Exactly one of these is in use.

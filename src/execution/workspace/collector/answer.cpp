@@ -21,6 +21,12 @@ ByteSink Answer::begin_item(ArtifactKind kind, const std::string& path) {
   return [this](std::string_view bytes) { add_data(bytes); };
 }
 
+void Answer::show_packed(std::string_view bytes) const {
+  for (std::size_t at = 0; shows_packed_ && at < bytes.size(); at += mebibyte) {
+    send(CollectFrame::packed, bytes.substr(at, mebibyte));
+  }
+}
+
 void Answer::warn(std::string text) {
   warnings_.push_back(std::move(text));
 }

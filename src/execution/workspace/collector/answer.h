@@ -13,10 +13,14 @@ namespace provost {
 
 class Answer {
  public:
-  explicit Answer(int output) : output_(output) {}
+  explicit Answer(int output, bool shows_packed = false)
+      : output_(output), shows_packed_(shows_packed) {}
 
   // The sink takes the item's bytes until the next item begins.
   ByteSink begin_item(ArtifactKind kind, const std::string& path);
+
+  // So that the daemon can look for secrets without unpacking anything.
+  void show_packed(std::string_view bytes) const;
 
   void warn(std::string text);
   // Warnings with the same text become one, which names the first few paths and counts the rest.
@@ -36,6 +40,7 @@ class Answer {
   void send(CollectFrame type, std::string_view payload) const;
 
   int output_;
+  bool shows_packed_;
   std::string data_;
   std::vector<std::string> warnings_;
   std::map<std::string, PathList> path_warnings_;

@@ -57,7 +57,10 @@ struct HunkOutput {
 };
 
 int on_hunk(const git_diff_delta*, const git_diff_hunk* hunk, void* output) {
-  return static_cast<HunkOutput*>(output)->write({}, {hunk->header, hunk->header_len});
+  // The ranges are followed by the start of an earlier line. That could end within a secret, which
+  // no scan would then find.
+  const std::string_view header(hunk->header, hunk->header_len);
+  return static_cast<HunkOutput*>(output)->write(header.substr(0, header.find(" @@")), " @@\n");
 }
 
 int on_line(const git_diff_delta*, const git_diff_hunk*, const git_diff_line* line, void* output) {

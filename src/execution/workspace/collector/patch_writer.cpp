@@ -135,7 +135,13 @@ class PatchWriter {
       refuse_size("its binary and large files take more than the limit of " +
                   format_size(most_literal_bytes));
     }
-    write_literal(content.size(), [&](const ByteSink& sink) { content.read(sink); }, patch_);
+    const auto read = [&](const ByteSink& sink) {
+      content.read([&](std::string_view bytes) {
+        answer_.show_packed(bytes);
+        sink(bytes);
+      });
+    };
+    write_literal(content.size(), read, patch_);
   }
 
   void write_originals() {

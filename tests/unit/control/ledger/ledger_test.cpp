@@ -110,7 +110,7 @@ TEST(Ledger, MakesExactlyTheListedTransitions) {
                       {"awaiting_approval", "denied authorized not_executed cancelled "},
                       {"authorized", "running not_executed cancelled "},
                       {"running", "completed not_executed cancelling cancelled unknown "},
-                      {"cancelling", "completed cancelled unknown "},
+                      {"cancelling", "completed not_executed cancelled unknown "},
                       {"unknown", "completed not_executed needs_human "},
                       {"needs_human", "completed not_executed compensated "},
                       {"completed", "compensated "}}));
