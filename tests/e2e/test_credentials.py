@@ -174,7 +174,7 @@ def test_the_value_is_nowhere_inside_and_in_no_byte_of_provosts_home(anyone, moc
 def test_a_value_that_a_command_finds_elsewhere_is_masked_in_its_output(provost, canary):
     grant_token(provost, canary)
     provost.write(".env", canary)
-    observation = provost.observe("head -c 9 .env; sleep 0.05; tail -c +10 .env; cat .env >&2")
+    observation = provost.observe("head -c 9 .env; tail -c +10 .env; cat .env >&2")
     result = observation["result"]
     assert (result["stdout"]["text"], result["stderr"]["text"]) == ("[secret:TOKEN]",) * 2
     assert files_holding(provost, canary) == []

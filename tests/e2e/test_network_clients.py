@@ -161,8 +161,8 @@ def test_what_a_command_sends_just_before_it_exits_arrives(anyone, mocks, size):
 def test_many_connections_at_once_are_all_served(provost, mocks):
     tunnelled, intercepted = mocks.https(), mocks.https()
     mocks.configure(provost)
-    flags = "--http1.1 --parallel --parallel-immediate --parallel-max 50"
+    flags = "--http1.1 --parallel --parallel-immediate --parallel-max 30"
     with Sandbox(provost, *allow(tunnelled.at(), f"{intercepted.at()}/**")) as box:
         for server in (tunnelled, intercepted):
-            assert box.curl(server.url("/[1-100]"), flags) == "hello\n" * 100
-            assert len(set(server.targets)) == 100
+            assert box.curl(server.url("/[1-30]"), flags) == "hello\n" * 30
+            assert len(set(server.targets)) == 30

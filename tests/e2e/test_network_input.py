@@ -76,7 +76,7 @@ def test_a_bad_network_setting_is_named_with_its_line(provost):
         provost.configure(text)
         wrong += mistold(provost.sh("touch made", "--write", *allow("api.test")), *namings)
         wrong += mistold(provost.cli("policy", "check"), *namings)
-    assert wrong == [], wrong
+    assert wrong == []
     assert snapshot(provost.workspace) == {}
 
 
