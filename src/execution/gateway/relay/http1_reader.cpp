@@ -1,6 +1,7 @@
 #include "execution/gateway/relay/http1_reader.h"
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 #include <utility>
 
@@ -18,6 +19,20 @@ using beast::error_code;
 
 // Far enough below 2^63 that no peer's arithmetic wraps around.
 constexpr std::uint64_t largest_body = std::uint64_t{1} << 52;
+
+// Both point into a whole line, unless the value was folded. Servers differ in how they trim, so
+// the fields that route and frame a message get the usual padding.
+Padding padding_of(beast::http::field field, beast::string_view name, beast::string_view value) {
+  using Name = beast::http::field;
+  const auto blanks_at = [](const char* at) { return std::string(at, std::strspn(at, " \t")); };
+  const char* const after_colon = name.end() + 1;
+  std::string before = blanks_at(after_colon);
+  if (value.data() != after_colon + before.size() || field == Name::host ||
+      field == Name::content_length || field == Name::transfer_encoding) {
+    return {};
+  }
+  return {std::move(before), blanks_at(value.end())};
+}
 
 // Leaves what Beast finds in one message in the reader's public members.
 template <bool IsRequest>
@@ -44,11 +59,19 @@ class MessageParser final : public beast::http::basic_parser<IsRequest> {
     reader_.head.reason = std::string(reason);
     reader_.head.is_http_1_0 = version < 11;
   }
-  void on_field_impl(beast::http::field /*field*/, beast::string_view name,
-                     beast::string_view value, error_code& /*error*/) override {
+  void on_field_impl(beast::http::field field, beast::string_view name, beast::string_view value,
+                     error_code& /*error*/) override {
     fields_->push_back({std::string(name), std::string(value)});
+    paddings_.push_back(padding_of(field, name, value));
   }
-  void on_header_impl(error_code& /*error*/) override { fields_ = &reader_.trailers; }
+  void on_header_impl(error_code& /*error*/) override {
+    if (std::ranges::any_of(paddings_, [](const Padding& one) { return one != Padding(); })) {
+      for (std::size_t at = 0; at < paddings_.size(); ++at) {
+        reader_.head.paddings[reader_.head.fields[at].name].push_back(std::move(paddings_[at]));
+      }
+    }
+    fields_ = &reader_.trailers;
+  }
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/,
                          error_code& /*error*/) override {}
   std::size_t on_body_impl(beast::string_view body, error_code& /*error*/) override {
@@ -67,6 +90,7 @@ class MessageParser final : public beast::http::basic_parser<IsRequest> {
 
   Http1Reader& reader_;
   http::Fields* fields_;
+  std::vector<Padding> paddings_;  // one for each field
 };
 
 bool is_plain_number(std::string_view text) {

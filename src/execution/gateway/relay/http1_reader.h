@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/http/message.h"
 
@@ -12,7 +14,19 @@ namespace provost {
 
 enum class Framing : std::uint8_t { no_body, length, chunks, until_close };
 
+// The spaces and tabs around a field's value.
+struct Padding {
+  std::string before = " ";
+  std::string after;
+
+  bool operator==(const Padding&) const = default;
+};
+
+// By name, for the first fields of that name in order. A field without an entry has the usual one.
+using Paddings = std::map<std::string, std::vector<Padding>>;
+
 struct Http1Head : http::Head {
+  Paddings paddings;
   std::string reason;
   Framing framing = Framing::no_body;
 };

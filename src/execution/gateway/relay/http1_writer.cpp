@@ -15,7 +15,7 @@ void Http1Writer::write_head(const Http1Head& head) {
     outbox_.append(head.method).append(" ").append(head.target).append(" ").append(version);
   }
   outbox_ += "\r\n";
-  write_fields(head.fields);
+  write_fields(head.fields, head.paddings);
   is_chunked_ = head.framing == Framing::chunks;
 }
 
@@ -45,13 +45,19 @@ void Http1Writer::write_body(std::string_view bytes) {
 void Http1Writer::write_end(const http::Fields& trailers) {
   if (std::exchange(is_chunked_, false)) {
     outbox_ += "0\r\n";
-    write_fields(trailers);
+    write_fields(trailers, {});
   }
 }
 
-void Http1Writer::write_fields(const http::Fields& fields) {
+void Http1Writer::write_fields(const http::Fields& fields, const Paddings& paddings) {
+  const Padding usual;
+  std::map<std::string_view, std::size_t> written;
   for (const http::Field& field : fields) {
-    outbox_.append(field.name).append(": ").append(field.value).append("\r\n");
+    const auto found = paddings.find(field.name);
+    const bool is_known = found != paddings.end() && written[field.name] < found->second.size();
+    const Padding& padding = is_known ? found->second[written[field.name]++] : usual;
+    outbox_.append(field.name).append(":").append(padding.before);
+    outbox_.append(field.value).append(padding.after).append("\r\n");
   }
   outbox_ += "\r\n";
 }

@@ -24,7 +24,7 @@ class Http1Writer {
   void write_end(const http::Fields& trailers);
 
  private:
-  void write_fields(const http::Fields& fields);
+  void write_fields(const http::Fields& fields, const Paddings& paddings);
 
   std::string& outbox_;
   bool is_chunked_ = false;

@@ -33,7 +33,7 @@ class Relay {
   // Nothing more will be added to that outbox. When both are set and sent, the connection ends.
   bool is_done_with_client = false;
   bool is_done_with_server = false;
-  // With is_done_with_client: what the client got is cut short, so it must see an error, not an end.
+  // With is_done_with_client: what the client got is cut short; it must see an error, not an end.
   bool is_broken = false;
 };
 

@@ -112,6 +112,22 @@ TEST(Http1Relay, ChangesTheCredentialAndNotOneByteElse) {
   expect_request(request("PLACEHOLDER") + get, request(canary) + get);
 }
 
+TEST(Http1Relay, KeepsTheBlanksAroundValuesExceptWhereTheyCouldMislead) {
+  const auto fields = [](const std::string& value) {
+    return "A: 1\r\nA:\t " + value + " \t\r\nA:2\r\nB:\r\nC:  \r\n\r\n";
+  };
+  const std::string first = "POST /a HTTP/1.1\r\n";
+  expect_request(first + fields("PLACEHOLDER"), first + fields(canary));
+  expect_request(
+      first + "Host:a \r\nA:  b\r\n c \r\nB:\r\n d\r\nTransfer-Encoding:\tchunked\r\n\r\n",
+      first + "Host: a\r\nA: b c\r\nB: d\r\nTransfer-Encoding: chunked\r\n\r\n");
+
+  const Connection connection(canary_patterns());
+  connection.ask(get);
+  const std::string status = "HTTP/1.1 204  Odd \r\n";
+  EXPECT_EQ(connection.answer(status + fields(canary)), status + fields(stars));
+}
+
 TEST(Http1Relay, KeepsChunkSizesAndTrailersButNotExtensionsOrATrailingHost) {
   expect_request(
       chunked_post + "3;x=\"y\"\r\nabc\r\n0A\r\n0123456789\r\n0;z\r\nHost: b\r\nX: 1\r\n\r\n" + get,
