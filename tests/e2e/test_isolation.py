@@ -303,3 +303,35 @@ def test_hiding_git_loses_no_change_to_a_tracked_file(anyone):
     anyone.write(".gitignore", "*.gen\n")
     observation = anyone.observe("test ! -e .git && echo two >made.gen", "--hide", ".git")
     assert [change["path"] for change in observation["changes"]] == ["made.gen"]
+
+
+def test_a_read_only_folder_does_not_keep_a_git_folder_armed(anyone):
+    done = anyone.sh("for name in a m z; do git init -q $name; done; chmod 555 m", "--write")
+    assert (done.returncode, done.stderr.count(b"disarmed")) == (0, 3)
+    assert list(anyone.workspace.rglob(".git")) == []
+
+
+def test_hiding_git_hides_the_history_of_a_linked_worktree(anyone):
+    anyone.repository({"answers": "42\n", "file": "one\n"})
+    folder = anyone.make_folder("trees") / "linked"
+    anyone.git("worktree", "add", "--quiet", folder)
+    script = f"echo two >file; git --git-dir={anyone.workspace}/.git show HEAD:answers"
+    assert anyone.sh(script, "--hide", "answers", cwd=folder).stdout == b"42\n"
+    hidden = anyone.observe(script, "--hide", "answers", "--hide", ".git", cwd=folder)
+    assert hidden["result"]["stdout"]["text"] == ""
+    assert [change["path"] for change in hidden["changes"]] == ["file"]
+
+
+@pytest.mark.needs_root
+def test_a_servers_socket_in_opt_leads_nowhere(provost):
+    folder = provost.make_folder("opt")
+    provost.write(folder / "plain", "visible")
+    start = f"mount --bind {folder} /opt && {provost.programs}/provost daemon start"
+    assert provost.host(["unshare", "--mount", "sh", "-c", start]).returncode == 0
+    with socket.create_server(str(folder / "server"), family=socket.AF_UNIX) as listener:
+        (folder / "server").chmod(0o777)
+        script = """
+import socket
+print(open("/opt/plain").read(), socket.socket(socket.AF_UNIX).connect_ex("/opt/server") != 0)"""
+        assert python(provost, script) == ["visible", "True"]
+        assert select.select([listener], [], [], 0)[0] == []

@@ -122,3 +122,12 @@ def test_a_runs_checkpoint_does_not_grow_with_the_output(provost):
     with contextlib.closing(sqlite3.connect(provost.home / "provost.db")) as database:
         sizes = dict(database.execute("SELECT run_id, length(record) FROM runs"))
     assert sizes["loud"] == sizes["soft"] < 1024
+
+
+def test_a_step_is_not_charged_with_an_earlier_steps_memory(provost):
+    task = """steps: [{run: [python3, -c, "b'x' * 200_000_000"]}, {run: "true"}]"""
+    first, second = (
+        operation["result"]["usage"]["peak_memory_mb"]
+        for operation in operations_of(provost, run_task(provost, task))
+    )
+    assert second < 100 < first

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/ids.h"
+#include "base/log.h"
 #include "base/text.h"
 
 namespace provost {
@@ -60,6 +61,14 @@ Cgroup::Cgroup(const CgroupParents& parents, bool limits_cpu) : own_(parents) {
   const std::string name = new_id("provost");
   for (auto& [controller, group] : own_) {
     group.folder += "/" + name;
+  }
+}
+
+Cgroup::~Cgroup() {
+  try {
+    std::ranges::for_each(folders(), remove_cgroup);
+  } catch (const std::exception& error) {
+    log_line(error.what());
   }
 }
 

@@ -18,11 +18,14 @@ struct LimitEvents {
   std::uint64_t refused_forks = 0;
 };
 
-// The folders are removed by remove_cgroup(), from a record that outlives a crash.
+// Dropping it removes the folders. After a crash remove_cgroup() does, from a record.
 class Cgroup {
  public:
   // Makes nothing yet.
   Cgroup(const CgroupParents& parents, bool limits_cpu);
+  Cgroup(const Cgroup&) = delete;
+  Cgroup& operator=(const Cgroup&) = delete;
+  ~Cgroup();
 
   const CgroupParents& own() const { return own_; }
   std::vector<std::string> folders() const;

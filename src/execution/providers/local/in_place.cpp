@@ -12,6 +12,28 @@
 
 namespace provost {
 
+namespace {
+
+std::string disarm(int top, const std::string& path) {
+  const std::string suffix = "-" + new_id("disarmed");
+  const Descriptor parent = open_beneath(top, parent_of(path), O_RDONLY | O_DIRECTORY);
+  const auto rename = [&] {
+    return renameat(parent.get(), ".git", parent.get(), (".git" + suffix).c_str()) == 0 ? 0 : errno;
+  };
+  int failure = rename();
+  // The command may have made the folder read-only.
+  if (const auto status = status_of(parent.get(), ""); failure == EACCES && status) {
+    fchmod(parent.get(), status->st_mode | S_IWUSR);
+    failure = rename();
+    fchmod(parent.get(), status->st_mode);
+  }
+  return failure == 0 ? "--write does not let a command make a .git, so it is now " + path + suffix
+                      : std::string(SystemError(failure, "disarm the new", path).what()) +
+                            "; remove it before you run git there";
+}
+
+}  // namespace
+
 FolderSurvey survey_folder(const std::string& folder) {
   FolderSurvey survey;
   const Descriptor top = open_folder(folder);
@@ -48,17 +70,13 @@ std::vector<std::string> disarm_new_git_entries(const std::string& folder,
     known_inodes.insert(inode);
   }
   const Descriptor top = open_folder(folder);
-  std::vector<std::string> renamed;
+  std::vector<std::string> remarks;
   for (const auto& [path, inode] : survey_folder(folder).git_entries) {
     if (!known_inodes.contains(inode)) {
-      const std::string suffix = "-" + new_id("disarmed");
-      const Descriptor parent = open_beneath(top.get(), parent_of(path), O_PATH | O_DIRECTORY);
-      check_call(renameat(parent.get(), ".git", parent.get(), (".git" + suffix).c_str()),
-                 "rename the new", path);
-      renamed.push_back(path + suffix);
+      remarks.push_back(disarm(top.get(), path));
     }
   }
-  return renamed;
+  return remarks;
 }
 
 }  // namespace provost

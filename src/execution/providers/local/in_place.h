@@ -22,7 +22,7 @@ struct FolderSurvey {
 
 FolderSurvey survey_folder(const std::string& folder);
 
-// Renames each `.git` that is not among the known ones, and returns the new paths.
+// Renames each `.git` that is not among the known ones, and returns a sentence about each.
 std::vector<std::string> disarm_new_git_entries(const std::string& folder, const GitEntries& known);
 
 }  // namespace provost

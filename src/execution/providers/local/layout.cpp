@@ -1,5 +1,7 @@
 #include "execution/providers/local/layout.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "base/error.h"
@@ -56,14 +58,19 @@ void Layout::cover(const std::string& target) {
   add({PlacementKind::covering, target});
 }
 
+const MountEntry* Layout::find_mount_below(const std::string& folder) const {
+  const auto found = std::ranges::find_if(host_mounts_, [&](const MountEntry& mount) {
+    return mount.mount_point != folder && is_within(mount.mount_point, folder);
+  });
+  return found == host_mounts_.end() ? nullptr : &*found;
+}
+
 void Layout::add_lower_layer(const std::string& source, const std::string& target, Owner owner) {
-  for (const MountEntry& mount : host_mounts_) {
-    if (mount.mount_point != source && is_within(mount.mount_point, source)) {
-      throw Error(ErrorKind::unsupported,
-                  fmt::format("{} is a mount below {}, and a copy-on-write view cannot include it; "
-                              "unmount it, or choose a folder without mounts",
-                              mount.mount_point, source));
-    }
+  if (const MountEntry* mount = find_mount_below(source)) {
+    throw Error(ErrorKind::unsupported,
+                fmt::format("{} is a mount below {}, and a copy-on-write view cannot include it; "
+                            "unmount it, or choose a folder without mounts",
+                            mount->mount_point, source));
   }
   add({PlacementKind::host_path, target, source}, owner);
 }
@@ -75,6 +82,13 @@ void Layout::add_read_only_overlay(const std::string& target, std::vector<std::s
     add_folder(layers.back());
   }
   add({PlacementKind::file_system, target, "overlay", lower_option(layers)});
+}
+
+void Layout::cut_off_sockets(const std::string& folder) {
+  if (real_path(folder) == folder && find_mount_below(folder) == nullptr) {
+    add_read_only_overlay(folder, {folder});
+    placements_.back().optional = true;
+  }
 }
 
 std::string Layout::add_writable_overlay(const std::string& target,

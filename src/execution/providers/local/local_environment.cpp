@@ -44,27 +44,37 @@ Ending LocalEnvironment::run(const Command& command, const CommandLinks& links) 
   sandbox_->cgroup().set_limits(command.program == Program::argv ? limits_.commands
                                                                  : limits_.own_programs);
   may_have_changed_ = true;
-  CommandEnd end = run_in_guest(command, links);
+  CommandEnd end;
+  try {
+    end = run_in_guest(command, links);
+  } catch (const std::exception&) {
+    disarm(command, links);
+    throw;
+  }
   may_have_changed_ = end.workspace_touched || spec_.write;
   if (!end.start_failure.empty()) {
     throw NotStarted(abbreviate(printable(trim(end.start_failure)), kibibyte));
   }
+  disarm(command, links);
+  return end.ending;
+}
+
+void LocalEnvironment::disarm(const Command& command, const CommandLinks& links) const {
   if (spec_.write && command.program == Program::argv) {
-    for (const std::string& path : disarm_new_git_entries(spec_.workspace, git_entries_)) {
-      links.output(Stream::standard_error,
-                   "provost: --write does not let a command make a .git, so it is now " +
-                       printable(path) + "\n");
+    for (const std::string& remark : disarm_new_git_entries(spec_.workspace, git_entries_)) {
+      links.output(Stream::standard_error, "provost: " + printable(remark) + "\n");
     }
   }
-  return end.ending;
 }
 
 CommandEnd LocalEnvironment::run_in_guest(const Command& command, const CommandLinks& links) {
   try {
     CommandEnd end = sandbox_->guest().run(command, links);
     name_limit_met(end.ending);
-    if (const std::optional<std::uint64_t> peak = sandbox_->cgroup().peak_memory()) {
-      end.ending.usage.peak_memory_mb = (*peak + mebibyte - 1) / mebibyte;
+    // The cgroup's peak may be an earlier command's. The guest's own figure then stands.
+    const std::uint64_t peak = sandbox_->cgroup().peak_memory().value_or(0);
+    if (peak > std::exchange(peak_seen_, peak)) {
+      end.ending.usage.peak_memory_mb = (peak + mebibyte - 1) / mebibyte;
     }
     return end;
   } catch (const GuestLost&) {
@@ -103,6 +113,7 @@ void LocalEnvironment::start() {
   }
   sandbox_ = std::move(sandbox);
   events_seen_ = {};
+  peak_seen_ = 0;
 }
 
 // A limit that a command met and got over is not why it ended.

@@ -24,6 +24,7 @@ class LocalEnvironment : public Environment {
  private:
   void start();
   CommandEnd run_in_guest(const Command& command, const CommandLinks& links);
+  void disarm(const Command& command, const CommandLinks& links) const;
   void name_limit_met(Ending& ending);
 
   LocalHost& host_;
@@ -36,6 +37,7 @@ class LocalEnvironment : public Environment {
   WorkspaceLayers layers_;
   GitEntries git_entries_;  // of a folder that is written in place, at the start
   LimitEvents events_seen_;
+  std::uint64_t peak_seen_ = 0;
   bool may_have_changed_ = true;
 };
 

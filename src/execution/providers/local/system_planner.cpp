@@ -133,6 +133,9 @@ SystemPlan plan_system(LocalHost& host, const SandboxLimits& limits, const Cgrou
   for (Placement& placement : host.system.placements()) {
     layout.add(std::move(placement));
   }
+  // Servers that are installed there keep their sockets there, and read-only does not stop connect.
+  layout.cut_off_sockets("/opt");
+  layout.cut_off_sockets("/usr/local");
   lay_out_kernel_files(layout, limits);
   cover_private_parts_of_system(host, layout);
   lay_out_storage(layout, limits, files);

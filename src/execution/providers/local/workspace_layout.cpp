@@ -1,6 +1,7 @@
 #include "execution/providers/local/workspace_layout.h"
 
 #include "base/files.h"
+#include "base/glob.h"
 #include "execution/providers/local/enclosing_repository.h"
 #include "execution/providers/local/in_place.h"
 #include "execution/providers/local/linked_worktree.h"
@@ -44,8 +45,10 @@ void lay_out_copy_on_write(const EnvironmentSpec& spec, const std::vector<std::s
     layers.base_git_folder = private_path("git/worktrees/" + worktree->name);
     layout.add_lower_layer(worktree->common_folder, layers.base_git_common_folder,
                            Owner::sandbox_user);
-    planned.plan.guest.change_folders.push_back(
-        layout.add_writable_overlay(worktree->inner_path, {layers.base_git_common_folder}, "git"));
+    if (!matches_any(compile_globs(spec.hide), ".git")) {
+      planned.plan.guest.change_folders.push_back(layout.add_writable_overlay(
+          worktree->inner_path, {layers.base_git_common_folder}, "git"));
+    }
   } else if (const auto git = status_of(spec.workspace + "/.git"); git && S_ISDIR(git->st_mode)) {
     // Even when it is hidden from commands, its index says which files are tracked.
     layers.base_git_folder = lower.back() + "/.git";
