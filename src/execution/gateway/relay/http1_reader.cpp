@@ -231,6 +231,8 @@ class BeastReader final : public Http1Reader {
       place_ = Place::trailers;
       return std::nullopt;
     }
+    const std::size_t start = lines_.find_first_not_of("\r\n0");
+    chunk_digits = lines_.substr(start, std::strspn(&lines_[start], "0123456789abcdefABCDEF"));
     lines_.clear();
     chunk_left_ = chunk_size;
     place_ = Place::body;

@@ -51,8 +51,9 @@ class Http1Reader {
   // Each is valid after its part, until the next call.
   Http1Head head;
   std::uint64_t chunk_size = 0;
-  std::string_view body;  // points into the bytes
-  http::Fields trailers;  // with `end`
+  std::string chunk_digits;  // the size as it was spelled, less leading zeros
+  std::string_view body;     // points into the bytes
+  http::Fields trailers;     // with `end`
 
   // To be set before the first byte of a reply.
   bool answers_head_request = false;

@@ -116,7 +116,7 @@ class Http1Relay final : public Relay {
     if (part == Http1Part::head) {
       begin_request(requests_->head);
     } else if (part == Http1Part::chunk) {
-      server_.begin_chunk(requests_->chunk_size);
+      server_.begin_chunk(requests_->chunk_size, requests_->chunk_digits);
     } else if (part == Http1Part::body) {
       server_.write_body(requests_->body);
     } else if (std::exchange(is_in_request_, false)) {
@@ -226,7 +226,7 @@ class Http1Relay final : public Relay {
     if (part == Http1Part::head) {
       begin_reply(replies_->head);
     } else if (part == Http1Part::chunk && !mask_) {
-      client_.begin_chunk(replies_->chunk_size);
+      client_.begin_chunk(replies_->chunk_size, replies_->chunk_digits);
     } else if (part == Http1Part::body && mask_) {
       mask_->feed(replies_->body, to_client_body_);
     } else if (part == Http1Part::body) {

@@ -19,10 +19,8 @@ void Http1Writer::write_head(const Http1Head& head) {
   is_chunked_ = head.framing == Framing::chunks;
 }
 
-void Http1Writer::begin_chunk(std::uint64_t size) {
-  std::array<char, 16> digits{};
-  outbox_.append(digits.data(), std::to_chars(digits.begin(), digits.end(), size, 16).ptr);
-  outbox_ += "\r\n";
+void Http1Writer::begin_chunk(std::uint64_t size, std::string_view digits) {
+  outbox_.append(digits).append("\r\n");
   chunk_left_ = size;
 }
 
@@ -32,7 +30,9 @@ void Http1Writer::write_body(std::string_view bytes) {
     return;
   }
   if (chunk_left_ == 0) {
-    begin_chunk(bytes.size());
+    std::array<char, 16> digits{};
+    const char* const end = std::to_chars(digits.begin(), digits.end(), bytes.size(), 16).ptr;
+    begin_chunk(bytes.size(), {digits.data(), end});
   }
   outbox_ += bytes;
   chunk_left_ -= bytes.size();

@@ -17,7 +17,7 @@ class Http1Writer {
   void write_head(const Http1Head& head);
 
   // Optional: without it, each piece of a chunked body is a chunk.
-  void begin_chunk(std::uint64_t size);
+  void begin_chunk(std::uint64_t size, std::string_view digits);
   void write_body(std::string_view bytes);
 
   // Only a chunked body can have trailers.

@@ -131,7 +131,7 @@ TEST(Http1Relay, KeepsTheBlanksAroundValuesExceptWhereTheyCouldMislead) {
 TEST(Http1Relay, KeepsChunkSizesAndTrailersButNotExtensionsOrATrailingHost) {
   expect_request(
       chunked_post + "3;x=\"y\"\r\nabc\r\n0A\r\n0123456789\r\n0;z\r\nHost: b\r\nX: 1\r\n\r\n" + get,
-      chunked_post + "3\r\nabc\r\na\r\n0123456789\r\n0\r\nX: 1\r\n\r\n" + get);
+      chunked_post + "3\r\nabc\r\nA\r\n0123456789\r\n0\r\nX: 1\r\n\r\n" + get);
   expect_request("\r\n" + chunked_post + "0\r\n\r\n", chunked_post + "0\r\n\r\n");
 }
 
