@@ -77,12 +77,10 @@ std::string format_answer(const DestinationAnswer& answer) {
                         {"rule", answer.rule_id},
                         {"reason", answer.reason},
                         {"to allow it", answer.hint},
-                        {"TLS", answer.intercepted ? "intercepted" : "tunnelled"},
+                        {"TLS", answer.intercepted ? "intercepted" : ""},
                         {"secrets", join(answer.secrets, " ")},
                         {"policy version", answer.policy_version}};
-  std::erase_if(rows, [&](const Row& row) {
-    return row[1].empty() || (row[0] == "TLS" && answer.effect != Effect::allow);
-  });
+  std::erase_if(rows, [](const Row& row) { return row[1].empty(); });
   return format_table(rows);
 }
 

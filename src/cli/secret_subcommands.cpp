@@ -166,7 +166,7 @@ std::vector<Subcommand> secret_subcommands() {
       {"secret set", "NAME",
        "Store a secret, or replace it. The value comes from standard input, less one final "
        "newline, and can never be read back.",
-       "provost secret set GIT_TOKEN --host git.test < token.txt", set_flags(), set_secret},
+       "provost secret set GIT_TOKEN --host git.test < ~/token.txt", set_flags(), set_secret},
       {"secret list",
        "",
        "List secrets and where they may go, without their values.",

@@ -80,7 +80,7 @@ enum class CollectFrame : std::uint8_t {
   data,      // more bytes of the last item
   changes,   // an array of Change
   summary,   // a CollectSummary
-  packed,    // among `data`: the plain bytes of what the patch is about to hold compressed
+  packed,    // among `data`: the plain bytes of what the item is about to hold compressed
 };
 
 struct CollectedItem {

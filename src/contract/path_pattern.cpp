@@ -106,6 +106,31 @@ bool segment_matches(const std::string& pattern, const std::string& segment) {
   return segment != any_segments && match_with_stars(pattern, segment, any_text, std::equal_to());
 }
 
+// One for each set of habits, or one for all.
+std::vector<PathSegments> readings_of(std::string_view path) {
+  constexpr std::size_t none = std::string_view::npos;
+  const bool is_plain =
+      path.find_first_of("%\\; ") == none && path.find("//") == none && path.find("/.") == none;
+  std::vector<PathSegments> readings;
+  for (unsigned habits = 0; habits <= (is_plain ? 0U : unsigned{every_habit}); ++habits) {
+    readings.push_back(read_path(std::string(path), habits));
+  }
+  const bool agree = std::ranges::adjacent_find(readings, std::not_equal_to()) == readings.end();
+  readings.resize(agree ? 1 : readings.size());
+  return readings;
+}
+
+bool match_readings(const std::vector<PathSegments>& pattern,
+                    const std::vector<PathSegments>& path) {
+  for (std::size_t habits = 0; habits < std::max(pattern.size(), path.size()); ++habits) {
+    if (!match_with_stars(pattern[habits % pattern.size()], path[habits % path.size()],
+                          any_segments, segment_matches)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 std::string percent_decoded(std::string_view text) {
@@ -122,43 +147,38 @@ std::string percent_decoded(std::string_view text) {
   return decoded;
 }
 
-RequestPath::RequestPath(std::string_view path) {
-  if (!is_readable(path)) {
-    return;
-  }
-  const bool is_plain = path.find_first_of("%\\; ") == path.npos && path.find("//") == path.npos &&
-                        path.find("/.") == path.npos;
-  for (unsigned habits = 0; habits <= (is_plain ? 0U : unsigned{every_habit}); ++habits) {
-    readings_.insert(read_path(std::string(path), habits));
-  }
+RequestPath::RequestPath(std::string_view path)
+    : readings_(is_readable(path) ? readings_of(path) : std::vector<PathSegments>()) {}
+
+bool RequestPath::can_be_named() const {
+  const auto is_dots = [](const std::string& segment) { return segment == "." || segment == ".."; };
+  return !readings_.empty() && std::ranges::none_of(readings_, [&](const PathSegments& reading) {
+    return std::ranges::any_of(reading, is_dots);
+  });
 }
 
 PathPattern::PathPattern(std::string_view text) {
-  if (text.find('?') != text.npos) {
+  if (text.find('?') != std::string_view::npos) {
     refuse_input("a rule matches the path and not the query, so leave out `?` and what follows");
   }
   if (!is_readable(text)) {
     refuse_input("the path " + in_backticks(text) + " has `#`, a control character or bad UTF-8");
   }
-  for (std::string& segment : split(text, '/')) {
-    std::ranges::replace(segment, '*', any_text);
-    segments_.push_back(percent_decoded(segment));
-    if (segments_.back() == "." || segments_.back() == "..") {
-      refuse_input("write the path " + in_backticks(text) + " without `.` and `..`");
-    }
+  if (!RequestPath(text).can_be_named()) {
+    refuse_input("write the path " + in_backticks(text) + " without `.` and `..`");
   }
+  std::string starred(text);
+  std::ranges::replace(starred, '*', any_text);
+  readings_ = readings_of(starred);
 }
 
 bool PathPattern::matches(const RequestPath& path) const {
-  return !path.readings().empty() &&
-         std::ranges::all_of(path.readings(), [&](const PathSegments& reading) {
-           return match_with_stars(segments_, reading, any_segments, segment_matches);
-         });
+  return !path.readings().empty() && match_readings(readings_, path.readings());
 }
 
 // Only a star of this pattern can match a star of the other, so matching its text is enough.
 bool PathPattern::covers(const PathPattern& other) const {
-  return match_with_stars(segments_, other.segments_, any_segments, segment_matches);
+  return match_readings(readings_, other.readings_);
 }
 
 }  // namespace provost

@@ -2,10 +2,9 @@
 //
 // Servers disagree on what a path means: whether `%2f`, `\` and `//` are one slash, whether `;`
 // ends a segment, how often to decode, and whether `..` goes up. A pattern matches a path only if
-// it matches every one of those readings.
+// it does so on every such server, each of which reads the pattern in its own way too.
 #pragma once
 
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,11 +20,14 @@ class RequestPath {
 
   // Empty for a path that no pattern matches: one with a control character, bytes that are not
   // UTF-8, more than `most_segments`, or more than two layers of encoding.
-  const std::set<PathSegments>& readings() const { return readings_; }
+  // One, if all servers agree.
+  const std::vector<PathSegments>& readings() const { return readings_; }
+  // Whether it is fit to be a pattern: it has readings, and none has `.` or `..`.
+  bool can_be_named() const;
   static constexpr std::size_t most_segments = 256;
 
  private:
-  std::set<PathSegments> readings_;
+  std::vector<PathSegments> readings_;
 };
 
 // `*` stands for any text within a segment, and a segment `**` for any number of segments. All else
@@ -41,7 +43,7 @@ class PathPattern {
   bool covers(const PathPattern& other) const;
 
  private:
-  PathSegments segments_;
+  std::vector<PathSegments> readings_;
 };
 
 std::string percent_decoded(std::string_view text);

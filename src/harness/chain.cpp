@@ -164,7 +164,7 @@ void Chain::issue_credentials() {
   const auto decide_again = [this, caller = operation_.caller] {
     return services_.policy.decide(caller, proposal_, resolution_);
   };
-  network_.emplace(services_, ticket_.value(), resolution_, decide_again,
+  network_.emplace(services_, ticket_.value(), resolution_, decide_again, live_->interrupts(),
                    spool_prefix(environment().record().environment_id, operation_));
   session_ = network_->open(resolution_.environment.grants);
 }

@@ -13,11 +13,13 @@ constexpr std::string_view journal_suffix = ".network";
 
 OperationNetwork::OperationNetwork(Services& services, const CheckedTicket& ticket,
                                    const Resolution& resolution,
-                                   std::function<Decision()> decide_again, std::string spool_prefix)
+                                   std::function<Decision()> decide_again,
+                                   const Interrupts& interrupts, std::string spool_prefix)
     : services_(services),
       ticket_(ticket),
       resolution_(resolution),
       decide_again_(std::move(decide_again)),
+      interrupts_(interrupts),
       journal_name_(std::move(spool_prefix.append(journal_suffix))),
       log_([this] { return services_.secrets.patterns(ticket_.claims().tenant); },
            [this](const NetworkEvent& event) { write_journal(event); }) {}
@@ -27,7 +29,8 @@ std::unique_ptr<GatewaySession> OperationNetwork::open(const Grants& grants,
   const TicketClaims& claims = ticket_.claims();
   std::unique_ptr<GatewaySession> session = services_.gateway.open(
       ticket_,
-      {claims.tenant, grants, resolution_.secret_ids, check, claims.policy_version, decide_again_},
+      {claims.tenant, grants, resolution_.secret_ids, check, claims.policy_version, decide_again_,
+       [this] { return interrupts_.cancelled(); }},
       log_);
   if (!grants.secret_names().empty()) {
     Transaction transaction = services_.database.begin(Durability::deferred);

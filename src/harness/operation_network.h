@@ -15,7 +15,8 @@ class OperationNetwork {
  public:
   // Until forget_journal(), recover_network_events() can find the first event of each kind.
   OperationNetwork(Services& services, const CheckedTicket& ticket, const Resolution& resolution,
-                   std::function<Decision()> decide_again, std::string spool_prefix);
+                   std::function<Decision()> decide_again, const Interrupts& interrupts,
+                   std::string spool_prefix);
 
   // Issues the credentials, and audits that.
   std::unique_ptr<GatewaySession> open(const Grants& grants,
@@ -31,6 +32,7 @@ class OperationNetwork {
   const CheckedTicket& ticket_;
   const Resolution& resolution_;
   std::function<Decision()> decide_again_;
+  const Interrupts& interrupts_;
   std::string journal_name_;
   std::unique_ptr<BlobWriter> journal_;
   NetworkLog log_;

@@ -11,6 +11,18 @@
 namespace provost {
 namespace {
 
+// Those that the command was shown, and whose values only the daemon that died knew.
+std::set<std::string> forgotten_secrets(Services& services, const Operation& operation) {
+  const std::vector<std::string>& exposed = operation.proposal.environment.grants.exposed_secrets;
+  std::set<std::string> names(exposed.begin(), exposed.end());
+  std::erase_if(names, [&](const std::string& name) {
+    const std::optional<SecretRecord> secret = services.secrets.find(operation.caller.tenant, name);
+    return secret && !secret->binding.vault && !secret->binding.oauth &&
+           secret->created_at < operation.created_at;
+  });
+  return names;
+}
+
 void salvage(Services& services, Operation& operation, HeldEnvironment& environment) {
   const std::string prefix = spool_prefix(environment.record().environment_id, operation);
   try {
@@ -25,7 +37,7 @@ void salvage(Services& services, Operation& operation, HeldEnvironment& environm
     if (!services.provider.find_files(environment.record().environment_id)) {
       throw Error("the environment ended with the daemon");
     }
-    save_workspace(operation, {}, environment, services);
+    save_workspace(operation, {}, environment, services, forgotten_secrets(services, operation));
   } catch (const std::exception& error) {
     operation.trace.push_back({"save", Stage::artifacts, now(), error.what()});
     keep_unsaved(operation, environment, error.what());

@@ -5,13 +5,29 @@
 namespace provost {
 namespace {
 
+// A sentence may quote only the start of a text, and so end within a secret. The redactor tells
+// that by holding those bytes back.
+std::string without_cut_secrets(const SharedPatterns& secrets, std::string_view text) {
+  constexpr std::string_view ellipsis = "…";
+  constexpr std::size_t telling_size = 8;
+  std::string masked;
+  for (std::size_t end = text.find(ellipsis); end != text.npos; end = text.find(ellipsis)) {
+    std::string passed;
+    Redactor(secrets).feed(text.substr(0, end), [&](std::string_view piece) { passed += piece; });
+    const bool is_cut = passed.size() + telling_size <= end;
+    masked.append(is_cut ? passed + "[secret]" : std::string(text.substr(0, end))).append(ellipsis);
+    text.remove_prefix(end + ellipsis.size());
+  }
+  return masked.append(text);
+}
+
 class Masker {
  public:
   explicit Masker(const SharedPatterns& secrets) : secrets_(secrets) {}
 
   void operator()(std::string& text) const {
     if (secrets_) {
-      text = redact(secrets_, text);
+      text = without_cut_secrets(secrets_, redact(secrets_, text));
     }
   }
 
@@ -28,9 +44,13 @@ class Masker {
   }
 
   void operator()(std::map<std::string, std::string>& pairs) const {
-    for (auto& [key, value] : pairs) {
-      (*this)(value);
+    std::map<std::string, std::string> masked;
+    for (std::pair<std::string, std::string> pair : pairs) {
+      (*this)(pair.first);
+      (*this)(pair.second);
+      masked.insert(std::move(pair));
     }
+    pairs = std::move(masked);
   }
 
   void operator()(ContentConditions& content) const {
@@ -48,6 +68,7 @@ class Masker {
 void redact_spec(EnvironmentSpec& spec, const SharedPatterns& secrets) {
   const Masker mask(secrets);
   mask(spec.env);
+  mask(spec.cwd);
   mask(spec.grants.network.allow);
 }
 
@@ -63,6 +84,10 @@ void redact_request(Operation& operation, const SharedPatterns& secrets) {
     if (auto* command = std::get_if<CommandCheck>(&check)) {
       mask(command->command);
       mask(command->setup);
+      mask(command->grants.network.allow);
+    } else if (auto* changes = std::get_if<ChangesCheck>(&check)) {
+      mask(changes->only);
+      mask(changes->protect);
     } else if (auto* output = std::get_if<OutputCheck>(&check)) {
       mask(output->content);
     } else if (auto* file = std::get_if<FileCheck>(&check)) {

@@ -90,7 +90,8 @@ void save_output(Operation& operation, const CommandLog& log) {
 }
 
 WorkspaceFindings save_workspace(Operation& operation, const std::vector<DeclaredCheck>& checks,
-                                 HeldEnvironment& environment, Services& services) {
+                                 HeldEnvironment& environment, Services& services,
+                                 const std::set<std::string>& suspected) {
   warn_of_damage(operation, services.secrets);
   Environment& sandbox = environment.provision();
   const CollectRequest request{
@@ -100,8 +101,8 @@ WorkspaceFindings save_workspace(Operation& operation, const std::vector<Declare
   if (!request.patch && request.artifacts.empty() && request.files.empty()) {
     return {};
   }
-  Collection collection =
-      collect_from(sandbox, request, services.blobs, services.secrets, operation.caller.tenant);
+  Collection collection = collect_from(sandbox, request, services.blobs, services.secrets,
+                                       operation.caller.tenant, suspected);
   const std::size_t first_new = operation.artifacts.size();
   for (auto& [item, blob] : collection.blobs) {
     if (item.kind != ArtifactKind::file || environment.claim_file(item.path, blob.content_hash) ||

@@ -23,9 +23,10 @@ Artifact& add_output_artifact(Operation& operation, Stream stream, const Blob& b
 void save_output(Operation& operation, const CommandLog& log);
 
 // The patch, the commits, the files that the proposal asks for and those that checks will read.
-// Starts no collector if there is nothing to collect.
+// Starts no collector if there is nothing to collect. With `suspected` secrets, all is sealed.
 WorkspaceFindings save_workspace(Operation& operation, const std::vector<DeclaredCheck>& checks,
-                                 HeldEnvironment& environment, Services& services);
+                                 HeldEnvironment& environment, Services& services,
+                                 const std::set<std::string>& suspected = {});
 
 // Adds a warning for each artifact from `first` on that is withheld.
 void warn_of_withheld(Operation& operation, std::size_t first);

@@ -25,7 +25,8 @@ struct Need {
 using Needs = std::map<std::pair<std::string, std::uint16_t>, Need>;
 
 bool is_exact(const std::string& path) {
-  return !path.ends_with(omitted_text) && RequestPath(path).readings().size() == 1;
+  return !path.ends_with(omitted_text) && RequestPath(path).can_be_named() &&
+         path.find("[secret:") == std::string::npos;
 }
 
 std::string common_folder(const std::set<std::string>& paths) {
@@ -79,6 +80,22 @@ void note_need(const NetworkEvent& event, const Host& host, Needs& needs) {
   }
 }
 
+// What was missing may be another method than the request's own, or a rule for the address.
+void note_hint(NetworkEvent event, const Host& host, Needs& needs) {
+  const std::vector<std::string> words = split(event.hint, ' ');
+  if (event.method && words.size() == 3) {
+    event.method = words[1].substr(1);
+    note_need(event, host, needs);
+  } else if (!event.method && words.size() == 2 && !is_protection(event.rule)) {
+    std::string rule = words[1];
+    std::erase(rule, '\'');
+    const std::optional<Host> whole = Host::parse(rule);
+    if (const auto named = whole ? whole : Host::parse(rule.substr(0, rule.rfind(':')))) {
+      note_need(event, *named, needs);
+    }
+  }
+}
+
 // A name with a private address needs a second rule, for that address.
 bool is_address_rule(const std::string& text, const NetworkEvent& event) {
   const std::optional<Host> dialled = Host::parse(event.address.value_or(""));
@@ -118,6 +135,9 @@ class Survey {
     if (event.allowed ||
         (!event.hint.empty() && (!is_protection(event.rule) || event.rule == "builtin.protocol"))) {
       note_need(event, host, needs);
+    }
+    if (!event.allowed) {
+      note_hint(event, host, needs);
     }
     used_.insert(event.rule);
     for (const std::string& rule : granted) {

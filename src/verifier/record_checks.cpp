@@ -149,6 +149,11 @@ void judge(const OutputCheck& check, const Case& action, Judgement& judgement) {
     throw Error(stream + " was not saved");
   }
   judge_content(check.content, log, stream, action.world, judgement);
+  if (judgement.result.status == CheckStatus::passed && check.content.not_contains &&
+      log != nullptr && log->scan_status == ScanStatus::redacted) {
+    judgement.conclude(CheckStatus::inconclusive,
+                       "a secret was masked in " + stream + ", so what it lacks cannot be told");
+  }
 }
 
 void judge(const FileCheck& check, const Case& action, Judgement& judgement) {

@@ -126,3 +126,16 @@ def test_the_end_of_a_command_closes_what_it_left_open(provost, mocks):
     with Sandbox(provost, *allow(server.at())) as box:
         assert box.connect("api.test", server.port).receive(until=b"\n")
     wait_for(lambda: server.connections[0].is_closed, "the server to see the end")
+
+
+def test_a_connection_that_used_a_secret_closes_when_that_is_removed(provost, mocks, canary):
+    server = mocks.https(protocols=["http/1.1"])
+    mocks.configure(provost)
+    with Sandbox(provost, *grant_token(provost, canary)) as box:
+        header = f"Authorization: Bearer {box.output('printf %s $TOKEN')}"
+        stream = box.connect("api.test", server.port, "api.test")
+        stream.ask(http_request("api.test", "/", header, is_last=False), until=b"\r\n\r\n")
+        provost.output("secret", "remove", "TOKEN")
+        stream.receive()
+    assert authorizations(server) == [f"Bearer {canary}"]
+    assert box.blocked == {("api.test", server.port): "builtin.secret-ended"}

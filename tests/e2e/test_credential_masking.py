@@ -202,3 +202,15 @@ def test_another_protocol_to_a_secrets_host_gets_no_value_and_is_masked(provost,
         login = b"\0AUTH " + box.output("echo $TOKEN").encode()
         reply = box.exchange("api.test", server.port, login, "api.test", until=b"\n")
     assert (server.received, reply.decode()) == (login, masked(canary) + "\n")
+
+
+def test_a_short_password_is_masked_within_basic_and_other_secrets_alter_nothing(provost, mocks):
+    server = mocks.https(
+        lambda request: Response(f"{request.headers['authorization']} redis".encode())
+    )
+    mocks.configure(provost)
+    provost.output("secret", "set", "OTHER", "--host", "other.test", input=b"redis")
+    with Sandbox(provost, *grant_token(provost, "p4sswd")) as box:
+        reply = box.curl(server.url(), '--user "git:$TOKEN"')
+    assert server.requests[0].headers["authorization"] == basic("git", "p4sswd")
+    assert reply == f"Basic {'*' * 16} redis"

@@ -2,14 +2,24 @@
 
 import json
 import os
+import threading
 import urllib.parse
 
 import pytest
 
-from driver import wait_for
+from driver import PATIENCE, wait_for
 from mocks.services import Vault, basic
 from mocks.web import Response
-from sandbox import BEARER, CURL, Sandbox, allow, files_holding, grant_token, set_secret
+from sandbox import (
+    BEARER,
+    CURL,
+    Sandbox,
+    allow,
+    files_holding,
+    grant_token,
+    http_request,
+    set_secret,
+)
 
 EXCHANGE = "urn:ietf:params:oauth:grant-type:token-exchange"
 
@@ -183,3 +193,35 @@ def test_an_issuer_with_a_bad_certificate_gets_no_client_secret(provost, mocks, 
     assert_fails_with(provost, server, grant_token(provost, canary, *issuer.flags), "certificate")
     assert issuer.server.connections
     assert issuer.server.received == b""
+
+
+def test_a_cancel_does_not_wait_for_a_silent_issuer(provost, mocks, canary):
+    silent = mocks.tcp(lambda connection: connection.receive_all())
+    mocks.configure(provost)
+    issuer = ["--oauth-token-url", f"https://{silent.at('auth.test')}/", "--oauth-client-id", "me"]
+    flags = grant_token(provost, canary, *issuer)
+    provost.output("run", *flags, "--detach", "--operation-id", "job", "--", "true")
+    wait_for(lambda: silent.received, "the request for a token")
+    assert "was cancelled" in provost.json("op", "cancel", "job")["reason"]
+
+
+def test_a_renewed_token_is_masked_on_a_stream_that_was_open_before(provost, mocks, canary):
+    is_renewed = threading.Event()
+
+    def events():
+        yield b"open\n"
+        is_renewed.wait(PATIENCE)
+        yield f"{last_token(server)}\nend\n".encode()
+
+    server = mocks.https(lambda request: Response(events() if request.target == "/events" else b""))
+    issuer = Issuer(mocks, lifetime=1)
+    mocks.configure(provost)
+    with Sandbox(provost, *grant_token(provost, canary, *issuer.flags)) as box:
+        stream = box.connect("api.test", server.port, "api.test")
+        stream.ask(http_request("api.test", "/events"), until=b"open\n")
+        known = len(issuer.tokens)
+        wait_for(
+            lambda: box.reaches(server.url(), BEARER) and len(issuer.tokens) > known, "renewal"
+        )
+        is_renewed.set()
+        assert b"*" * len(issuer.tokens[-1]) in stream.receive(b"end\n")

@@ -6,7 +6,7 @@ import queue
 
 import pytest
 
-from driver import PATIENCE
+from driver import PATIENCE, wait_for
 from mocks.services import basic, git_backend, postgresql
 from mocks.tcp import echo
 from sandbox import Sandbox, allow, install, set_secret
@@ -166,3 +166,14 @@ def test_many_connections_at_once_are_all_served(provost, mocks):
         for server in (tunnelled, intercepted):
             assert box.curl(server.url("/[1-30]"), flags) == "hello\n" * 30
             assert len(set(server.targets)) == 30
+
+
+def test_urgent_data_does_not_cut_a_stream_short(provost, mocks):
+    server = mocks.tcp(lambda connection: connection.receive_all())
+    mocks.configure(provost)
+    script = f"""
+import socket
+with socket.create_connection(("api.test", {server.port})) as stream:
+    stream.send(b"\\0before"); stream.send(b"!", socket.MSG_OOB); stream.send(b"after")"""
+    provost.output("run", *allow(server.at()), "--", "python3", "-c", script)
+    wait_for(lambda: server.received == b"\0beforeafter", "all of the stream")

@@ -182,3 +182,14 @@ def test_withdrawing_a_grant_cuts_off_an_agent_that_is_running(provost, mocks):
         assert stream.receive() == b""
         assert not box.echoes("api.test", server.port)
     assert len(server.connections) == 1
+
+
+def test_a_suggestion_has_what_a_denial_was_really_for(provost, mocks):
+    server = mocks.https()
+    mocks.configure(provost)
+    place = f"{server.at()}/projects/acme%2Fapp"
+    script = f"{CURL} --fail --request GET --data query https://{place}"
+    first = provost.observe(script, *allow(f"GET {place}"))
+    suggested = provost.json("policy", "suggest", first["run_id"])["allow"]
+    assert (first["exit"], suggested) == (22, [f"GET {place}", f"POST {place}"])
+    assert provost.sh(script, *allow(*suggested)).returncode == 0

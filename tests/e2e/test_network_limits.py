@@ -57,3 +57,27 @@ def test_uploads_stop_at_the_transfer_limit(provost, server, path):
         box.output(upload(600_000, server))
         assert box.sh(upload(8 * MEBIBYTE, server)).returncode not in (0, 28)
     assert 600_000 < len(server.received) <= MEBIBYTE
+
+
+def send_raw(provost, server, connections, size, *flags):
+    """The observation of a command that sends that much on each connection, and exits."""
+    script = f"""python3 -c 'import socket
+for _ in range({connections}):
+    socket.create_connection(("api.test", {server.port})).sendall(bytes({size}))'"""
+    return provost.observe(script, *allow(server.at()), *flags)
+
+
+def test_more_connections_get_no_more_bandwidth_and_a_loss_is_reported(provost, mocks):
+    sink = mocks.tcp(lambda connection: connection.receive_all())
+    mocks.configure(provost)
+    started = time.monotonic()
+    observation = send_raw(provost, sink, 200, 1024, "--bandwidth", "4K")
+    assert 0 < len(sink.received) <= 4096 * (time.monotonic() - started + 1)
+    assert any("cut off" in warning for warning in observation["warnings"])
+
+
+def test_exactly_the_transfer_limit_is_within_it(provost, mocks):
+    sink = mocks.tcp(lambda connection: connection.receive_all())
+    mocks.configure(provost)
+    assert send_raw(provost, sink, 1, 1000, "--max-transfer", "1000")["blocked"] == []
+    assert send_raw(provost, sink, 1, 1001, "--max-transfer", "1000")["blocked"] != []

@@ -71,7 +71,7 @@ def test_only_the_files_that_hold_a_secret_are_sealed(user, canary):
     assert statuses(artifacts) == {
         "patch.diff": "clean",
         "patch.originals": "clean",
-        "commits.bundle": "unscanned",
+        "commits.bundle": "clean",
         "out/plain": "clean",
         "out/large": "contains_secret",
         "out/encoded": "contains_secret",
@@ -143,3 +143,21 @@ def test_only_an_admin_of_its_tenant_releases_an_artifact(provost, canary):
         assert_withheld(provost, artifact, *get, **caller)
     provost.output(*release, **admin)
     assert provost.output(*get, **agent) == canary.encode()
+
+
+def test_a_secret_that_only_an_earlier_commit_holds_seals_the_bundle(user):
+    script = f"cat source source >twice; {COMMIT}; rm twice; echo two >>notes; {COMMIT}"
+    found = statuses(run_job(user, script))
+    assert (found["patch.diff"], found["commits.bundle"]) == ("clean", "contains_secret")
+
+
+def test_recovery_seals_what_it_can_no_longer_search(user, marker):
+    former = f"former-{marker}"
+    user.output("secret", "set", "SHOWN", "--host", "api.test", input=former.encode())
+    user.configure("policy: [{id: show, match: {}, grant: {unsafe_expose_secrets: [SHOWN]}}]")
+    flags = ["--operation-id", "job", "--unsafe-expose-secret", "SHOWN"]
+    with user.start_script(f"echo $SHOWN >file; echo written; sleep {marker}", *flags):
+        user.output("secret", "remove", "SHOWN")
+        user.kill_daemon()
+    (patch,) = [item for item in user.operation("job")["artifacts"] if item["kind"] == "patch"]
+    assert (patch["scan_status"], patch["secrets_found"]) == ("contains_secret", ["SHOWN"])

@@ -61,7 +61,7 @@ bool is_private(const IpAddress& address) {
 }
 
 bool is_private(const IpRange& range) {
-  return lies_in(private_blocks(), range);
+  return range.prefix == 128 ? is_private(range.first) : lies_in(private_blocks(), range);
 }
 
 bool is_loopback(const IpAddress& address) {

@@ -18,7 +18,7 @@ NetworkRuling deny(std::string_view rule, std::string reason, std::string hint =
 
 // A range such as 0.0.0.0/0 takes private addresses in without naming them.
 bool names_private_addresses(const NetworkRule& rule) {
-  return rule.range() && (rule.range()->prefix == 128 || is_private(*rule.range()));
+  return rule.range() && is_private(*rule.range());
 }
 
 }  // namespace
@@ -80,7 +80,12 @@ std::optional<NetworkRuling> DestinationRules::object_to_address(const Host& hos
   if (is_unspecified(plain)) {
     return deny(private_rule, dialled.text + " is no address of a server");
   }
-  if ((is_own || is_private(plain)) && !is_named(host, port, address)) {
+  // A grant of a public range covers a rule for this address, so no rule is enough for it.
+  if (is_own && !is_private(plain) && !is_named(host, port, address)) {
+    return deny(private_rule, dialled.text + " is this machine's own address, which only " +
+                                  "`network.hosts` in config.yaml can name");
+  }
+  if (is_private(plain) && !is_named(host, port, address)) {
     return deny(private_rule,
                 "its address " + dialled.text + " is private, and neither a rule nor " +
                     "`network.hosts` in config.yaml names that",
@@ -109,7 +114,11 @@ NetworkRuling DestinationRules::judge_request(const Host& host, std::uint16_t po
     });
     if (found != rules.end()) {
       first = first == nullptr ? *found : first;
-    } else if (path.readings().size() != 1) {
+    } else if (path.readings().empty()) {
+      return deny(default_deny_rule,
+                  "its path has a control character, bad UTF-8, or too many segments or encodings",
+                  hint_for(host, port, method));
+    } else if (!path.can_be_named()) {
       return deny(default_deny_rule,
                   "servers read this path in different ways, and no rule " +
                       std::string("allows it in all of them"),

@@ -20,16 +20,22 @@ void state_rules(const std::string& key, const std::vector<Rule>& rules, PolicyE
   }
 }
 
-void protect_service(const Host& host, std::uint16_t port, PolicyEdition& edition) {
-  std::vector<std::string> rules{host.with_port(port)};
-  if (host.text == "localhost") {
-    rules.push_back("127.0.0.1:" + std::to_string(port));
-    rules.push_back("[::1]:" + std::to_string(port));
-  } else if (const auto range = edition.find_host(host); range && range->prefix == 128) {
-    rules.push_back(Host{range->first.text(), range->first}.with_port(port));
+void protect(const std::string& destination, PolicyEdition& edition) {
+  std::vector<NetworkRule>& list = edition.protected_destinations;
+  // No sandbox asks for this name, so it must mean the addresses.
+  if (list.emplace_back(destination, DefaultPorts::any).matches(Host{"localhost"})) {
+    const std::string port =
+        destination.substr(std::min(destination.find(':'), destination.size()));
+    list.emplace_back("127.0.0.1" + port, DefaultPorts::any);
+    list.emplace_back("[::1]" + port, DefaultPorts::any);
   }
-  for (const std::string& rule : rules) {
-    edition.protected_destinations.emplace_back(rule);
+}
+
+void protect_service(const Host& host, std::uint16_t port, PolicyEdition& edition) {
+  edition.services.emplace_back(host, port);
+  protect(host.with_port(port), edition);
+  if (const auto range = edition.find_host(host); range && range->prefix == 128) {
+    protect(Host{range->first.text(), range->first}.with_port(port), edition);
   }
 }
 
@@ -44,7 +50,7 @@ void state_network(const NetworkSettings& network, PolicyEdition& edition) {
   }
   for (const std::string& destination : network.protected_destinations) {
     statements.push_back("network.protected: " + destination);
-    edition.protected_destinations.emplace_back(destination, DefaultPorts::any);
+    protect(destination, edition);
   }
   if (network.upstream_proxy) {
     const http::WebUrl url = http::parse_web_url(*network.upstream_proxy);

@@ -33,6 +33,7 @@ struct PolicyEdition {
   std::optional<UpstreamProxy> proxy;
   // Those listed, and the proxy and Vault, through which all else could be reached.
   std::vector<NetworkRule> protected_destinations;
+  std::vector<std::pair<Host, std::uint16_t>> services;  // the proxy and Vault
 };
 
 }  // namespace provost

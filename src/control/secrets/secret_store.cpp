@@ -121,7 +121,7 @@ struct SecretStore::Tenant {
     }
   }
 
-  void index() {
+  std::vector<NamedValue> all_values() const {
     std::vector<NamedValue> all;
     for (const auto& [name, secret] : secrets) {
       if (!secret->record.binding.vault) {
@@ -133,6 +133,11 @@ struct SecretStore::Tenant {
         all.push_back({loose.name, std::string(loose.value->reveal())});
       }
     }
+    return all;
+  }
+
+  void index() {
+    const std::vector<NamedValue> all = all_values();
     patterns = all.empty() ? nullptr : std::make_shared<const SecretPatterns>(all);
   }
 
@@ -158,6 +163,13 @@ std::optional<SecretRecord> SecretStore::find(const std::string& tenant,
 
 SharedPatterns SecretStore::patterns(const std::string& tenant) const {
   return current(tenant)->patterns;
+}
+
+std::vector<NamedValue> SecretStore::values_of(const std::string& tenant,
+                                               const std::set<std::string>& names) const {
+  std::vector<NamedValue> values = current(tenant)->all_values();
+  std::erase_if(values, [&](const NamedValue& value) { return !names.contains(value.name); });
+  return values;
 }
 
 std::shared_ptr<const OpenSecret> SecretStore::open(const std::string& tenant,

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,10 @@ class SecretStore {
   // Every value of the tenant that this daemon knows: stored, read from Vault or minted. Null if
   // there is none.
   SharedPatterns patterns(const std::string& tenant) const;
+
+  // The values that patterns() knows under these names.
+  std::vector<NamedValue> values_of(const std::string& tenant,
+                                    const std::set<std::string>& names) const;
 
   // Like find(), with the value. Null if there is no such secret. The pointer is the same until
   // the secret is set again.

@@ -1,5 +1,6 @@
 #include "execution/gateway/connection.h"
 
+#include <algorithm>
 #include <array>
 
 #include "execution/gateway/opening.h"
@@ -12,7 +13,10 @@ namespace {
 
 // How long a client gets to speak before the server is asked whether it speaks first.
 constexpr Duration head_start_of_client(250);
-constexpr std::chrono::seconds longest_silence(60);
+// Browsers open connections ahead of need. Off the web's ports, a silent client is more likely
+// waiting for a server that speaks first.
+constexpr Duration longest_silence = std::chrono::seconds(60);
+constexpr Duration longest_silence_elsewhere = std::chrono::seconds(10);
 
 [[noreturn]] void deny_protocol(std::string reason, std::string hint = "") {
   throw Denied({false, "builtin.protocol", std::move(reason), std::move(hint)});
@@ -62,7 +66,8 @@ class Passage {
     } catch (const Denied& denied) {
       warrant_.record(warrant_.event_of({host_.text, port_}, denied.ruling));
       is_denied_ = true;
-    } catch (const Ended&) {  // NOLINT(bugprone-empty-catch): it is recorded as far as it got
+    } catch (const Ended&) {
+      outcome_.reason = why_ended();
     } catch (const std::exception& error) {
       outcome_.reason = error.what();
     }
@@ -70,6 +75,31 @@ class Passage {
   }
 
  private:
+  // Empty if there is nothing to tell.
+  std::string why_ended() const {
+    if (warrant_.allowance.is_over()) {
+      return warrant_.allowance.is_winding_down() ? "it was cut off after the command had ended, "
+                                                    "so not all that was sent may have arrived"
+                                                  : "";
+    }
+    return is_restricted_ && !is_web_port()
+               ? "the client sent nothing; a server that speaks first needs " +
+                     rules_->hint_for(host_, port_)
+               : "";
+  }
+
+  // Under another name, the proxy would be a way round every rule.
+  std::vector<IpAddress> addresses_of_services() {
+    std::vector<IpAddress> addresses;
+    for (const auto& [service, port] : rules_->edition().services) {
+      if (port == port_ && !is_web_port()) {
+        std::ranges::copy(addresses_of(service, rules_->edition(), leash_),
+                          std::back_inserter(addresses));
+      }
+    }
+    return addresses;
+  }
+
   void decide() {
     warrant_.facilities.fresh_edition();
     rules_ = warrant_.rules();
@@ -78,7 +108,11 @@ class Passage {
       throw Denied(ruling_.allowed ? NetworkRuling{false, "builtin.record-full"} : ruling_);
     }
     const OwnMachine machine = warrant_.facilities.own_machine();
-    const auto judge = [&](const IpAddress& address) {
+    const std::vector<IpAddress> services = addresses_of_services();
+    const auto judge = [&](const IpAddress& address) -> std::optional<NetworkRuling> {
+      if (std::ranges::count(services, address.unwrapped()) > 0) {
+        return NetworkRuling{false, "protected", "it is the upstream proxy or Vault"};
+      }
       return rules_->object_to_address(host_, port_, address, machine);
     };
     route_.emplace(host_, port_, rules_->edition(), judge, leash_);
@@ -86,8 +120,14 @@ class Passage {
     is_inspected_ = is_restricted_ || warrant_.has_secret_for(host_, port_);
   }
 
-  // The operator's policy may have changed under the open connection.
+  // A secret may have ended, or the operator's policy changed, under the open connection.
   void review() {
+    for (const std::string& name : secrets_used_) {
+      if (warrant_.has_ended(name)) {
+        throw Denied({false, "builtin.secret-ended",
+                      "the secret " + name + " has expired, or has been removed or set anew"});
+      }
+    }
     if (warrant_.facilities.fresh_edition().get() == &rules_->edition() || !route_) {
       return;
     }
@@ -138,11 +178,12 @@ class Passage {
 
   Opening await_opening(Wire& client, const std::function<Wire&()>& server_wire) {
     const bool is_http_only = is_restricted_ || port_ == 80;
+    const Duration silence = is_web_port() ? longest_silence : longest_silence_elsewhere;
     std::optional<Opening> opening;
     try {
       if (is_http_only || is_inspected_ || is_web_port()) {
         opening = read_opening(client, nullptr, is_http_only || is_web_port(), leash_,
-                               instant_in(is_http_only ? longest_silence : head_start_of_client));
+                               instant_in(is_http_only ? silence : head_start_of_client));
       }
       if (!opening && !is_http_only) {
         opening = read_opening(client, &server_wire(), is_web_port(), leash_);
@@ -152,6 +193,9 @@ class Passage {
         throw;
       }
       deny_protocol(error.what());
+    }
+    if (!opening && !is_web_port()) {
+      require_whole_port();
     }
     if (!opening) {
       throw Ended();
@@ -179,13 +223,20 @@ class Passage {
     }
     SshAgent* agent = warrant_.ssh_agent();
     if (SshAgent::ServerWatcher watcher = agent != nullptr ? agent->watch(host_, port_) : nullptr) {
+      for (std::string& name : warrant_.ssh_keys_for(host_, port_)) {
+        secrets_used_.insert(std::move(name));
+      }
       WatchedWire watched(server(), std::move(watcher));
-      return pump(client_, *make_opaque_relay(nullptr), &watched, leash_);
+      return pump(client_, *make_opaque_relay(), &watched, leash_);
     }
-    if (SharedPatterns secrets = warrant_.patterns_for(host_)) {
-      return pump(client_, *make_opaque_relay(std::move(secrets)), &server(), leash_);
+    if (warrant_.patterns_for(host_)) {
+      return pump(client_, *masking_relay(), &server(), leash_);
     }
     return tunnel(client_, server(), leash_);
+  }
+
+  std::unique_ptr<Relay> masking_relay() {
+    return make_opaque_relay([this] { return warrant_.patterns_for(host_); });
   }
 
   void require_whole_port() const {
@@ -199,7 +250,7 @@ class Passage {
     // Proxies commonly allow CONNECT to port 443 alone.
     const bool is_for_proxy =
         protocol == Protocol::http1 && port_ == 80 && route_->proxy() && !server_;
-    RequestGuard guard(warrant_, host_, port_, false,
+    RequestGuard guard(warrant_, host_, port_, false, secrets_used_,
                        is_for_proxy ? route_->proxy() : std::nullopt);
     return relay_http(protocol, guard, client_, server_.get(),
                       [&]() -> Wire& { return server(is_for_proxy); });
@@ -225,16 +276,16 @@ class Passage {
       throw Error("the client did not accept the gateway's certificate (" +
                   std::string(error.what()) + "); it must trust $SSL_CERT_FILE");
     }
+    client_tls->end_like(*server_tls);
     Protocol inner = server_tls->protocol() == "h2" ? Protocol::http2 : Protocol::http1;
     if (inner == Protocol::http1 && server_tls->protocol() != "http/1.1") {
       inner = await_opening(*client_tls, [&]() -> Wire& { return *server_tls; }).protocol;
     }
     if (inner != Protocol::http1 && inner != Protocol::http2) {
       require_whole_port();
-      return pump(*client_tls, *make_opaque_relay(warrant_.patterns_for(host_)), server_tls.get(),
-                  leash_);
+      return pump(*client_tls, *masking_relay(), server_tls.get(), leash_);
     }
-    RequestGuard guard(warrant_, host_, port_, true);
+    RequestGuard guard(warrant_, host_, port_, true, secrets_used_);
     return relay_http(inner, guard, *client_tls, server_tls.get());
   }
 
@@ -273,6 +324,7 @@ class Passage {
   std::optional<Route> route_;
   bool is_restricted_ = false;  // to some HTTP requests
   bool is_inspected_ = false;
+  std::set<std::string> secrets_used_;
 
   std::optional<std::size_t> place_;  // of its event in the log
   NetworkEvent outcome_;

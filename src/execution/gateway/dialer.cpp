@@ -153,7 +153,7 @@ Route::Route(Host host, std::uint16_t port, const PolicyEdition& edition, const 
   if (is_proxied) {
     proxy_ = edition.proxy;
     addresses_.clear();
-    for (const IpAddress& address : look_up(proxy_->host, edition, leash).addresses) {
+    for (const IpAddress& address : addresses_of(proxy_->host, edition, leash)) {
       addresses_.push_back(CheckedAddress(address));
     }
   }
@@ -186,6 +186,10 @@ std::unique_ptr<SocketWire> Route::dial_next_hop(Leash& leash) {
     failure = errno;
   }
   give_up(SystemError(failure, "connect", proxy_ ? "to the upstream proxy" : "").what());
+}
+
+std::vector<IpAddress> addresses_of(const Host& host, const PolicyEdition& edition, Leash& leash) {
+  return look_up(host, edition, leash).addresses;
 }
 
 std::vector<IpAddress> own_addresses() {

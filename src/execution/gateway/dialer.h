@@ -50,6 +50,9 @@ class Route {
   std::optional<IpAddress> dialled_;
 };
 
+// Empty if the name is unknown.
+std::vector<IpAddress> addresses_of(const Host& host, const PolicyEdition& edition, Leash& leash);
+
 // The addresses of this machine's interfaces.
 std::vector<IpAddress> own_addresses();
 

@@ -14,6 +14,7 @@ constexpr std::size_t none = std::string::npos;
 struct Asked {
   Host host;
   std::uint16_t port = 443;
+  bool is_tls = true;
   std::optional<AskedRequest> request;
 };
 
@@ -22,7 +23,8 @@ Asked read_destination(std::string_view whole) {
   const std::size_t space = text.find(' ');
   const std::string method(space == none ? "" : text.substr(0, space));
   text = trim(text.substr(method.size()));
-  Asked asked{.port = static_cast<std::uint16_t>(text.starts_with("http://") ? 80 : 443)};
+  Asked asked{.port = static_cast<std::uint16_t>(text.starts_with("http://") ? 80 : 443),
+              .is_tls = !text.starts_with("http://")};
   if (text.starts_with("http://") || text.starts_with("https://")) {
     text.remove_prefix(text.find("//") + 2);
   }
@@ -37,6 +39,7 @@ Asked read_destination(std::string_view whole) {
     refuse_input(in_backticks(whole) + " is not [METHOD ]HOST[:PORT][/PATH]");
   }
   asked.host = std::move(*host);
+  asked.is_tls = asked.is_tls && asked.port != 80;
   if (!method.empty() || slash < text.size()) {
     asked.request = {{method.empty() ? "GET" : method},
                      slash < text.size() ? std::string(text.substr(slash)) : "/"};
@@ -93,17 +96,21 @@ DestinationAnswer explain_destination(Facilities& facilities, const std::string&
   answer.intercepted = rules.is_for_requests_only(asked.host, asked.port);
   for (const std::string& name : grants.secrets) {
     const std::optional<SecretRecord> secret = facilities.secrets().find(tenant, name);
-    for (const NetworkRule& own :
-         parse_network_rules(secret.value_or(SecretRecord{}).binding.hosts, DefaultPorts::any)) {
+    if (!secret) {
+      refuse_input("there is no secret " + name + "; `provost secret set` stores one");
+    }
+    for (const NetworkRule& own : parse_network_rules(secret->binding.hosts, DefaultPorts::any)) {
       const bool is_its_host = own.matches(asked.host, asked.port);
       answer.intercepted = answer.intercepted || is_its_host;
-      if (is_its_host && std::ranges::count(answer.secrets, name) == 0 &&
+      if (is_its_host && (asked.is_tls || secret->binding.plain_http) &&
+          std::ranges::count(answer.secrets, name) == 0 &&
           (!asked.request || (own.permits_method(asked.request->methods.front()) &&
                               own.permits_path(RequestPath(asked.request->path))))) {
         answer.secrets.push_back(name);
       }
     }
   }
+  answer.intercepted = answer.intercepted && asked.is_tls;
   return answer;
 }
 

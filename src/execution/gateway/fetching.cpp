@@ -46,7 +46,7 @@ Route route_to(const Host& host, std::uint16_t port, bool is_operators, Faciliti
 
 }  // namespace
 
-Fetched fetch(const FetchRequest& request, Facilities& facilities, Allowance& allowance) {
+Fetched fetch(const FetchRequest& request, Facilities& facilities, Leash& leash) {
   const http::WebUrl url = http::parse_web_url(request.url);
   try {
     const std::optional<Host> host = Host::parse(url.address.host);
@@ -63,7 +63,6 @@ Fetched fetch(const FetchRequest& request, Facilities& facilities, Allowance& al
     const std::string message =
         http::format_head(request.method + " " + url.target + " HTTP/1.1", fields) + request.body;
 
-    Leash leash(allowance);
     const std::unique_ptr<SocketWire> socket =
         route_to(*host, url.address.port, request.is_operators, facilities, leash).dial(leash);
     socket->close_in_order();

@@ -8,6 +8,6 @@
 namespace provost {
 
 // A URL that is not the operator's is judged as at the network level `open`.
-Fetched fetch(const FetchRequest& request, Facilities& facilities, Allowance& allowance);
+Fetched fetch(const FetchRequest& request, Facilities& facilities, Leash& leash);
 
 }  // namespace provost

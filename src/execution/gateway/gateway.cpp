@@ -91,7 +91,7 @@ class Session final : public GatewaySession {
   void expire_in(Duration timeout) override { warrant_.allowance.expire_at(instant_in(timeout)); }
 
   void finish() override {
-    if (std::unique_lock lock(mutex_); open_ > 0) {
+    if (std::unique_lock lock(mutex_); open_ > 0 && !warrant_.allowance.is_over()) {
       warrant_.allowance.wind_down();
       closed_.wait_for(lock, longest_wind_down, [&] { return open_ == 0; });
     }
@@ -108,8 +108,9 @@ class Session final : public GatewaySession {
   // Takes the socket only if it returns true.
   bool start(Descriptor& socket, std::function<void(Descriptor)> serve) {
     const std::scoped_lock lock(mutex_);
-    if (warrant_.allowance.is_over() || open_ >= most_connections ||
-        carriers_.busy >= carriers_.capacity) {
+    // The last quarter is kept for commands that have few.
+    const std::size_t room = open_ < 16 ? carriers_.capacity : carriers_.capacity / 4 * 3;
+    if (warrant_.allowance.is_over() || open_ >= most_connections || carriers_.busy >= room) {
       return false;
     }
     const auto handed = std::make_shared<Descriptor>(std::move(socket));

@@ -30,6 +30,7 @@ struct SessionTerms {
   std::string policy_version;
   // What policy says about the proposal now. Asked once its version is another.
   std::function<Decision()> decide_again;
+  std::function<bool()> is_cancelled;
 };
 
 // Dropping it revokes it, and waits until its connections are closed.

@@ -78,6 +78,29 @@ bool has_placeholder(const HttpRequest& request, std::string_view placeholder) {
          });
 }
 
+bool has_any_placeholder(const HttpRequest& request) {
+  const auto has_one = [](std::string_view text) {
+    constexpr std::string_view prefix = "provost_";
+    constexpr std::size_t digits = 40;
+    const std::size_t at = text.find(prefix);
+    const std::string_view rest = at == none ? "" : text.substr(at + prefix.size(), digits);
+    return rest.size() == digits && rest.find_first_not_of("0123456789abcdef") == none;
+  };
+  return has_one(request.target) || std::ranges::any_of(request.fields, [&](const auto& field) {
+           return has_one(field.value) || has_one(basic_credentials(field).value_or(""));
+         });
+}
+
+std::vector<std::string> basic_forms_of(const HttpRequest& request, const Secret& value) {
+  std::vector<std::string> forms;
+  for (const http::Field& field : request.fields) {
+    if (basic_credentials(field).value_or("").find(value.reveal()) != none) {
+      forms.emplace_back(trim(std::string_view(field.value).substr(basic_scheme.size())));
+    }
+  }
+  return forms;
+}
+
 bool inject(HttpRequest& request, std::string_view placeholder, const SecretBinding& binding,
             const Secret& value) {
   bool is_injected =

@@ -12,6 +12,12 @@ namespace provost {
 // Anywhere in the target or the fields, also inside Basic credentials.
 bool has_placeholder(const HttpRequest& request, std::string_view placeholder);
 
+// Whether it has something of a placeholder's form there.
+bool has_any_placeholder(const HttpRequest& request);
+
+// The base64 text of each Basic credential that holds the value.
+std::vector<std::string> basic_forms_of(const HttpRequest& request, const Secret& value);
+
 // Only in the binding's own headers and query keys. False if the placeholder is in none of those.
 // Throws `invalid` if the value has bytes that a header cannot carry.
 bool inject(HttpRequest& request, std::string_view placeholder, const SecretBinding& binding,

@@ -15,6 +15,20 @@ void Allowance::revoke() {
   revoked_.wake();
 }
 
+void Leash::hold(std::size_t bytes) {
+  const std::size_t before = std::exchange(held_, bytes);
+  const std::size_t total = bytes == before ? 0 : allowance_.held_ += bytes - before;
+  if (bytes > before && total > most_held_bytes) {
+    throw Denied({false, "builtin.buffer-limit",
+                  "more than " + format_size(most_held_bytes) + " is waiting to be read"});
+  }
+}
+
+bool Leash::is_spent() const {
+  const std::scoped_lock lock(allowance_.mutex_);
+  return allowance_.bytes_left_ == 0U;
+}
+
 void Leash::check() {
   if (allowance_.is_over()) {
     throw Ended();
@@ -61,6 +75,11 @@ ssize_t Leash::meter(std::size_t wanted, const std::function<ssize_t(std::size_t
     lock.unlock();
     return move(wanted);
   }
+  for (Instant turn = allowance_.next_turn_; turn > instant_in({}); turn = allowance_.next_turn_) {
+    lock.unlock();
+    wait({}, turn);
+    lock.lock();
+  }
   if (left == 0U) {
     throw Denied({false, "builtin.transfer-limit", "the limit on bytes transferred was reached",
                   "raise --max-transfer"});
@@ -75,12 +94,8 @@ ssize_t Leash::meter(std::size_t wanted, const std::function<ssize_t(std::size_t
   }
   if (rate) {
     // A little credit makes up for waking late.
-    const Instant turn = std::max(allowance_.next_turn_, instant_in(Duration(-10))) +
-                         std::chrono::nanoseconds(moved * 1'000'000'000ULL / *rate);
-    allowance_.next_turn_ = turn;
-    lock.unlock();
-    while (turn > instant_in({}) && wait({}, turn)) {
-    }
+    allowance_.next_turn_ = std::max(allowance_.next_turn_, instant_in(Duration(-10))) +
+                            std::chrono::nanoseconds(moved * 1'000'000'000ULL / *rate);
   }
   return moved;
 }

@@ -15,11 +15,14 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/units.h"
 #include "control/policy/destination_rules.h"
 
 namespace provost {
 
 using Instant = std::chrono::steady_clock::time_point;
+
+inline constexpr std::size_t most_held_bytes = 512 * mebibyte;
 
 inline Instant instant_in(Duration duration) {
   return std::chrono::steady_clock::now() + duration;
@@ -60,6 +63,7 @@ class Allowance {
   std::atomic<Instant> deadline_ = Instant::max();
   std::atomic<bool> is_winding_down_ = false;
   std::atomic<bool> is_revoked_ = false;
+  std::atomic<std::size_t> held_ = 0;
   Wakeup winding_down_;
   Wakeup revoked_;
 
@@ -75,6 +79,15 @@ class Leash {
   // `review` is called about once a second, and throws to end the connection.
   explicit Leash(Allowance& allowance, std::function<void()> review = {})
       : allowance_(allowance), review_(std::move(review)) {}
+  Leash(const Leash&) = delete;
+  Leash& operator=(const Leash&) = delete;
+  ~Leash() { allowance_.held_ -= held_; }
+
+  // How much the connection has in memory now. Throws Denied if that takes the command's
+  // connections together over `most_held_bytes`.
+  void hold(std::size_t bytes);
+  // Whether the limit on bytes has been used up.
+  bool is_spent() const;
 
   bool is_winding_down() const { return allowance_.is_winding_down(); }
   void check();
@@ -92,6 +105,7 @@ class Leash {
   Allowance& allowance_;
   std::function<void()> review_;
   Instant next_review_ = instant_in(std::chrono::seconds(1));
+  std::size_t held_ = 0;
   bool has_seen_wind_down_ = false;
 };
 

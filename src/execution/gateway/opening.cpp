@@ -24,10 +24,12 @@ std::optional<Protocol> recognise_line(std::string_view bytes) {
   if (gap != none && line[gap] != ' ' && line[gap] != '\t') {
     return Protocol::other;
   }
-  if (line.find(" http/") != none || line.find("\thttp/") != none) {
-    return Protocol::http1;
+  if (end == none) {
+    return std::nullopt;
   }
-  return end == none ? std::nullopt : std::optional(Protocol::other);
+  const std::string_view words = trim(line);
+  return words.substr(words.find_last_of(" \t") + 1).starts_with("http/") ? Protocol::http1
+                                                                          : Protocol::other;
 }
 
 class OpeningReader {

@@ -73,6 +73,7 @@ class Pump {
       client_.send();
       // HTTP/2 answers what the server sent, and frees what a refusal held up.
       server_.send();
+      leash_.hold(relay_.held_bytes() + client_.outbox.size() + server_.outbox.size());
       if (is_broken()) {
         return false;
       }
@@ -158,7 +159,12 @@ class Pump {
       return;
     }
     std::array watched{client_.watch(wants_client()), server_.watch(wants_server())};
+    // A client that has closed looks like one that only stopped sending, until a keep-alive fails.
+    const bool may_have_closed = client_.has_ended && !client_.is_told && !is_client_gone_;
+    watched[0].fd = may_have_closed ? client_.wire->descriptor() : watched[0].fd;
     leash_.wait(watched);
+    is_client_gone_ =
+        is_client_gone_ || (may_have_closed && (watched[0].revents & (POLLERR | POLLHUP)) != 0);
     client_.may_have_bytes = client_.may_have_bytes || (watched[0].revents & ~POLLOUT) != 0;
     server_.may_have_bytes = server_.may_have_bytes || (watched[1].revents & ~POLLOUT) != 0;
   }

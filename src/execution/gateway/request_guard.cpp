@@ -1,6 +1,7 @@
 #include "execution/gateway/request_guard.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/numbers.h"
 #include "base/text.h"
@@ -61,6 +62,10 @@ std::vector<std::string> methods_of(const HttpRequest& request) {
       methods.push_back(decoded.substr(key.size()));
     }
   }
+  for (std::string& method : std::span(methods).subspan(1)) {
+    std::ranges::transform(method, method.begin(),
+                           [](unsigned char letter) { return std::toupper(letter); });
+  }
   return methods;
 }
 
@@ -88,12 +93,21 @@ std::optional<NetworkRuling> object_to_name(std::string_view name, const Host& h
 }
 
 RequestGuard::RequestGuard(Warrant& warrant, Host host, std::uint16_t port, bool is_tls,
-                           std::optional<UpstreamProxy> proxy)
+                           std::set<std::string>& used, std::optional<UpstreamProxy> proxy)
     : warrant_(warrant),
       host_(std::move(host)),
       port_(port),
       is_tls_(is_tls),
-      proxy_(std::move(proxy)) {}
+      used_(used),
+      proxy_(std::move(proxy)) {
+  // A proxy's error page may quote the request.
+  if (proxy_ && !proxy_->authorization.empty()) {
+    const NamedValue password{"proxy",
+                              proxy_->authorization.substr(proxy_->authorization.find(' ') + 1)};
+    warrant_.mask_also(password);
+    proxy_password_ = std::make_shared<const SecretPatterns>(std::vector{password});
+  }
+}
 
 std::optional<HttpRefusal> RequestGuard::admit(HttpRequest& request) {
   NetworkEvent event = warrant_.event_of({host_.text, port_}, judge(request));
@@ -113,6 +127,15 @@ std::optional<HttpRefusal> RequestGuard::admit(HttpRequest& request) {
     }
   }
   return refusal;
+}
+
+SharedPatterns RequestGuard::secrets() {
+  const SharedPatterns own = warrant_.patterns_for(host_);
+  return own ? own : proxy_password_;
+}
+
+void RequestGuard::note_bad_request(const std::string& reason) {
+  warrant_.record(warrant_.event_of({host_.text, port_}, {false, "builtin.protocol", reason}));
 }
 
 bool RequestGuard::allows_other_protocols() const {
@@ -182,6 +205,12 @@ void RequestGuard::put_credentials(HttpRequest& request, NetworkEvent& event) {
       return;
     }
   }
+  used_.insert(event.secrets.begin(), event.secrets.end());
+  if (event.secrets.empty() && event.reason.empty() && has_any_placeholder(request)) {
+    event.reason =
+        "a request had the placeholder of another command, which is worthless; use the "
+        "variable each time";
+  }
 }
 
 // Returns why the placeholder stays, if it does.
@@ -208,6 +237,13 @@ std::string RequestGuard::offer(const BoundCredential& bound, HttpRequest& reque
   if (!inject(request, bound.credential->placeholder(), record.binding, *value)) {
     return "its placeholder is in none of its own headers and query keys; set it with --header or "
            "--query";
+  }
+  // The redactor does not look for so short a value within longer base64.
+  constexpr std::size_t shortest_found = 12;
+  if (value->reveal().size() < shortest_found) {
+    for (std::string& form : basic_forms_of(request, *value)) {
+      warrant_.mask_also({record.name, std::move(form)});
+    }
   }
   event.secrets.push_back(record.name);
   return "";

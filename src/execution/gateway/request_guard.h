@@ -13,14 +13,16 @@ std::optional<NetworkRuling> object_to_name(std::string_view name, const Host& h
 
 class RequestGuard final : public HttpGuard {
  public:
-  // With a `proxy`, requests are rewritten for it rather than for the server.
+  // With a `proxy`, requests are rewritten for it rather than for the server. The names of the
+  // secrets that are sent go into `used`.
   RequestGuard(Warrant& warrant, Host host, std::uint16_t port, bool is_tls,
-               std::optional<UpstreamProxy> proxy = {});
+               std::set<std::string>& used, std::optional<UpstreamProxy> proxy = {});
 
   std::optional<HttpRefusal> admit(HttpRequest& request) override;
-  SharedPatterns secrets() override { return warrant_.patterns_for(host_); }
+  SharedPatterns secrets() override;
   bool allows_other_protocols() const override;
   void note_failure(const std::string& reason) override { failure_ = reason; }
+  void note_bad_request(const std::string& reason) override;
 
   const std::string& failure() const { return failure_; }
 
@@ -34,7 +36,9 @@ class RequestGuard final : public HttpGuard {
   Host host_;
   std::uint16_t port_;
   bool is_tls_;
+  std::set<std::string>& used_;
   std::optional<UpstreamProxy> proxy_;
+  SharedPatterns proxy_password_;
   std::string failure_;
 };
 

@@ -38,12 +38,17 @@ class Flow {
   bool is_holding() const { return held_ > 0 || !first_.empty(); }
 
   bool take_in() {
-    const std::optional<std::size_t> count = from_.receive_into(pipe_.write_end.get(), pipe_size);
+    std::optional<std::size_t> count = from_.receive_into(pipe_.write_end.get(), pipe_size);
+    held_ = count.value_or(0);
+    if (held_ == 0 && from_.is_at_urgent_mark()) {
+      first_.resize(4 * kibibyte);
+      count = from_.receive(first_);
+      first_.resize(count.value_or(0));
+    }
     if (count == 0U) {
       to_.end_sending();
       is_done_ = true;
     }
-    held_ = count.value_or(0);
     // A user's pipes have a budget together, so only a connection that is busy gets a large one.
     if (held_ >= 32 * kibibyte && !std::exchange(is_enlarged_, true)) {
       fcntl(pipe_.write_end.get(), F_SETPIPE_SZ, pipe_size);
@@ -97,7 +102,12 @@ bool tunnel(SocketWire& client, SocketWire& server, Leash& leash) {
       return false;
     }
     std::array watched{watch(client, up, down), watch(server, down, up)};
+    // A client that has closed looks like one that only stopped sending, until a keep-alive fails.
+    watched[0].fd = up.is_done() ? client.descriptor() : watched[0].fd;
     leash.wait(watched);
+    if (up.is_done() && (watched[0].revents & (POLLERR | POLLHUP)) != 0) {
+      return false;
+    }
   }
 }
 

@@ -33,14 +33,23 @@ Warrant::Warrant(Facilities& shared, SessionTerms terms, NetworkLog& events)
 }
 
 std::unique_ptr<Credential> Warrant::issue(const std::string& name) {
+  const auto ask = [this](const FetchRequest& request) {
+    // Until the session exists, nobody can revoke it.
+    Leash leash(errands_, [this] {
+      if (terms_.is_cancelled()) {
+        throw Error("the operation was cancelled");
+      }
+    });
+    return fetch(request, facilities, leash);
+  };
   std::unique_ptr<Credential> credential = Broker::issue(
-      facilities.secrets(), terms_.tenant, name, facilities.edition()->rules.network.vault,
-      [this](const FetchRequest& request) { return fetch(request, facilities, errands_); });
+      facilities.secrets(), terms_.tenant, name, facilities.edition()->rules.network.vault, ask);
   const auto bound = terms_.secret_ids.find(name);
   if (bound != terms_.secret_ids.end() && bound->second != credential->record().secret_id) {
     throw Error(ErrorKind::conflict,
                 "the secret " + name + " has been set anew since the ticket was issued");
   }
+  issued_[name] = credential->record();
   return credential;
 }
 
@@ -67,12 +76,60 @@ bool Warrant::has_secret_for(const Host& host, std::uint16_t port) const {
   });
 }
 
-SharedPatterns Warrant::patterns_for(const Host& host) const {
-  const bool is_own = std::ranges::any_of(credentials_, [&](const BoundCredential& bound) {
-    return std::ranges::any_of(bound.hosts,
-                               [&](const NetworkRule& own) { return own.matches(host); });
+SharedPatterns Warrant::patterns_for(const Host& host) {
+  std::set<std::string> names;
+  for (const BoundCredential& bound : credentials_) {
+    if (std::ranges::any_of(bound.hosts,
+                            [&](const NetworkRule& own) { return own.matches(host); })) {
+      names.insert(bound.credential->record().name);
+    }
+  }
+  if (names.empty()) {
+    return nullptr;
+  }
+  const std::scoped_lock lock(masks_mutex_);
+  if (SharedPatterns source = facilities.secrets().patterns(terms_.tenant);
+      source != masks_source_) {
+    masks_source_ = std::move(source);
+    masks_.clear();
+  }
+  SharedPatterns& mask = masks_[names];
+  if (!mask) {
+    std::vector<NamedValue> values = facilities.secrets().values_of(terms_.tenant, names);
+    values.insert(values.end(), spellings_.begin(), spellings_.end());
+    mask = std::make_shared<const SecretPatterns>(values);
+  }
+  return mask;
+}
+
+void Warrant::mask_also(NamedValue spelling) {
+  constexpr std::size_t most_spellings = 64;
+  const std::scoped_lock lock(masks_mutex_);
+  if (std::ranges::count(spellings_, spelling.value, &NamedValue::value) > 0) {
+    return;
+  }
+  if (spellings_.size() == most_spellings) {
+    throw Error(ErrorKind::invalid, "it is short, and has been sent with too many user names");
+  }
+  spellings_.push_back(std::move(spelling));
+  masks_.clear();
+}
+
+bool Warrant::has_ended(const std::string& name) const {
+  const SecretRecord& issued = issued_.at(name);
+  const std::shared_ptr<const OpenSecret> stored = facilities.secrets().open(terms_.tenant, name);
+  return !stored || stored->record.secret_id != issued.secret_id ||
+         issued.expires_at.value_or(Time::max()) <= now();
+}
+
+std::vector<std::string> Warrant::ssh_keys_for(const Host& host, std::uint16_t port) const {
+  std::vector<std::string> names = terms_.grants.ssh_keys;
+  std::erase_if(names, [&](const std::string& name) {
+    return std::ranges::none_of(
+        parse_network_rules(issued_.at(name).binding.hosts, DefaultPorts::any),
+        [&](const NetworkRule& own) { return own.matches(host, port); });
   });
-  return is_own ? facilities.secrets().patterns(terms_.tenant) : nullptr;
+  return names;
 }
 
 NetworkEvent Warrant::event_of(const Destination& destination, NetworkRuling ruling) const {

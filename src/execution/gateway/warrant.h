@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,8 +32,13 @@ class Warrant {
 
   const std::vector<BoundCredential>& credentials() const { return credentials_; }
   bool has_secret_for(const Host& host, std::uint16_t port) const;
-  // What to mask in the host's replies; null unless it is one of a secret's, on whatever port.
-  SharedPatterns patterns_for(const Host& host) const;
+  // What to mask in the host's replies: the secrets that are for it, on whatever port. Or null.
+  SharedPatterns patterns_for(const Host& host);
+  // Has another spelling of a secret masked too. Throws `invalid` beyond a few.
+  void mask_also(NamedValue spelling);
+  // Whether the secret has expired, or been removed or set anew.
+  bool has_ended(const std::string& name) const;
+  std::vector<std::string> ssh_keys_for(const Host& host, std::uint16_t port) const;
   // Null without SSH keys.
   SshAgent* ssh_agent() { return ssh_agent_ ? &*ssh_agent_ : nullptr; }
 
@@ -63,6 +69,13 @@ class Warrant {
   std::optional<SshAgent> ssh_agent_;
   std::map<std::string, std::string> variables_;
   std::atomic<std::uint64_t> denials_ = 0;
+  std::map<std::string, SecretRecord> issued_;
+
+  std::mutex masks_mutex_;
+  SharedPatterns masks_source_;  // the tenant's patterns when `masks_` were made
+  std::map<std::set<std::string>, SharedPatterns> masks_;
+  std::vector<NamedValue> spellings_;
+
   std::mutex mutex_;
   std::shared_ptr<const DestinationRules> rules_;
 };

@@ -61,7 +61,7 @@ void SocketWire::end_sending() {
 }
 
 std::optional<std::size_t> SocketWire::receive_into(int pipe, std::size_t most) {
-  return transfer(traffic_.received, most, [&](std::size_t size) {
+  return take_in(most, [&](std::size_t size) {
     return splice(socket_.get(), nullptr, pipe, nullptr, size, SPLICE_F_NONBLOCK | SPLICE_F_MOVE);
   });
 }
@@ -74,8 +74,25 @@ std::size_t SocketWire::send_from(int pipe, std::size_t size) {
 }
 
 std::optional<std::size_t> SocketWire::receive_new(std::span<char> buffer) {
-  return transfer(traffic_.received, buffer.size(),
-                  [&](std::size_t most) { return recv(socket_.get(), buffer.data(), most, 0); });
+  return take_in(buffer.size(),
+                 [&](std::size_t most) { return recv(socket_.get(), buffer.data(), most, 0); });
+}
+
+bool SocketWire::is_at_urgent_mark() const {
+  return sockatmark(socket_.get()) == 1;
+}
+
+std::optional<std::size_t> SocketWire::take_in(std::size_t wanted,
+                                               const std::function<ssize_t(std::size_t)>& move) {
+  // Silence and the end of the stream are within any limit.
+  if (leash_ != nullptr && leash_->is_spent()) {
+    char byte = 0;
+    const ssize_t waiting = recv(socket_.get(), &byte, 1, MSG_PEEK);
+    if (waiting == 0 || (waiting < 0 && errno == EAGAIN)) {
+      return waiting == 0 ? std::optional<std::size_t>(0) : std::nullopt;
+    }
+  }
+  return transfer(traffic_.received, wanted, move);
 }
 
 std::optional<std::size_t> SocketWire::transfer(std::uint64_t& total, std::size_t wanted,

@@ -68,11 +68,16 @@ class SocketWire final : public Wire {
   std::optional<std::size_t> receive_into(int pipe, std::size_t most);
   std::size_t send_from(int pipe, std::size_t size);
 
+  // There, splicing gives nothing though the socket is readable, and receive() goes on.
+  bool is_at_urgent_mark() const;
+
   void close_in_order() { is_in_order_ = true; }
   const Traffic& traffic() const { return traffic_; }
 
  private:
   std::optional<std::size_t> receive_new(std::span<char> buffer) override;
+  std::optional<std::size_t> take_in(std::size_t wanted,
+                                     const std::function<ssize_t(std::size_t)>& move);
   std::optional<std::size_t> transfer(std::uint64_t& total, std::size_t wanted,
                                       const std::function<ssize_t(std::size_t)>& move);
 

@@ -110,6 +110,9 @@ TEST(PathPattern, MatchesWhatEveryServerReadsAsInside) {
   EXPECT_TRUE(permits("/v1/*/items/*.json", "/v1/a/items/b.json"));
   EXPECT_FALSE(permits("/v1/*", "/v1/a%2fb"));
   EXPECT_FALSE(permits("/a%2A", "/ab"));
+  EXPECT_TRUE(permits("/projects/acme%2Fapp/**", "/projects/acme%2fapp/issues"));
+  EXPECT_FALSE(permits("/projects/acme%2Fapp/**", "/projects/acme/app/issues"));
+  EXPECT_FALSE(permits("/projects/acme%2Fapp/**", "/projects/acme%2Fapp/..%2Fother"));
 }
 
 TEST(PathPattern, NoMatchedPathLeavesTheFolderOnAServerThatDecodesAndFollowsDots) {

@@ -41,8 +41,13 @@ void run_own(Environment& environment, Program program, InputSource input,
 // Takes the collector's answer apart, believing none of it beyond its limits.
 class AnswerReader {
  public:
-  AnswerReader(BlobStore& blobs, const SecretStore& secrets, SharedPatterns patterns)
-      : blobs_(blobs), secrets_(secrets), patterns_(std::move(patterns)) {}
+  AnswerReader(BlobStore& blobs, const SecretStore& secrets, SharedPatterns patterns,
+               const std::set<std::string>& suspected)
+      : blobs_(blobs),
+        secrets_(secrets),
+        patterns_(std::move(patterns)),
+        suspected_(suspected),
+        secrets_in_patch_(suspected) {}
 
   void feed(std::string_view bytes) {
     decoder_.feed(bytes);
@@ -102,10 +107,7 @@ class AnswerReader {
     }
     std::size_t position = collection_.blobs.size() - commits.size();
     for (std::future<Blob>& commit : commits) {
-      auto& [item, blob] = collection_.blobs[position++];
-      blob = commit.get();
-      // Finding nothing in what is compressed means nothing.
-      blob.scanned = item.kind != ArtifactKind::bundle;
+      collection_.blobs[position++].blob = commit.get();
     }
   }
 
@@ -119,7 +121,7 @@ class AnswerReader {
     }
     writer_ = std::make_unique<ScannedWriter>(
         blobs_, secrets_, patterns_,
-        item.kind == ArtifactKind::bundle ? secrets_in_patch_ : std::set<std::string>());
+        item.kind == ArtifactKind::bundle ? secrets_in_patch_ : suspected_);
     collection_.blobs.push_back({std::move(item)});
   }
 
@@ -142,6 +144,7 @@ class AnswerReader {
   BlobStore& blobs_;
   const SecretStore& secrets_;
   SharedPatterns patterns_;
+  const std::set<std::string>& suspected_;
   FrameDecoder decoder_;
   std::unique_ptr<ScannedWriter> writer_;
   std::vector<std::unique_ptr<ScannedWriter>> uncommitted_;  // of the last whole items
@@ -178,11 +181,12 @@ void mask_names(Collection& collection, const CollectRequest& request,
 }  // namespace
 
 Collection collect_from(Environment& environment, CollectRequest request, BlobStore& blobs,
-                        SecretStore& secrets, const std::string& tenant) {
+                        SecretStore& secrets, const std::string& tenant,
+                        const std::set<std::string>& suspected) {
   request.layers = environment.layers();
   const SharedPatterns patterns = secrets.patterns(tenant);
   request.show_packed = patterns != nullptr;
-  AnswerReader reader(blobs, secrets, patterns);
+  AnswerReader reader(blobs, secrets, patterns, suspected);
   try {
     run_own(environment, Program::collect, input_from_text(to_json_text(request)),
             [&](std::string_view bytes) { reader.feed(bytes); });

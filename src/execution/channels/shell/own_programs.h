@@ -2,6 +2,7 @@
 // Each function throws, with the program's own words, if it fails.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,9 +25,11 @@ struct Collection {
 };
 
 // Fills in the request's layers. An item that holds one of the tenant's secrets is sealed, and
-// they are masked in warnings and in paths that the request does not name.
+// they are masked in warnings and in paths that the request does not name. With `suspected`
+// secrets, every item is sealed.
 Collection collect_from(Environment& environment, CollectRequest request, BlobStore& blobs,
-                        SecretStore& secrets, const std::string& tenant);
+                        SecretStore& secrets, const std::string& tenant,
+                        const std::set<std::string>& suspected = {});
 
 void apply_patch_in(Environment& environment, int patch_file);
 void put_files_in(Environment& environment, const std::vector<CheckFile>& files);

@@ -46,7 +46,7 @@ void restrict_request_trailers(http::Fields& trailers) {
 }
 
 HttpRefusal note_refusal(HttpGuard& guard, int status, const std::string& reason) {
-  guard.note_failure(reason);
+  status < 500 ? guard.note_bad_request(reason) : guard.note_failure(reason);
   return {.status = status, .text = "provost: " + reason + "\n"};
 }
 

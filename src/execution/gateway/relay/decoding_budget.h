@@ -17,6 +17,7 @@ class DecodingBudget {
   // Memory that decoders hold from one piece to the next. It counts as held even if this throws.
   void hold_window(std::size_t size);
   void release_window(std::size_t size) { windows_ -= size; }
+  std::size_t held() const { return windows_; }
 
  private:
   std::uint64_t decoded_left_ = 0;

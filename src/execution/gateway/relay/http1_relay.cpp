@@ -51,6 +51,7 @@ class Http1Relay final : public Relay {
   }
 
   void from_server(std::string_view bytes) override {
+    renew_secrets();
     budget_.renew(bytes.size());
     guarding_reply([&] { read_replies(bytes); });
     settle();
@@ -68,6 +69,7 @@ class Http1Relay final : public Relay {
   }
 
   bool wants_client_bytes() const override { return !is_paused(); }
+  std::size_t held_bytes() const override { return budget_.held(); }
 
  private:
   bool is_paused() const {
@@ -257,6 +259,18 @@ class Http1Relay final : public Relay {
     if (head.status >= 200) {
       is_in_reply_ = true;
       exchange.is_last = exchange.is_last || !head.keep_alive;
+    }
+  }
+
+  void renew_secrets() {
+    if (const SharedPatterns secrets = guard_.secrets()) {
+      other_protocol_.use(secrets);
+      if (mask_) {
+        mask_->use(secrets);
+      }
+      if (websocket_) {
+        websocket_->use(secrets);
+      }
     }
   }
 

@@ -158,6 +158,9 @@ void Http2Exchange::continue_reply(Http2Event& event) {
   const ByteSink pass_on = [this](std::string_view bytes) {
     client_.send_data(client_stream_, bytes);
   };
+  if (mask_) {
+    mask_->use(link_.guard.secrets());
+  }
   mask_ ? mask_->feed(event.data, pass_on) : pass_on(event.data);
   if (mask_ && mask_->recodes() && client_.queued_in_all() > most_queued) {
     throw UnreadableReply("its body expands too far for a client that is not reading");
@@ -177,7 +180,10 @@ void Http2Exchange::continue_reply(Http2Event& event) {
   is_reply_complete_ = true;
 }
 
-void Http2Exchange::adapt(http::Fields& fields) const {
+void Http2Exchange::adapt(http::Fields& fields) {
+  if (mask_) {
+    mask_->use(link_.guard.secrets());
+  }
   mask_ ? mask_->adapt(fields) : mask_fields(secrets_, fields);
 }
 

@@ -42,7 +42,7 @@ class Http2Exchange {
   void continue_request(Http2Event& event);
   void begin_reply(Http2Event& event);
   void continue_reply(Http2Event& event);
-  void adapt(http::Fields& fields) const;
+  void adapt(http::Fields& fields);
 
   void acknowledge_upload();
   void acknowledge_download();

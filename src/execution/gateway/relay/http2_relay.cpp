@@ -48,6 +48,10 @@ class Http2Relay final : public Relay {
     }
   }
 
+  std::size_t held_bytes() const override {
+    return client_.queued_in_all() + server_.queued_in_all() + link_.budget.held();
+  }
+
  private:
   using Exchanges = std::map<StreamId, Http2Exchange>;  // by the client's stream
 

@@ -8,11 +8,13 @@ namespace {
 
 class OpaqueRelay final : public Relay {
  public:
-  explicit OpaqueRelay(SharedPatterns secrets)
-      : redactor_(std::move(secrets), MaskStyle::same_length) {}
+  explicit OpaqueRelay(std::function<SharedPatterns()> secrets) : secrets_(std::move(secrets)) {}
 
   void from_client(std::string_view bytes) override { to_server += bytes; }
-  void from_server(std::string_view bytes) override { redactor_.feed(bytes, pass_on_); }
+  void from_server(std::string_view bytes) override {
+    redactor_.use(secrets_ ? secrets_() : nullptr);
+    redactor_.feed(bytes, pass_on_);
+  }
   void client_ended() override { is_done_with_server = true; }
   void server_ended() override {
     redactor_.finish(pass_on_);
@@ -20,13 +22,14 @@ class OpaqueRelay final : public Relay {
   }
 
  private:
-  Redactor redactor_;
+  std::function<SharedPatterns()> secrets_;
+  Redactor redactor_{nullptr, MaskStyle::same_length};
   Redactor::Sink pass_on_ = [this](std::string_view masked) { to_client += masked; };
 };
 
 }  // namespace
 
-std::unique_ptr<Relay> make_opaque_relay(SharedPatterns secrets) {
+std::unique_ptr<Relay> make_opaque_relay(std::function<SharedPatterns()> secrets) {
   return std::make_unique<OpaqueRelay>(std::move(secrets));
 }
 

@@ -2,6 +2,7 @@
 // the caller feeds it, and sends what it leaves in the outboxes.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,6 +27,9 @@ class Relay {
 
   // False while more from the client could only pile up, as behind a request to upgrade.
   virtual bool wants_client_bytes() const { return true; }
+
+  // What it holds besides the outboxes, where that can be much.
+  virtual std::size_t held_bytes() const { return 0; }
 
   // The caller removes from the front what it has sent.
   std::string to_client;
@@ -59,14 +63,15 @@ class HttpGuard {
   // Once for each request, before any of it goes on. May change the target and the fields.
   virtual std::optional<HttpRefusal> admit(HttpRequest& request) = 0;
 
-  // What to mask in all that the server sends; null for nothing. Ask again for each reply.
+  // What to mask in all that the server sends; null for nothing. Ask again for each piece.
   virtual SharedPatterns secrets() = 0;
 
   // Whether the connection may be upgraded to a protocol other than WebSocket.
   virtual bool allows_other_protocols() const = 0;
 
-  // Why the relay itself refused a request, withheld a reply or gave up. Never holds a secret.
+  // Why the relay withheld a reply or gave up, and why it refused a request by itself.
   virtual void note_failure(const std::string& reason) = 0;
+  virtual void note_bad_request(const std::string& reason) { note_failure(reason); }
 };
 
 // HTTP/1.0 and 1.1, with WebSocket. It leaves `to_server` empty until a request is admitted.
@@ -74,6 +79,6 @@ std::unique_ptr<Relay> make_http1_relay(HttpGuard& guard);
 // HTTP/2 on both sides, from the client's preface on.
 std::unique_ptr<Relay> make_http2_relay(HttpGuard& guard);
 // Any protocol, unchanged but for masking in what the server sends.
-std::unique_ptr<Relay> make_opaque_relay(SharedPatterns secrets);
+std::unique_ptr<Relay> make_opaque_relay(std::function<SharedPatterns()> secrets = {});
 
 }  // namespace provost

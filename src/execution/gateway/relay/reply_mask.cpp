@@ -40,6 +40,11 @@ void mask_fields(const SharedPatterns& secrets, http::Fields& fields) {
     return;
   }
   for (http::Field& field : fields) {
+    // The client would learn the length from the body anyway.
+    if (http::equal_ignoring_case(field.name, "Content-Length") &&
+        field.value.find_first_not_of("0123456789 \t") == std::string::npos) {
+      continue;
+    }
     field.name = redact(secrets, field.name, MaskStyle::same_length);
     field.value = redact(secrets, field.value, MaskStyle::same_length);
   }

@@ -28,6 +28,9 @@ class ReplyMask {
   ReplyMask& operator=(const ReplyMask&) = delete;
   ~ReplyMask();
 
+  // A token may be renewed while a reply streams.
+  void use(const SharedPatterns& secrets) { redactor_.use(secrets_ = secrets); }
+
   // Whether the body is decoded and encoded anew. Otherwise it keeps its length.
   bool recodes() const { return !stages_.empty(); }
 

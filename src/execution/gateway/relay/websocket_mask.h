@@ -15,6 +15,8 @@ class WebSocketMask {
  public:
   WebSocketMask(SharedPatterns secrets, std::string& outbox);
 
+  void use(const SharedPatterns& secrets) { redactor_.use(secrets_ = secrets); }
+
   // Throws UnreadableReply for a frame that breaks the protocol or uses an extension.
   void feed(std::string_view bytes);
 

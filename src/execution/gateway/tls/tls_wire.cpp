@@ -197,7 +197,8 @@ std::size_t TlsWire::send(std::string_view bytes) {
 }
 
 void TlsWire::end_sending() {
-  if ((SSL_get_shutdown(connection_.get()) & SSL_SENT_SHUTDOWN) == 0) {
+  const bool is_abrupt = model_ != nullptr && model_->has_ended_;
+  if (!is_abrupt && (SSL_get_shutdown(connection_.get()) & SSL_SENT_SHUTDOWN) == 0) {
     SSL_shutdown(connection_.get());
     ERR_clear_error();
   }

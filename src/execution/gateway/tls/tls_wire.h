@@ -29,6 +29,9 @@ class TlsWire final : public Wire {
   // What ALPN settled on; empty for nothing.
   const std::string& protocol() const { return protocol_; }
 
+  // If that peer closes without TLS's last alert, so does this, and a cut stream still looks cut.
+  void end_like(const TlsWire& other) { model_ = &other; }
+
   std::size_t send(std::string_view bytes) override;
   bool has_unsent() const override { return sent_ < sealed_.size(); }
   void end_sending() override;
@@ -48,7 +51,8 @@ class TlsWire final : public Wire {
   // Records wait here, so that OpenSSL never has to repeat a write, and many go in one system call.
   std::string sealed_;
   std::size_t sent_ = 0;
-  bool has_ended_ = false;
+  bool has_ended_ = false;  // the wire below has, which a last alert would have forestalled
+  const TlsWire* model_ = nullptr;
   // From the wire below. It cannot be thrown through OpenSSL.
   std::exception_ptr failure_;
 };

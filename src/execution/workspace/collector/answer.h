@@ -20,6 +20,7 @@ class Answer {
   ByteSink begin_item(ArtifactKind kind, const std::string& path);
 
   // So that the daemon can look for secrets without unpacking anything.
+  bool shows_packed() const { return shows_packed_; }
   void show_packed(std::string_view bytes) const;
 
   void warn(std::string text);

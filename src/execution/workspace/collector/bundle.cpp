@@ -90,6 +90,16 @@ std::optional<Bundle> try_bundle(const WorkspaceLayers& layers) {
   return bundle;
 }
 
+void show_objects(GitCommand command, const Answer& answer) {
+  command.timeout = std::chrono::minutes(10);
+  command.arguments = {"rev-list", "--objects", "--no-object-names", "--ignore-missing", "--stdin"};
+  std::string object_ids;
+  run_or_throw(command, [&](std::string_view block) { object_ids += block; });
+  command.arguments = {"cat-file", "--batch"};
+  command.input = std::move(object_ids);
+  run_or_throw(command, [&](std::string_view block) { answer.show_packed(block); });
+}
+
 }  // namespace
 
 void collect_bundle(const WorkspaceLayers& layers, Answer& answer) {
@@ -104,6 +114,9 @@ void collect_bundle(const WorkspaceLayers& layers, Answer& answer) {
     return;
   }
   const ByteSink item = answer.begin_item(ArtifactKind::bundle, "commits.bundle");
+  if (answer.shows_packed()) {
+    show_objects(bundle->command, answer);
+  }
   if (bundle->bytes.size() == bundle->size) {
     item(bundle->bytes);
   } else {

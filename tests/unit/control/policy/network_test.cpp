@@ -60,7 +60,7 @@ TEST(ProtectedDestinations, EnginesTheDaemonAndTheOperatorsListAreDeniedDespiteA
   EXPECT_EQ(rule_on(all, "a.test", "203.0.113.9", 7420), "builtin.daemon");
   EXPECT_EQ(rule_on(all, "a.test", "203.0.113.1", 7420), "a.test:*");
   const std::string config =
-      "{network: {protected: ['127.0.0.1:5999', 203.0.113.64/26], upstream_proxy: "
+      "{network: {protected: ['localhost:5999', 203.0.113.64/26], upstream_proxy: "
       "'http://localhost:3128'}, vault: {address: 'http://127.0.0.1:8200', token_file: /decoy}}";
   for (const int port : {5999, 3128, 8200}) {
     EXPECT_EQ(rule_on(all, "a.test", "::ffff:127.0.0.1", static_cast<std::uint16_t>(port), config),
@@ -72,14 +72,14 @@ TEST(ProtectedDestinations, EnginesTheDaemonAndTheOperatorsListAreDeniedDespiteA
 }
 
 TEST(ProtectedDestinations, APrivateAddressMustBeNamed) {
-  for (const char* address :
-       {"10.1.2.3", "127.0.0.1", "192.168.0.1", "172.31.0.1", "100.64.0.1", "::1", "fd12::1",
-        "::ffff:10.1.2.3", "2002:a01:203::", "224.0.0.1", "203.0.113.9"}) {
+  for (const char* address : {"10.1.2.3", "127.0.0.1", "192.168.0.1", "172.31.0.1", "100.64.0.1",
+                              "::1", "fd12::1", "::ffff:10.1.2.3", "2002:a01:203::", "224.0.0.1"}) {
     EXPECT_EQ(rule_on(open, "a.test", address), "builtin.private") << address;
     EXPECT_EQ(rule_on({.allow = {"a.test", "0.0.0.0/0", "::/0"}}, "a.test", address),
               "builtin.private");
     EXPECT_EQ(rule_on({.allow = {"a.test", address}}, "a.test", address), "a.test") << address;
   }
+  EXPECT_EQ(rule_on({.allow = {"203.0.113.9"}}, "203.0.113.9", "203.0.113.9"), "builtin.private");
   EXPECT_EQ(rule_on({.allow = {"0.0.0.0/0"}}, "10.1.2.3", "10.1.2.3"), "default-deny");
   EXPECT_EQ(rule_on({.allow = {"10.1.0.0/16"}}, "10.1.2.3", "10.1.2.3"), "10.1.0.0/16");
   const std::string config = "network: {hosts: {'*.corp.test': 10.1.0.0/16}}";

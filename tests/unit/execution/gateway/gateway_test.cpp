@@ -41,13 +41,15 @@ TEST(Injection, ChangesOnlyTheCredentialsOwnPlaces) {
 }
 
 TEST(Opening, TakesForHttpWhateverALenientServerWould) {
-  for (const char* bytes : {"GET / HTTP/1.1\r\n", "\r\nget /a http/1.0", "M-SEARCH\t*\tHTTP/1.1"}) {
+  for (const char* bytes :
+       {"GET / HTTP/1.1\r\n", "\r\nget /a http/1.0 \n", "M-SEARCH\t*\tHTTP/1.1\r\n"}) {
     EXPECT_EQ(recognise_protocol(bytes), Protocol::http1) << bytes;
   }
   for (const char* bytes : {"", "G", "GET /a", "PRI * HT", "\x16"}) {
     EXPECT_EQ(recognise_protocol(bytes), std::nullopt) << bytes;
   }
-  for (const char* bytes : {"GET key\r\n", "*1\r\n", "{\"a\": 1}", "\x01\x02"}) {
+  for (const char* bytes :
+       {"GET key\r\n", "web GET / HTTP/1.1 200\n", "*1\r\n", "{\"a\": 1}", "\x01\x02"}) {
     EXPECT_EQ(recognise_protocol(bytes), Protocol::other) << bytes;
   }
   EXPECT_EQ(recognise_protocol("\x16\x03\x01"), Protocol::tls);

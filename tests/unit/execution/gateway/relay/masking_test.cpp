@@ -219,7 +219,7 @@ TEST(WebSocketMask, RejectsFramesThatCouldHideASecret) {
 TEST(OpaqueRelay, MasksOnlyWhatTheServerSendsAndPassesOnEachEnd) {
   const std::string sent = "<" + canary + ">canary";
   for (std::size_t at = 0; at <= sent.size(); ++at) {
-    const std::unique_ptr<Relay> relay = make_opaque_relay(canary_patterns());
+    const std::unique_ptr<Relay> relay = make_opaque_relay(canary_patterns);
     relay->from_client(sent);
     relay->client_ended();
     relay->from_server(sent.substr(0, at));
