@@ -27,15 +27,16 @@ def describe_machine() -> str:
 
 
 @contextlib.contextmanager
-def fresh_daemon() -> Iterator[Setting]:
+def fresh_daemon(provost: Path = PROVOST) -> Iterator[Setting]:
     # /tmp is often in memory, where a durable commit would cost nothing.
     with tempfile.TemporaryDirectory(prefix="provost-bench-", dir="/var/tmp") as name:
         os.environ["PROVOST_HOME"] = f"{name}/home"
         started = subprocess.run(
-            [PROVOST, "daemon", "start", "--json"], check=True, stdout=subprocess.PIPE
+            [provost, "daemon", "start", "--json"], check=True, stdout=subprocess.PIPE
         )
         try:
             yield Setting(Path(name), json.loads(started.stdout)["pid"])
         finally:
             os.chdir("/")
-            subprocess.run([PROVOST, "daemon", "stop"], check=True, capture_output=True)
+            os.environ["PROVOST_HOME"] = f"{name}/home"
+            subprocess.run([provost, "daemon", "stop"], check=True, capture_output=True)

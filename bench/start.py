@@ -6,6 +6,7 @@ kernel's costs differ in a tight loop, and so that no clean-up is billed to the 
 """
 
 import argparse
+import contextlib
 import os
 import random
 import shutil
@@ -29,15 +30,15 @@ class Contender:
     name: str
     argv: list[str]
     folder: Path
+    variables: dict[bytes, bytes] = field(default_factory=lambda: dict(os.environb))
     milliseconds: list[float] = field(default_factory=list)
 
     def measure(self) -> float:
         """From just before the process starts until it has been reaped."""
         os.chdir(self.folder)
         no_input = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
-        variables = dict(os.environb)
         start = time.perf_counter()
-        pid = os.posix_spawn(self.argv[0], self.argv, variables, file_actions=no_input)
+        pid = os.posix_spawn(self.argv[0], self.argv, self.variables, file_actions=no_input)
         _, status = os.waitpid(pid, 0)
         elapsed = time.perf_counter() - start
         if status != 0:
@@ -84,12 +85,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--gap", type=float, default=0.1, help="idle seconds before each start")
     parser.add_argument("--files", type=int, default=50_000, help="in the large repository")
+    parser.add_argument("--beside", type=Path, help="the bin folder of another build, to time too")
     options = parser.parse_args()
     bubblewrap = shutil.which("bwrap")
     if bubblewrap is None:
         raise SystemExit("bwrap is missing; install the package bubblewrap")
 
-    with fresh_daemon() as setting:
+    with fresh_daemon() as setting, contextlib.ExitStack() as others:
         empty, large = setting.folder / "empty", setting.folder / "large"
         empty.mkdir()
         make_repository(large, options.files)
@@ -100,6 +102,10 @@ def main() -> None:
             Contender("provost, empty folder", run, empty),
             Contender(f"provost, {options.files:,} files", run, large),
         ]
+        if options.beside:
+            other = options.beside.resolve() / "provost"
+            others.enter_context(fresh_daemon(other))
+            contenders.append(Contender("other build, empty folder", [str(other), *run[1:]], empty))
         race(contenders, options.rounds, options.gap)
     print(f"{describe_machine()}; {options.rounds} rounds, {options.gap} s gaps")
     report(contenders)

@@ -9,6 +9,10 @@
 
 namespace provost {
 
+// Of TLS 1.3, with the cheapest first, as browsers have them.
+inline constexpr const char* cipher_suites =
+    "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256";
+
 struct OpenSslFree {
   void operator()(BIO* bio) const;
   void operator()(EVP_PKEY* key) const;

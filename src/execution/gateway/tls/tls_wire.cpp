@@ -73,11 +73,8 @@ struct TlsWire::Callbacks {
   static SSL_CTX& answering_context() {
     static const Owned<SSL_CTX> shared = [] {
       Owned<SSL_CTX> made(SSL_CTX_new(TLS_server_method()));
-      // These bytes never leave the machine, so the cheapest cipher comes first.
       check_openssl(made && SSL_CTX_set_min_proto_version(made.get(), TLS1_2_VERSION) == 1 &&
-                        SSL_CTX_set_ciphersuites(made.get(),
-                                                 "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:"
-                                                 "TLS_CHACHA20_POLY1305_SHA256") == 1,
+                        SSL_CTX_set_ciphersuites(made.get(), cipher_suites) == 1,
                     "set up TLS");
       SSL_CTX_set_options(made.get(), SSL_OP_CIPHER_SERVER_PREFERENCE | SSL_OP_NO_TICKET);
       SSL_CTX_set_num_tickets(made.get(), 0);

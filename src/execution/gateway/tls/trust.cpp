@@ -101,6 +101,7 @@ std::string as_java_key_store(const std::vector<std::string>& certificates) {
 std::shared_ptr<SSL_CTX> new_upstream(const std::string& extra_roots) {
   Owned<SSL_CTX> context(SSL_CTX_new(TLS_client_method()));
   check_openssl(context && SSL_CTX_set_default_verify_paths(context.get()) == 1 &&
+                    SSL_CTX_set_ciphersuites(context.get(), cipher_suites) == 1 &&
                     SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION) == 1,
                 "set up TLS");
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
