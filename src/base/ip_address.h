@@ -2,14 +2,13 @@
 // so both spellings are one value.
 #pragma once
 
+#include <sys/socket.h>
+
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-
-struct sockaddr;
-struct sockaddr_storage;
 
 namespace provost {
 

@@ -11,6 +11,9 @@
 namespace provost {
 namespace {
 
+// In segments. A pattern is kept in up to 64 readings.
+constexpr std::size_t longest_pattern = 32;
+
 // The ways in which a server may differ from the plainest reading.
 enum Habit : std::uint8_t {
   decodes_before_splitting = 1,
@@ -62,15 +65,18 @@ PathSegments read_path(std::string path, unsigned habits) {
   return segments;
 }
 
+std::size_t count_separators(std::string_view path) {
+  return std::ranges::count_if(percent_decoded(percent_decoded(path)),
+                               [](char byte) { return byte == '/' || byte == '\\'; });
+}
+
 bool is_readable(std::string_view path) {
   const std::string decoded = percent_decoded(percent_decoded(path));
   const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7f; };
-  const auto is_separator = [](char byte) { return byte == '/' || byte == '\\'; };
-  return path.starts_with('/') && path.find('#') == path.npos && is_utf8(decoded) &&
+  return path.starts_with('/') && path.find('#') == std::string_view::npos && is_utf8(decoded) &&
          percent_decoded(decoded) == decoded && std::ranges::none_of(decoded, is_control) &&
          lower_case(decoded).find("%u0") == std::string::npos &&
-         std::cmp_less_equal(std::ranges::count_if(decoded, is_separator),
-                             RequestPath::most_segments);
+         count_separators(path) <= RequestPath::most_segments;
 }
 
 // The usual match with one point to go back to, for letters and for segments alike.
@@ -153,7 +159,7 @@ RequestPath::RequestPath(std::string_view path)
 bool RequestPath::can_be_named() const {
   const auto is_dots = [](const std::string& segment) { return segment == "." || segment == ".."; };
   return !readings_.empty() && std::ranges::none_of(readings_, [&](const PathSegments& reading) {
-    return std::ranges::any_of(reading, is_dots);
+    return reading.size() > longest_pattern || std::ranges::any_of(reading, is_dots);
   });
 }
 
@@ -164,8 +170,9 @@ PathPattern::PathPattern(std::string_view text) {
   if (!is_readable(text)) {
     refuse_input("the path " + in_backticks(text) + " has `#`, a control character or bad UTF-8");
   }
-  if (!RequestPath(text).can_be_named()) {
-    refuse_input("write the path " + in_backticks(text) + " without `.` and `..`");
+  if (count_separators(text) > longest_pattern + 1 || !RequestPath(text).can_be_named()) {
+    refuse_input("write the path " + in_backticks(text) + " without `.` and `..`, and in at most " +
+                 count_of(longest_pattern, "segment"));
   }
   std::string starred(text);
   std::ranges::replace(starred, '*', any_text);

@@ -22,7 +22,7 @@ class RequestPath {
   // UTF-8, more than `most_segments`, or more than two layers of encoding.
   // One, if all servers agree.
   const std::vector<PathSegments>& readings() const { return readings_; }
-  // Whether it is fit to be a pattern: it has readings, and none has `.` or `..`.
+  // Whether it is fit to be a pattern: it has readings, and none is long or has `.` or `..`.
   bool can_be_named() const;
   static constexpr std::size_t most_segments = 256;
 

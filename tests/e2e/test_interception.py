@@ -230,3 +230,20 @@ def test_a_reply_that_is_cut_short_is_an_error_for_the_client(provost, mocks, ca
             done = box.sh(f"{CURL} {version} {server.url()}")
             assert done.returncode not in (0, 28), done
     assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("has_last_alert", [True, False])
+def test_a_tls_stream_that_is_dropped_still_looks_dropped(provost, mocks, has_last_alert):
+    def serve(connection):
+        connection.receive()
+        connection.send(b"HTTP/1.1 200 OK\r\n\r\nall or half")
+        if has_last_alert:
+            connection.stream.unwrap()
+
+    server = mocks.tcp(serve, tls=mocks.certificate.server_context([]))
+    mocks.configure(provost)
+    script = f"""printf 'GET / HTTP/1.1\\r\\nHost: api.test\\r\\n\\r\\n' |
+        openssl s_client -quiet -connect {server.at()}"""
+    done = provost.sh(script, *allow(f"{server.at()}/**"))
+    assert done.stdout.endswith(b"all or half")
+    assert (b"unexpected eof" not in done.stderr) == has_last_alert

@@ -325,13 +325,14 @@ def test_hiding_git_hides_the_history_of_a_linked_worktree(anyone):
 @pytest.mark.needs_root
 def test_a_servers_socket_in_opt_leads_nowhere(provost):
     folder = provost.make_folder("opt")
-    provost.write(folder / "plain", "visible")
+    provost.write(folder / "unlisted/plain", "visible").parent.chmod(0o711)
     start = f"mount --bind {folder} /opt && {provost.programs}/provost daemon start"
     assert provost.host(["unshare", "--mount", "sh", "-c", start]).returncode == 0
     with socket.create_server(str(folder / "server"), family=socket.AF_UNIX) as listener:
         (folder / "server").chmod(0o777)
         script = """
 import socket
-print(open("/opt/plain").read(), socket.socket(socket.AF_UNIX).connect_ex("/opt/server") != 0)"""
+print(open("/opt/unlisted/plain").read())
+print(socket.socket(socket.AF_UNIX).connect_ex("/opt/server") != 0)"""
         assert python(provost, script) == ["visible", "True"]
         assert select.select([listener], [], [], 0)[0] == []

@@ -91,6 +91,16 @@ def test_plain_http_on_port_80_goes_to_the_proxy_in_absolute_form(provost, proxy
     assert proxy.lines == [f"GET http://{REMOTE}/a?b=c", "GET http://limited.test/pub/a"]
 
 
+def test_the_proxy_is_out_of_reach_under_any_name(provost, mocks, resolver):
+    proxy, neighbour = mocks.tcp(echo, address="0.0.0.0"), mocks.tcp(echo, address="0.0.0.0")
+    resolver.addresses = {"proxy.test": [PRIVATE_ADDRESS]}
+    mocks.configure(provost, {"upstream_proxy": f"http://{proxy.at('proxy.test')}"})
+    with Sandbox(provost, *allow(f"{PRIVATE_ADDRESS}:*")) as box:
+        assert box.echoes(PRIVATE_ADDRESS, neighbour.port)
+        assert not box.echoes(PRIVATE_ADDRESS, proxy.port)
+    assert (box.blocked, proxy.connections) == ({(PRIVATE_ADDRESS, proxy.port): "protected"}, [])
+
+
 def test_the_proxy_hears_of_nothing_that_is_denied_or_local(provost, mocks, proxy):
     server = mocks.tcp(echo, address="0.0.0.0")
     mocks.configure(provost, {"upstream_proxy": proxy.url(), "protected": ["guarded.test"]})

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/text.h"
 #include "support/error_from.h"
 #include "support/seeded_property.h"
 
@@ -110,6 +111,9 @@ TEST(PathPattern, MatchesWhatEveryServerReadsAsInside) {
   EXPECT_TRUE(permits("/v1/*/items/*.json", "/v1/a/items/b.json"));
   EXPECT_FALSE(permits("/v1/*", "/v1/a%2fb"));
   EXPECT_FALSE(permits("/a%2A", "/ab"));
+  const std::string deep = "/" + join(std::vector<std::string>(32, "a"), "/");
+  EXPECT_TRUE(permits(deep, deep));
+  EXPECT_THAT(error_from([&] { return PathPattern(deep + "/a"); }), HasSubstr("32 segments"));
   EXPECT_TRUE(permits("/projects/acme%2Fapp/**", "/projects/acme%2fapp/issues"));
   EXPECT_FALSE(permits("/projects/acme%2Fapp/**", "/projects/acme/app/issues"));
   EXPECT_FALSE(permits("/projects/acme%2Fapp/**", "/projects/acme%2Fapp/..%2Fother"));

@@ -77,9 +77,10 @@ void Layout::add_lower_layer(const std::string& source, const std::string& targe
 
 void Layout::add_read_only_overlay(const std::string& target, std::vector<std::string> layers) {
   if (layers.size() == 1) {
-    // With no upper layer, overlayfs wants two lower ones.
-    layers.push_back(private_path("empty"));
-    add_folder(layers.back());
+    // With no upper layer, overlayfs wants two lower ones. The empty one goes on top, because in
+    // all but the last, a folder that cannot be read cannot even be looked up.
+    layers.insert(layers.begin(), private_path("empty"));
+    add_folder(layers.front());
   }
   add({PlacementKind::file_system, target, "overlay", lower_option(layers)});
 }

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/numbers.h"
+#include "base/text.h"
 #include "execution/workspace/collector/git_command.h"
 #include "execution/workspace/collector/git_folders.h"
 
@@ -11,6 +13,7 @@ namespace provost {
 namespace {
 
 constexpr std::uint64_t largest_held_bundle = 8 * mebibyte;
+constexpr std::uint64_t largest_searched = 4 * gibibyte;
 
 struct Bundle {
   GitCommand command;
@@ -90,23 +93,42 @@ std::optional<Bundle> try_bundle(const WorkspaceLayers& layers) {
   return bundle;
 }
 
-void show_objects(GitCommand command, const Answer& answer) {
-  command.timeout = std::chrono::minutes(10);
-  command.arguments = {"rev-list", "--objects", "--no-object-names", "--ignore-missing", "--stdin"};
-  std::string object_ids;
-  run_or_throw(command, [&](std::string_view block) { object_ids += block; });
+// The command that prints the bundle's objects unpacked. Throws if they are too much to search.
+GitCommand unpacking_of(GitCommand command) {
+  const auto output_of = [&](std::vector<std::string> arguments) {
+    command.arguments = std::move(arguments);
+    std::string output;
+    run_or_throw(command, [&](std::string_view block) { output += block; });
+    return output;
+  };
+  command.input =
+      output_of({"rev-list", "--objects", "--no-object-names", "--ignore-missing", "--stdin"});
+  std::uint64_t total = 0;
+  for (const std::string& size :
+       split(output_of({"cat-file", "--batch-check=%(objectsize)"}), '\n')) {
+    total += std::min(parse_number<std::uint64_t>(size).value_or(0), largest_searched + 1);
+  }
+  if (total > largest_searched) {
+    throw Error("unpacked, they are more than the " + format_size(largest_searched) +
+                " that can be searched for secrets");
+  }
   command.arguments = {"cat-file", "--batch"};
-  command.input = std::move(object_ids);
-  run_or_throw(command, [&](std::string_view block) { answer.show_packed(block); });
+  command.timeout = std::chrono::minutes(10);
+  return command;
 }
 
 }  // namespace
 
 void collect_bundle(const WorkspaceLayers& layers, Answer& answer) {
   std::optional<Bundle> bundle;
+  std::optional<GitCommand> unpacking;
   try {
     bundle = try_bundle(layers);
+    if (bundle && answer.shows_packed()) {
+      unpacking = unpacking_of(bundle->command);
+    }
   } catch (const Error& error) {
+    bundle.reset();
     answer.warn(std::string("commits made inside, if any, are not in commits.bundle: ") +
                 error.what());
   }
@@ -114,8 +136,8 @@ void collect_bundle(const WorkspaceLayers& layers, Answer& answer) {
     return;
   }
   const ByteSink item = answer.begin_item(ArtifactKind::bundle, "commits.bundle");
-  if (answer.shows_packed()) {
-    show_objects(bundle->command, answer);
+  if (unpacking) {
+    run_or_throw(*unpacking, [&](std::string_view block) { answer.show_packed(block); });
   }
   if (bundle->bytes.size() == bundle->size) {
     item(bundle->bytes);

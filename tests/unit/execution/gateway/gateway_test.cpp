@@ -92,6 +92,18 @@ TEST(CertificateAuthority, CertificatesAreStrictBackdatedAndRenewed) {
   EXPECT_NE(CertificateAuthority(folder / "ca.pem", start + days(3400)).certificate_pem(), pem);
 }
 
+TEST(Leash, BoundsWhatACommandsConnectionsHoldTogether) {
+  Allowance allowance({});
+  Leash staying(allowance);
+  staying.hold(most_held_bytes / 2);
+  {
+    Leash greedy(allowance);
+    greedy.hold(most_held_bytes / 2);
+    EXPECT_THROW(greedy.hold(most_held_bytes), Denied);
+  }
+  EXPECT_NO_THROW(staying.hold(most_held_bytes));
+}
+
 TEST(NetworkLog, CountsEveryEventWithinItsBounds) {
   std::size_t journalled = 0;
   NetworkLog log([] { return nullptr; }, [&](const NetworkEvent&) { ++journalled; });

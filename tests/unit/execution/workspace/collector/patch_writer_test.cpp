@@ -173,9 +173,8 @@ TEST_F(PatchWriter, ReadsWhatARealOverlayLeaves) {
   const std::string mount =
       "mkdir -p work; unshare -Urm sh -ec 'mount -t overlay -o "
       "userxattr,lowerdir=base,upperdir=upper,workdir=work overlay merged; cd merged; sh -e'";
-  if (!try_shell(scratch.path(), mount).succeeded) {
-    GTEST_SKIP() << "this host does not let this user mount an overlay";
-  }
+  ASSERT_TRUE(try_shell(scratch.path(), mount).succeeded)
+      << "this host does not let this user mount an overlay";
   shell(
       scratch.path(), mount,
       "touch kept; echo more >> edited; rm -r gone to_file to_folder; mkdir -p gone/deep to_folder;"
