@@ -49,7 +49,7 @@ def observe_python(user, script, *flags):
 
 def shown(observation):
     result = observation["result"]
-    assert result and result["exit_code"] == 0, observation
+    assert result and result["exit_code"] == 0, json.dumps(observation)
     return json.loads(result["stdout"]["text"])
 
 
@@ -83,7 +83,11 @@ for server in tcp + udp:
     select.select([server], [], [])
 show(carried, strays)
 """
-    assert shown(observe_python(anyone, script, *flags * has_network)) == [has_network, 0]
+    observation = observe_python(anyone, script, *flags * has_network)
+    # The mock's port is an ephemeral one, as are the two that each guest draws for itself.
+    if "Address already in use" in observation["result"]["stderr"]["text"]:
+        observation = observe_python(anyone, script, *flags * has_network)
+    assert shown(observation) == [has_network, 0]
 
 
 def test_connections_that_stay_inside_do_not_fill_the_kernels_table(anyone):
