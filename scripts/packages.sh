@@ -36,8 +36,9 @@ install_build_packages() {
   fi
   install_packages g++ cmake ninja-build ccache pkgconf \
     "libboost$boost-dev" "libboost-json$boost-dev" "libboost-url$boost-dev" \
-    libbrotli-dev libcli11-dev libexpat1-dev libfmt-dev libgit2-dev libnghttp2-dev libre2-dev \
-    libseccomp-dev libsodium-dev libsqlite3-dev libssl-dev libyaml-cpp-dev libzstd-dev zlib1g-dev
+    libarchive-dev libbrotli-dev libcli11-dev libexpat1-dev libfmt-dev libgit2-dev libnghttp2-dev \
+    libre2-dev libseccomp-dev libsodium-dev libsqlite3-dev libssl-dev libyaml-cpp-dev libzstd-dev \
+    zlib1g-dev
 }
 
 install_unit_test_packages() {

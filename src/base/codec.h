@@ -158,6 +158,11 @@ concept Tagged = std::is_convertible_v<decltype(Struct::type), std::string_view>
 
 template <class Struct>
 json::value write_struct(const Struct& value, Emit emit) {
+  if constexpr (requires { value.reference; }) {
+    if (!value.reference.empty()) {
+      return write_text(value.reference);
+    }
+  }
   json::object object;
   if constexpr (Tagged<Struct>) {
     object["type"] = Struct::type;
@@ -170,6 +175,15 @@ json::value write_struct(const Struct& value, Emit emit) {
 template <class Struct>
 Struct read_struct(const Node& node) {
   Struct value{};
+  if constexpr (requires { value.reference; }) {
+    if (node.value().is_string()) {
+      value.reference = node.text();
+      if (value.reference.empty()) {
+        node.refuse("expected an object, or an id or name that is not empty");
+      }
+      return value;
+    }
+  }
   if (node.is_strict()) {
     FieldNames known;
     if constexpr (Tagged<Struct>) {

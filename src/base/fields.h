@@ -14,6 +14,9 @@
 // A field may be a string, bool, number, Time, Duration (milliseconds), named enum, described
 // struct, or an optional, vector or string-keyed map of those. It may also be a variant of
 // structs that each have `static constexpr std::string_view type`.
+//
+// A struct with a string member `reference` may be given as just that string, and is written so
+// when the member is not empty.
 #pragma once
 
 #include "base/enum_names.h"

@@ -32,5 +32,11 @@ std::vector<Subcommand> token_subcommands();
 std::vector<Subcommand> secret_subcommands();
 std::vector<Subcommand> policy_subcommands();
 std::vector<Subcommand> daemon_subcommands();
+std::vector<Subcommand> environment_subcommands();
+std::vector<Subcommand> exec_subcommands();
+std::vector<Subcommand> file_subcommands();
+std::vector<Subcommand> template_subcommands();
+std::vector<Subcommand> rerun_subcommands();
+std::vector<Subcommand> housekeeping_subcommands();
 
 }  // namespace provost::cli

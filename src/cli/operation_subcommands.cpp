@@ -82,7 +82,7 @@ std::vector<Row> facts_of(const Operation& operation) {
       {"run", operation.run_id},
       {"state", text_of(operation.state)},
       {"verdict", text_of(operation.verdict)},
-      {"command", shell_words(operation.proposal.exec().argv)},
+      {"command", shell_words(words_of(operation.proposal.action))},
       {"target", operation.target},
       {"caller", operation.caller.subject() + " of tenant " + operation.caller.tenant},
       {"decision", text_of(decision.effect) + " by " + decision.rule_id + ": " + decision.reason},

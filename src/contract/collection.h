@@ -27,6 +27,8 @@ struct WorkspaceLayers {
   std::string merged;   // the workspace as the action left it
   std::string base;     // the workspace as the action found it; empty when written in place
   std::string changes;  // the overlay's upper folder: whiteouts and user.overlay.opaque
+  // The same of the snapshots that lie between the base and `changes`, lowest first.
+  std::vector<std::string> earlier_changes;
   // The base's git folder and, for a linked worktree, the repository's common one, as they were.
   // Empty when the base is no repository.
   std::string base_git_folder;
@@ -47,6 +49,7 @@ struct WorkspaceLayers {
     field("merged", self.merged);
     field("base", self.base);
     field("changes", self.changes);
+    field("earlier_changes", self.earlier_changes);
     field("base_git_folder", self.base_git_folder);
     field("base_git_common_folder", self.base_git_common_folder);
     field("enclosing_git_folder", self.enclosing_git_folder);

@@ -41,6 +41,19 @@ std::vector<int> Interrupts::take_signals() {
   return numbers;
 }
 
+void Interrupts::resize(TerminalSize size) {
+  size_ = (std::uint32_t{size.rows} << 16) | size.columns;
+  wakeup_.wake();
+}
+
+std::optional<TerminalSize> Interrupts::take_size() {
+  const std::uint32_t size = size_.exchange(0);
+  if (size == 0) {
+    return std::nullopt;
+  }
+  return TerminalSize{static_cast<std::uint16_t>(size >> 16), static_cast<std::uint16_t>(size)};
+}
+
 InputSource input_from_text(std::string text) {
   return [text = std::move(text),
           offset = std::size_t{0}](std::size_t at_most) mutable -> std::optional<std::string> {

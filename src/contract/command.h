@@ -1,6 +1,7 @@
 // A command for an environment, and what it is connected to while it runs.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -12,6 +13,8 @@
 #include "base/descriptor.h"
 #include "contract/check.h"
 #include "contract/egress.h"
+#include "contract/environment_spec.h"
+#include "contract/terminal_size.h"
 
 namespace provost {
 
@@ -21,9 +24,11 @@ enum class Program : std::uint8_t {
   apply_patch,  // a patch.diff, onto the workspace
   put_files,    // a JSON array of CheckFile, over whatever is at those paths
   collect,      // see collection.h
+  files,        // the FileAction that is argv[0], as JSON, with the rights of a command
+  probe,        // exits 0 if the probe that is argv[0] passes now; see living_terms.h
 };
 constexpr auto names_of(Program) {
-  return names("argv", "apply_patch", "put_files", "collect");
+  return names("argv", "apply_patch", "put_files", "collect", "files", "probe");
 }
 
 struct Command {
@@ -31,8 +36,15 @@ struct Command {
   std::vector<std::string> argv;
   std::map<std::string, std::string> env;  // on top of the environment's own
   std::string cwd;                         // absolute, or relative to the workspace
-  Duration timeout{};
-  std::uint64_t output_limit = 0;  // both streams together; 0: none
+  Duration timeout{};                      // 0: none
+  std::uint64_t output_limit = 0;          // both streams together; 0: none
+  // All output is then standard output, and input is what is typed.
+  std::optional<TerminalSize> terminal;
+  std::string user;       // in an image; empty: the environment's own
+  ResourceBudget limits;  // for its own processes, within those of the environment
+  // In a living environment: a command with an id that is known there is followed, and not started.
+  // One without an id ends with the daemon.
+  std::string id;
 
   static void describe(auto& self, auto& field) {
     field("program", self.program);
@@ -41,6 +53,10 @@ struct Command {
     field("cwd", self.cwd);
     field("timeout_ms", self.timeout);
     field("output_limit", self.output_limit);
+    field("terminal", self.terminal);
+    field("user", self.user);
+    field("limits", self.limits);
+    field("id", self.id);
   }
 };
 
@@ -57,10 +73,14 @@ class Interrupts {
   // The others, such as SIGPIPE from a reader that left, are meant for the action and no check.
   void pass_only_ending_signals() { passes_all_ = false; }
 
+  // For its terminal. Only the latest size counts.
+  void resize(TerminalSize size);
+  std::optional<TerminalSize> take_size();
+
   // Cancelled, or sent a signal by which a person ends a job. No check starts after that.
   bool asked_to_end() const { return cancelled_ || got_ending_signal_; }
 
-  // Readable after cancel(), signal(), or a wake() that announces more input.
+  // Readable after cancel(), signal(), resize(), or a wake() that announces more input.
   const Wakeup& wakeup() const { return wakeup_; }
 
  private:
@@ -68,6 +88,7 @@ class Interrupts {
   std::atomic<bool> got_ending_signal_ = false;
   std::atomic<bool> passes_all_ = true;
   std::atomic<std::uint64_t> signals_ = 0;
+  std::atomic<std::uint32_t> size_ = 0;  // rows, then columns; 0: no change
   Wakeup wakeup_;
 };
 
@@ -84,6 +105,12 @@ struct CommandLinks {
   OutputSink output;
   Interrupts* interrupts = nullptr;  // null: only its timeout can stop it
   Egress* egress = nullptr;          // null: connections are refused, and not reported
+
+  // For a command with an id. The guest keeps each stream from `kept_output(stream)` on, which
+  // counts the bytes that a later daemon will not ask for again; unset, all that `output` took.
+  std::function<std::uint64_t(Stream)> kept_output;
+  // Set by a later daemon: the command must be known, and its streams go on from these offsets.
+  std::optional<std::array<std::uint64_t, 2>> resume_at;
 };
 
 }  // namespace provost

@@ -1,30 +1,13 @@
-// The record of an environment and of its workspace: where something ran, and within what.
+// Within what something ran: its boundary and its workspace.
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "base/time.h"
 #include "contract/environment_spec.h"
 
 namespace provost {
-
-enum class EnvironmentState : std::uint8_t {
-  provisioning,
-  started,
-  ready,
-  paused,
-  stopped,
-  quarantined,  // its files are kept because they could not be saved
-  failed,
-  destroyed,
-};
-constexpr auto names_of(EnvironmentState) {
-  return names("provisioning", "started", "ready", "paused", "stopped", "quarantined", "failed",
-               "destroyed");
-}
 
 struct Limit {
   std::string name;         // cpu, memory, pids, disk, output, time
@@ -56,9 +39,10 @@ struct Boundary {
 };
 
 // `live`: a host folder under a copy-on-write layer. `in_place`: the host folder itself.
-enum class BaseKind : std::uint8_t { empty, live, in_place };
+// `captured`: a private copy with a digest. `image`: a folder of the image.
+enum class BaseKind : std::uint8_t { empty, live, in_place, captured, image };
 constexpr auto names_of(BaseKind) {
-  return names("empty", "live", "in_place");
+  return names("empty", "live", "in_place", "captured", "image");
 }
 
 // Its owner, Run and lifetime are those of its environment.
@@ -67,55 +51,22 @@ struct Workspace {
   BaseKind base = BaseKind::empty;
   std::string base_path;
   std::string persistence = "ephemeral";
+  std::string base_digest;                    // of a captured base
+  std::string snapshot_id;                    // that it started from
+  std::vector<std::string> read_write_scope;  // the folders that can be written
+  std::vector<std::string> artifact_scope;    // patterns of the files that may be kept; empty: all
+  std::vector<std::string> secret_scope;      // the secrets that may be used
 
   static void describe(auto& self, auto& field) {
     field("workspace_id", self.workspace_id);
     field("base", self.base);
     field("base_path", self.base_path);
     field("persistence", self.persistence);
-  }
-};
-
-enum class Purpose : std::uint8_t { action, check };
-constexpr auto names_of(Purpose) {
-  return names("action", "check");
-}
-
-struct EnvironmentRecord {
-  std::string environment_id;
-  std::string tenant;
-  std::string subject;
-  std::string run_id;
-  std::string operation_id;  // the one that made it
-  Purpose purpose = Purpose::action;
-  EnvironmentState state = EnvironmentState::provisioning;
-  std::string provider;
-  std::string template_digest;
-  EnvironmentSpec spec;
-  Workspace workspace;
-  Boundary boundary;
-  Time created_at;
-  std::optional<Time> ready_at;
-  std::optional<Time> destroyed_at;
-  std::optional<std::string> problem;  // why it failed, is quarantined, or could not be destroyed
-
-  static void describe(auto& self, auto& field) {
-    field("environment_id", self.environment_id);
-    field("tenant", self.tenant);
-    field("subject", self.subject);
-    field("run_id", self.run_id);
-    field("operation_id", self.operation_id);
-    field("purpose", self.purpose);
-    field("state", self.state);
-    field("provider", self.provider);
-    field("template_digest", self.template_digest);
-    field("spec", self.spec);
-    field("workspace", self.workspace);
-    field("boundary", self.boundary);
-    field("created_at", self.created_at);
-    field("ready_at", self.ready_at);
-    field("destroyed_at", self.destroyed_at);
-    field("problem", self.problem);
+    field("base_digest", self.base_digest);
+    field("snapshot_id", self.snapshot_id);
+    field("read_write_scope", self.read_write_scope);
+    field("artifact_scope", self.artifact_scope);
+    field("secret_scope", self.secret_scope);
   }
 };
 

@@ -20,13 +20,65 @@ void validate_range(const std::optional<std::uint64_t>& value, std::uint64_t lea
   }
 }
 
+void validate_system(const EnvironmentSpec& spec) {
+  validate_text(spec.template_name, 256, "the template");
+  validate_text(spec.image, PATH_MAX - 1, "the image");
+  validate_text(spec.user, 256, "the user");
+  if (!spec.image.empty() && !spec.template_name.empty()) {
+    refuse_input("`image` and `template` both name the system; give one of them");
+  }
+  const bool is_host =
+      spec.image.empty() && (spec.template_name.empty() || spec.template_name == "host");
+  if (is_host && !spec.user.empty()) {
+    refuse_input("`user` needs an image or a template; the `host` template has one user");
+  }
+  if (spec.workspace.starts_with(image_workspace_prefix)) {
+    validate_absolute_path(spec.workspace.substr(image_workspace_prefix.size()),
+                           "the workspace in the image");
+    if (is_host) {
+      refuse_input("a workspace in the image needs an image or a template");
+    }
+  }
+}
+
+void validate_lasting_folders(const EnvironmentSpec& spec) {
+  if (!spec.home.empty()) {
+    validate_name(spec.home, "the home");
+  }
+  validate_count(spec.volumes.size(), 16, "volumes");
+  for (const VolumeSpec& volume : spec.volumes) {
+    volume.validate();
+  }
+  validate_count(spec.devices.size(), 16, "devices");
+  for (const std::string& device : spec.devices) {
+    validate_name(device, "the device");
+  }
+}
+
 }  // namespace
+
+void validate_variables(const std::map<std::string, std::string>& env) {
+  validate_count(env.size(), 1024, "variables");
+  for (const auto& [name, value] : env) {
+    const std::string variable = std::string(name).append("=").append(value);
+    if (name.empty() || name.find('=') != std::string::npos || !is_utf8(variable)) {
+      refuse_input("the variable " + in_backticks(name) +
+                   " needs a name without `=`, and a name and value in UTF-8");
+    }
+    validate_text(variable, longest_variable, "the variable");
+  }
+}
 
 void MountSpec::validate() const {
   validate_absolute_path(source, "the mount source");
   if (!target.empty()) {
     validate_absolute_path(target, "the mount target");
   }
+}
+
+void VolumeSpec::validate() const {
+  validate_name(name, "the volume");
+  validate_absolute_path(target, "the volume's target");
 }
 
 void ResourceBudget::validate() const {
@@ -41,7 +93,12 @@ void ResourceBudget::validate() const {
 }
 
 void EnvironmentSpec::validate() const {
-  if (!workspace.empty()) {
+  if (!reference.empty()) {
+    validate_name(reference, "the environment");
+  }
+  validate_system(*this);
+  validate_lasting_folders(*this);
+  if (has_host_workspace()) {
     validate_absolute_path(workspace, "the workspace");
   } else if (write) {
     refuse_input("`write` needs a workspace to write to");
@@ -58,17 +115,8 @@ void EnvironmentSpec::validate() const {
   for (const std::string& folder : tool_path) {
     validate_absolute_path(folder, "the tool_path entry");
   }
-  validate_count(env.size(), 1024, "variables");
-  for (const auto& [name, value] : env) {
-    const std::string variable = std::string(name).append("=").append(value);
-    if (name.empty() || name.find('=') != std::string::npos || !is_utf8(variable)) {
-      refuse_input("the variable " + in_backticks(name) +
-                   " needs a name without `=`, and a name and value in UTF-8");
-    }
-    validate_text(variable, longest_variable, "the variable");
-  }
+  validate_variables(env);
   validate_text(cwd, PATH_MAX - 1, "the working folder");
-  validate_text(template_name, 256, "the template");
   validate_text(provider, 256, "the provider");
   budget.validate();
   grants.validate();

@@ -9,11 +9,14 @@
 
 #include "base/fields.h"
 #include "contract/grants.h"
+#include "contract/origin.h"
 
 namespace provost {
 
 // Where the workspace appears inside every environment.
 inline constexpr std::string_view workspace_mount = "/workspace";
+// A workspace that starts so is a folder of the image.
+inline constexpr std::string_view image_workspace_prefix = "image:";
 
 enum class EnvironmentKind : std::uint8_t { code, browser, desktop };
 constexpr auto names_of(EnvironmentKind) {
@@ -38,6 +41,18 @@ struct MountSpec {
   }
 };
 
+// A folder that lasts from one environment of a tenant to the next.
+struct VolumeSpec {
+  std::string name;
+  std::string target;
+
+  void validate() const;
+  static void describe(auto& self, auto& field) {
+    field("name", self.name, required);
+    field("target", self.target, required);
+  }
+};
+
 // A limit that is given must be enforced or the action is refused. An absent one takes a default.
 struct ResourceBudget {
   std::optional<double> cpu;
@@ -56,9 +71,16 @@ struct ResourceBudget {
   }
 };
 
+void validate_variables(const std::map<std::string, std::string>& env);
+
 struct EnvironmentSpec {
+  // The id or name of a living environment. Nothing else is set then.
+  std::string reference;
+
   EnvironmentKind kind = EnvironmentKind::code;
-  std::string template_name;  // empty: `host`
+  std::string template_name;  // NAME, NAME:VERSION or a digest; empty: `host`
+  std::string image;          // an OCI image, in place of a template
+  std::string user;           // in an image; empty: the image's own
   std::string provider;       // empty: `local`
   Isolation isolation = Isolation::container;
 
@@ -66,6 +88,9 @@ struct EnvironmentSpec {
   bool write = false;     // write to that folder itself
   std::vector<std::string> hide;
   std::vector<MountSpec> mounts;
+  std::string home;  // the name of a home that lasts; empty: one that ends with the environment
+  std::vector<VolumeSpec> volumes;
+  std::vector<std::string> devices;  // kinds from the config; each entry takes one slot
   // The caller's PATH. The `host` template shows the language toolchains that it finds there.
   std::vector<std::string> tool_path;
 
@@ -74,16 +99,28 @@ struct EnvironmentSpec {
   ResourceBudget budget;
   Grants grants;
 
+  Origin origin;  // no part of the spec's JSON
+
+  // Whether the workspace is a folder of this machine.
+  bool has_host_workspace() const {
+    return !workspace.empty() && !workspace.starts_with(image_workspace_prefix);
+  }
+
   void validate() const;
   static void describe(auto& self, auto& field) {
     field("kind", self.kind);
     field("template", self.template_name);
+    field("image", self.image);
+    field("user", self.user);
     field("provider", self.provider);
     field("isolation", self.isolation);
     field("workspace", self.workspace);
     field("write", self.write);
     field("hide", self.hide);
     field("mounts", self.mounts);
+    field("home", self.home);
+    field("volumes", self.volumes);
+    field("devices", self.devices);
     field("tool_path", self.tool_path);
     field("env", self.env);
     field("cwd", self.cwd);

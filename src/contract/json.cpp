@@ -11,7 +11,7 @@ template json::value to_json(const ExecutionResult&, Emit);
 template json::value to_json(const Artifact&, Emit);
 template json::value to_json(const Evidence&, Emit);
 template json::value to_json(const CheckResult&, Emit);
-template json::value to_json(const EnvironmentRecord&, Emit);
+template json::value to_json(const Action&, Emit);
 template json::value to_json(const Operation&, Emit);
 template json::value to_json(const Observation&, Emit);
 
@@ -24,7 +24,7 @@ template ExecutionResult from_node(const Node&);
 template Artifact from_node(const Node&);
 template Evidence from_node(const Node&);
 template CheckResult from_node(const Node&);
-template EnvironmentRecord from_node(const Node&);
+template Action from_node(const Node&);
 template Operation from_node(const Node&);
 template Observation from_node(const Node&);
 

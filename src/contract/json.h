@@ -17,7 +17,7 @@ extern template json::value to_json(const ExecutionResult&, Emit);
 extern template json::value to_json(const Artifact&, Emit);
 extern template json::value to_json(const Evidence&, Emit);
 extern template json::value to_json(const CheckResult&, Emit);
-extern template json::value to_json(const EnvironmentRecord&, Emit);
+extern template json::value to_json(const Action&, Emit);
 extern template json::value to_json(const Operation&, Emit);
 extern template json::value to_json(const Observation&, Emit);
 
@@ -30,7 +30,7 @@ extern template ExecutionResult from_node(const Node&);
 extern template Artifact from_node(const Node&);
 extern template Evidence from_node(const Node&);
 extern template CheckResult from_node(const Node&);
-extern template EnvironmentRecord from_node(const Node&);
+extern template Action from_node(const Node&);
 extern template Operation from_node(const Node&);
 extern template Observation from_node(const Node&);
 

@@ -10,6 +10,7 @@
 #include "contract/decision.h"
 #include "contract/environment.h"
 #include "contract/identity.h"
+#include "contract/manifest.h"
 #include "contract/network_event.h"
 #include "contract/proposal.h"
 #include "contract/result.h"
@@ -95,6 +96,10 @@ struct Operation {
   std::optional<Workspace> workspace;
   std::optional<Boundary> boundary;
   Provenance provenance;
+  std::optional<Manifest> manifest;
+  std::optional<std::string> retry_of;   // the operation of which this is a new attempt
+  std::optional<std::string> replay_of;  // the operation that this one runs again
+  std::optional<Time> expired_at;        // retention has removed all but its id, hash and outcome
 
   std::optional<ExecutionResult> result;
   std::vector<NetworkEvent> network_events;
@@ -134,6 +139,10 @@ struct Operation {
     field("workspace", self.workspace);
     field("boundary", self.boundary);
     field("provenance", self.provenance);
+    field("manifest", self.manifest);
+    field("retry_of", self.retry_of);
+    field("replay_of", self.replay_of);
+    field("expired_at", self.expired_at);
     field("result", self.result);
     field("network_events", self.network_events);
     field("changes", self.changes);
@@ -179,6 +188,7 @@ struct OperationFilter {
   std::map<std::string, std::string> labels;
   std::optional<std::string> before;  // an operation id: only those older than it
   std::size_t limit = 100;
+  std::optional<std::string> environment_id;
 };
 
 }  // namespace provost

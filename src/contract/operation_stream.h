@@ -34,6 +34,7 @@ enum class ClientFrame : std::uint8_t {
   end_of_input,
   signal,  // one byte: its number on Linux
   cancel,
+  resize,  // a TerminalSize
 };
 
 struct Acceptance {

@@ -2,32 +2,10 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "contract/json.h"
 #include "contract/validation.h"
 
 namespace provost {
-namespace {
-
-// The kernel's limits: one argument, and all of them under the usual 8 MiB stack.
-constexpr std::size_t longest_argument = (128 * kibibyte) - 1;
-constexpr std::size_t longest_argv = 2 * mebibyte;
-
-}  // namespace
-
-void ExecAction::validate() const {
-  if (argv.empty() || argv.front().empty()) {
-    refuse_input("`argv` must name a program");
-  }
-  std::size_t total = 0;
-  for (const std::string& argument : argv) {
-    validate_text(argument, longest_argument, "the argument");
-    total += argument.size() + 1 + sizeof(char*);
-  }
-  if (total > longest_argv) {
-    refuse_input("the arguments are longer than the limit of " + format_size(longest_argv));
-  }
-}
 
 std::vector<const Grants*> Proposal::all_grants() const {
   std::vector all{&environment.grants};
@@ -46,7 +24,7 @@ void Proposal::validate() const {
   if (!run_id.empty()) {
     validate_name(run_id, "the run id");
   }
-  exec().validate();
+  validate_action(action);
   environment.validate();
   if (timeout) {
     validate_timeout(*timeout);

@@ -4,30 +4,15 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
+#include "contract/action.h"
 #include "contract/check.h"
 #include "contract/environment_spec.h"
 
 namespace provost {
 
 inline constexpr Duration default_timeout = std::chrono::hours(1);
-
-// Goes straight to execve: there is no shell unless argv names one.
-struct ExecAction {
-  static constexpr std::string_view type = "exec";
-  std::vector<std::string> argv;
-  std::optional<std::string> input;
-
-  void validate() const;
-  static void describe(auto& self, auto& field) {
-    field("argv", self.argv, required);
-    field("stdin", self.input);
-  }
-};
-
-using Action = std::variant<ExecAction>;
 
 struct Proposal {
   std::string operation_id;  // empty: the daemon makes one
@@ -39,7 +24,8 @@ struct Proposal {
   std::vector<std::string> artifacts;  // patterns of workspace files to keep
   std::map<std::string, std::string> labels;
 
-  const ExecAction& exec() const { return std::get<ExecAction>(action); }
+  // Null for any other action.
+  const ExecAction* exec() const { return std::get_if<ExecAction>(&action); }
 
   // The action's, then those of its command checks.
   std::vector<const Grants*> all_grants() const;
@@ -71,6 +57,7 @@ struct Resolution {
   std::string template_digest;
   std::map<std::string, std::string> secret_ids;  // by name, of those that exist
   EnvironmentSpec environment;  // with symlinks resolved and every mount target filled in
+  std::string environment_id;   // of the living one that the proposal names; empty: a fresh one
 };
 
 }  // namespace provost

@@ -15,6 +15,10 @@
 
 namespace provost {
 
+class FileStore;
+class ImageStore;
+class LivingEnvironment;
+
 // The command is known not to have started, as when its working folder is missing.
 class NotStarted : public Error {
  public:
@@ -55,6 +59,20 @@ class Provider {
   virtual std::unique_ptr<Environment> create(const std::string& environment_id,
                                               const EnvironmentSpec& spec,
                                               const std::optional<NetworkSetUp>& network) = 0;
+
+  // Like create(), for an environment that outlives the daemon. At `expires_at` its processes end,
+  // with or without a daemon. Throws `unsupported` unless the provider has such environments.
+  virtual std::unique_ptr<LivingEnvironment> create_living(
+      const std::string& environment_id, const EnvironmentSpec& spec,
+      const std::optional<NetworkSetUp>& network, std::optional<Time> expires_at);
+
+  // Takes up a living environment that an earlier daemon left. Null if its guest has gone.
+  virtual std::unique_ptr<LivingEnvironment> attach(const std::string& environment_id,
+                                                    const EnvironmentSpec& spec);
+
+  // Both throw `unsupported` unless the provider has one.
+  virtual FileStore& files();
+  virtual ImageStore& images();
 
   // Ends the environment's processes, and returns when a fresh look finds none. Keeps its files.
   virtual void stop(const std::string& environment_id) = 0;

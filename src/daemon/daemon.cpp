@@ -22,8 +22,11 @@
 #include "execution/providers/local/local_provider.h"
 #include "harness/administration.h"
 #include "harness/harness.h"
+#include "harness/housekeeping/housekeeping.h"
 #include "harness/records.h"
+#include "harness/reruns/reruns.h"
 #include "harness/services.h"
+#include "harness/templates/templates.h"
 
 namespace provost {
 namespace {
@@ -134,7 +137,12 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   Harness harness(services, [&] { return watcher.limits(); });
   Records records(services);
   Administration administration(services);
-  RestServer server(harness, records, administration, rest_options(home, config));
+  Templates templates(services, harness);
+  services.templates = &templates;
+  Reruns reruns(services, harness);
+  Housekeeping housekeeping(services, harness);
+  RestServer server({harness, records, administration, templates, reruns, housekeeping},
+                    rest_options(home, config));
   if (const std::optional<std::string> url = server.url()) {
     gateway.protect_daemon_port(http::parse_server_url(*url).address.port);
   }

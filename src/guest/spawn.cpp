@@ -127,6 +127,9 @@ void run_program(const Command& command, const GuestSettings& settings) {
                     read_to_end(STDIN_FILENO, gibibyte, "the check files"), "the check files"),
                 open_folder(".").get());
       break;
+    case Program::files:
+    case Program::probe:
+      throw Error("this guest has no such program");
   }
 }
 

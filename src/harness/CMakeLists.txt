@@ -1,1 +1,3 @@
-provost_library(harness FOLDERS . LINKS control gateway shell_channel verifier)
+provost_library(harness
+  FOLDERS . housekeeping living reruns restore templates
+  LINKS control gateway shell_channel verifier)

@@ -119,7 +119,7 @@ Authorization Gate::authorize(const Identity& caller, Proposal proposal) {
   const Resolution resolution = understand(caller, proposal);
   Ruling ruling = decide(caller, proposal, resolution);
   const SharedPatterns secrets = services_.secrets.patterns(caller.tenant);
-  std::vector<std::string> words = proposal.exec().argv;
+  std::vector<std::string> words = words_of(proposal.action);
   for (std::string& word : words) {
     word = redact(secrets, word);
   }

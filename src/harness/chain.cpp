@@ -30,7 +30,7 @@ Command command_for(const Proposal& proposal, const ResourceBudget& default_limi
   const std::uint64_t usual_mb = default_limits.output_mb.value_or(default_output_mb);
   const std::uint64_t output_mb =
       asked.output_mb.value_or(std::min(usual_mb, asked.disk_mb.value_or(usual_mb)));
-  return {.argv = proposal.exec().argv,
+  return {.argv = words_of(proposal.action),
           .env = proposal.environment.env,
           .cwd = proposal.environment.cwd,
           .timeout = proposal.timeout.value_or(default_timeout),
@@ -225,8 +225,8 @@ void Chain::announce_output() {
 }
 
 InputSource Chain::input_source(Sha256& hash, bool& has_bytes) {
-  if (const std::optional<std::string>& given = proposal_.exec().input) {
-    return input_from_text(*given);
+  if (const ExecAction* exec = proposal_.exec(); exec != nullptr && exec->input) {
+    return input_from_text(*exec->input);
   }
   if (input_ == Input::none) {
     return {};

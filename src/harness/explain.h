@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "contract/diagnosis.h"
+#include "contract/environment_record.h"
 
 namespace provost {
 

@@ -2,16 +2,20 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "base/faults.h"
+#include "contract/operator_settings.h"
 #include "contract/provider.h"
 #include "control/control_plane.h"
 
 namespace provost {
 
+class DeviceSlots;
 class Gateway;
+class Templates;
 
 struct Services {
   Database& database;
@@ -34,6 +38,14 @@ struct Services {
   const Faults& faults;
   // Called before each decision. Throws while the operator's rules cannot be read.
   std::function<void()> refresh_policy;
+  const Lease& lease;
+  // As of the last refresh.
+  std::function<std::shared_ptr<const OperatorSettings>()> settings = [] {
+    return std::make_shared<const OperatorSettings>();
+  };
+  // These two use the others, so they are set afterwards. Null: there are none.
+  Templates* templates = nullptr;
+  DeviceSlots* devices = nullptr;
 
   static Services of(ControlPlane& control, Provider& provider, Gateway& gateway,
                      const Faults& faults, std::function<void()> refresh_policy) {
@@ -54,7 +66,8 @@ struct Services {
             .provider = provider,
             .gateway = gateway,
             .faults = faults,
-            .refresh_policy = std::move(refresh_policy)};
+            .refresh_policy = std::move(refresh_policy),
+            .lease = control.lease};
   }
 };
 

@@ -149,7 +149,46 @@ CREATE TABLE policy_versions (
 );
 )sql";
 
-constexpr std::array migrations{first_tables, gateway_tables};
+constexpr std::string_view living_tables = R"sql(
+ALTER TABLE environments ADD COLUMN name TEXT;
+ALTER TABLE environments ADD COLUMN purpose TEXT;
+CREATE INDEX environments_by_name ON environments (tenant, name) WHERE name IS NOT NULL;
+CREATE UNIQUE INDEX environments_by_living_name ON environments (tenant, name)
+  WHERE name IS NOT NULL AND state <> 'destroyed';
+
+ALTER TABLE operations ADD COLUMN environment_id TEXT;
+CREATE INDEX operations_by_environment ON operations (tenant, environment_id, created_at)
+  WHERE environment_id IS NOT NULL;
+
+CREATE TABLE snapshots (
+  tenant TEXT NOT NULL,
+  snapshot_id TEXT NOT NULL,
+  environment_id TEXT NOT NULL,
+  subject TEXT NOT NULL,
+  created_at TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, snapshot_id)
+);
+
+CREATE TABLE templates (
+  tenant TEXT NOT NULL,
+  name TEXT NOT NULL,
+  version BIGINT NOT NULL,
+  digest TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, name, version)
+);
+CREATE INDEX templates_by_digest ON templates (tenant, digest);
+
+CREATE TABLE kept_proposals (
+  tenant TEXT NOT NULL,
+  operation_id TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, operation_id)
+);
+)sql";
+
+constexpr std::array migrations{first_tables, gateway_tables, living_tables};
 
 }  // namespace
 

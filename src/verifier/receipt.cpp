@@ -83,7 +83,7 @@ ReceiptPredicate predicate_of(const Operation& operation, const ReceiptAuditHead
       .operation_id = operation.operation_id,
       .run_id = operation.run_id,
       .caller = operation.caller,
-      .command = operation.proposal.exec().argv,
+      .command = words_of(operation.proposal.action),
       .target = operation.target,
       .request_hash = operation.request_hash,
       .fingerprint = operation.fingerprint,

@@ -1,29 +1,15 @@
 // A request that has been authenticated and routed, with all that its handler may use.
 #pragma once
 
-#include <functional>
-#include <optional>
 #include <string>
 
+#include "api/rest/backend.h"
 #include "api/rest/query.h"
 #include "base/http/exchange.h"
 #include "contract/json.h"
 #include "harness/harness.h"
 
-namespace provost {
-class Administration;
-class Records;
-}  // namespace provost
-
 namespace provost::rest {
-
-struct Backend {
-  Harness& harness;
-  Records& records;
-  Administration& administration;
-  std::function<void()> request_stop;
-  std::optional<std::string> url;
-};
 
 struct Call {
   const Backend& backend;

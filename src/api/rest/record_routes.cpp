@@ -5,6 +5,7 @@
 
 #include "api/rest/call.h"
 #include "api/rest/route.h"
+#include "contract/environment_json.h"
 #include "harness/administration.h"
 #include "harness/records.h"
 

@@ -14,7 +14,9 @@ std::vector<rest::Route> all_routes() {
   std::vector<rest::Route> routes;
   for (const std::vector<rest::Route>& group :
        {rest::submission_routes(), rest::policy_routes(), rest::operation_routes(),
-        rest::record_routes(), rest::administration_routes(), rest::secret_routes()}) {
+        rest::record_routes(), rest::administration_routes(), rest::secret_routes(),
+        rest::environment_routes(), rest::file_routes(), rest::template_routes(),
+        rest::rerun_routes(), rest::housekeeping_routes()}) {
     routes.insert(routes.end(), group.begin(), group.end());
   }
   return routes;
@@ -71,10 +73,8 @@ class RestServer::Parts {
   http::Server server_;
 };
 
-RestServer::RestServer(Harness& harness, Records& records, Administration& administration,
-                       RestOptions options)
-    : parts_(std::make_unique<Parts>(rest::Backend{harness, records, administration},
-                                     std::move(options))) {}
+RestServer::RestServer(rest::Backend backend, RestOptions options)
+    : parts_(std::make_unique<Parts>(std::move(backend), std::move(options))) {}
 
 RestServer::~RestServer() = default;
 

@@ -6,13 +6,10 @@
 #include <optional>
 #include <string>
 
+#include "api/rest/backend.h"
 #include "base/descriptor.h"
 
 namespace provost {
-
-class Administration;
-class Harness;
-class Records;
 
 struct RestOptions {
   Descriptor unix_listener;           // already listening
@@ -26,8 +23,7 @@ struct RestOptions {
 class RestServer {
  public:
   // Binds `listen`, and throws if it cannot.
-  RestServer(Harness& harness, Records& records, Administration& administration,
-             RestOptions options);
+  RestServer(rest::Backend backend, RestOptions options);
   RestServer(const RestServer&) = delete;
   RestServer& operator=(const RestServer&) = delete;
   // Waits for the requests that are still being handled. run() must have returned.

@@ -40,5 +40,10 @@ std::vector<Route> operation_routes();
 std::vector<Route> record_routes();
 std::vector<Route> administration_routes();
 std::vector<Route> secret_routes();
+std::vector<Route> environment_routes();
+std::vector<Route> file_routes();
+std::vector<Route> template_routes();
+std::vector<Route> rerun_routes();
+std::vector<Route> housekeeping_routes();
 
 }  // namespace provost::rest

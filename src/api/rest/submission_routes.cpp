@@ -75,7 +75,7 @@ void submit_operation(Call& call) {
   const std::optional<StreamSession::Wishes> wishes = stream_wishes(call);
   auto proposal = call.body<Proposal>();
   const Input input = wishes && wishes->input ? Input::streamed : Input::none;
-  if (input == Input::streamed && proposal.exec().input) {
+  if (input == Input::streamed && proposal.exec() != nullptr && proposal.exec()->input) {
     throw Error(ErrorKind::invalid, "`input` cannot be combined with the action's own `stdin`");
   }
   const Submission submission =

@@ -1,5 +1,6 @@
 #include "control/environments/registry.h"
 
+#include "contract/environment_json.h"
 #include "contract/validation.h"
 #include "control/stored_record.h"
 

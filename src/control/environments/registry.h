@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "contract/environment.h"
+#include "contract/environment_record.h"
 #include "control/audit/audit_log.h"
 #include "store/lease.h"
 

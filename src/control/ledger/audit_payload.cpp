@@ -71,7 +71,7 @@ std::string admission_payload(const Operation& operation) {
   json::object payload = common_fields(operation);
   codec::FieldWriter field(payload, Emit::set_only);
   field("action", std::string(ExecAction::type));
-  field("argv", operation.proposal.exec().argv);
+  field("argv", words_of(operation.proposal.action));
   field("write", operation.proposal.environment.write, required);
   Grants::describe(operation.proposal.environment.grants, field);
   field("target", operation.target);

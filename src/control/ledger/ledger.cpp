@@ -17,15 +17,15 @@ std::string event_name(OperationState state) {
 }
 
 OperationSummary summarize(const Operation& operation) {
-  return {
-      .operation_id = operation.operation_id,
-      .run_id = operation.run_id,
-      .state = operation.state,
-      .verdict = operation.verdict,
-      .command = abbreviate(shell_words(operation.proposal.exec().argv), longest_summary_command),
-      .target = operation.target,
-      .labels = operation.proposal.labels,
-      .created_at = operation.created_at};
+  return {.operation_id = operation.operation_id,
+          .run_id = operation.run_id,
+          .state = operation.state,
+          .verdict = operation.verdict,
+          .command =
+              abbreviate(shell_words(words_of(operation.proposal.action)), longest_summary_command),
+          .target = operation.target,
+          .labels = operation.proposal.labels,
+          .created_at = operation.created_at};
 }
 
 // Nothing if the operation is new and may be admitted.

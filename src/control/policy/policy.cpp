@@ -82,7 +82,8 @@ Decision judge(const ProtectedPaths& paths, const RuleSet& rules, const Identity
   if (auto prohibition = prohibit_paths(paths, proposal.environment, resolved)) {
     return prohibited(std::move(*prohibition));
   }
-  std::optional<std::vector<SeenCommand>> commands = commands_of(proposal.exec());
+  std::optional<std::vector<SeenCommand>> commands =
+      proposal.exec() != nullptr ? commands_of(*proposal.exec()) : std::vector<SeenCommand>();
   if (!commands) {
     return prohibited({"builtin.nesting", "the command nests more than " +
                                               std::to_string(deepest_command) +

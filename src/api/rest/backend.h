@@ -1,0 +1,31 @@
+// The parts of the harness that requests are handed to.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace provost {
+class Administration;
+class Harness;
+class Housekeeping;
+class Records;
+class Reruns;
+class Templates;
+}  // namespace provost
+
+namespace provost::rest {
+
+struct Backend {
+  Harness& harness;
+  Records& records;
+  Administration& administration;
+  Templates& templates;
+  Reruns& reruns;
+  Housekeeping& housekeeping;
+  // The server sets these two.
+  std::function<void()> request_stop;
+  std::optional<std::string> url;
+};
+
+}  // namespace provost::rest

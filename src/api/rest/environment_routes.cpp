@@ -1,0 +1,9 @@
+#include "api/rest/route.h"
+
+namespace provost::rest {
+
+std::vector<Route> environment_routes() {
+  return {};
+}
+
+}  // namespace provost::rest

@@ -1,0 +1,9 @@
+#include "api/rest/route.h"
+
+namespace provost::rest {
+
+std::vector<Route> rerun_routes() {
+  return {};
+}
+
+}  // namespace provost::rest

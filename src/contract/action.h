@@ -1,0 +1,116 @@
+// The things that a proposal can ask for.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "contract/environment_spec.h"
+#include "contract/living_terms.h"
+#include "contract/terminal_size.h"
+
+namespace provost {
+
+// Goes straight to execve: there is no shell unless argv names one.
+struct ExecAction {
+  static constexpr std::string_view type = "exec";
+  std::vector<std::string> argv;
+  std::optional<std::string> input;
+  std::optional<TerminalSize> terminal;
+
+  // For this command alone, on top of what its environment has.
+  std::map<std::string, std::string> env;
+  std::string cwd;
+  std::string user;
+  ResourceBudget limits;
+
+  void validate() const;
+  static void describe(auto& self, auto& field) {
+    field("argv", self.argv, required);
+    field("stdin", self.input);
+    field("terminal", self.terminal);
+    field("env", self.env);
+    field("cwd", self.cwd);
+    field("user", self.user);
+    field("limits", self.limits);
+  }
+};
+
+enum class FileVerb : std::uint8_t { read, write, edit, list, move, remove, watch, pack, unpack };
+constexpr auto names_of(FileVerb) {
+  return names("read", "write", "edit", "list", "move", "remove", "watch", "pack", "unpack");
+}
+
+// Done with the rights of the environment's commands. What it reads is its standard output.
+struct FileAction {
+  static constexpr std::string_view type = "file";
+  FileVerb verb = FileVerb::read;
+  std::string path;                    // absolute, or relative to the workspace
+  std::optional<std::string> content;  // write; absent: standard input
+  std::string content_hash;            // write: what must arrive; edit: what must be there
+  std::optional<std::uint64_t> size;   // write: what must arrive; read: the most to read
+  std::uint64_t offset = 0;            // read
+  std::string mode;                    // write, in octal
+  std::string old_text;                // edit
+  std::string new_text;                // edit
+  bool all = false;                    // edit: every occurrence, not the only one
+  std::string destination;             // move
+  bool recursive = false;              // list, remove, watch
+
+  void validate() const;
+  static void describe(auto& self, auto& field) {
+    field("verb", self.verb, required);
+    field("path", self.path, required);
+    field("content", self.content);
+    field("content_hash", self.content_hash);
+    field("size", self.size);
+    field("offset", self.offset);
+    field("mode", self.mode);
+    field("old_text", self.old_text);
+    field("new_text", self.new_text);
+    field("all", self.all);
+    field("destination", self.destination);
+    field("recursive", self.recursive);
+  }
+};
+
+// Runs nothing in a living environment. Saves all that it has changed, and judges that.
+struct VerifyAction {
+  static constexpr std::string_view type = "verify";
+
+  static void describe(auto&, auto&) {}
+};
+
+enum class LifecycleVerb : std::uint8_t { create, update, resume, fork, build };
+constexpr auto names_of(LifecycleVerb) {
+  return names("create", "update", "resume", "fork", "build");
+}
+
+// Gives a living environment the authority that the proposal's spec states. The daemon proposes it
+// on behalf of whoever calls the routes of environments.
+struct LifecycleAction {
+  static constexpr std::string_view type = "environment";
+  LifecycleVerb verb = LifecycleVerb::create;
+  std::string environment_id;
+  LivingTerms terms;
+
+  static void describe(auto& self, auto& field) {
+    field("verb", self.verb, required);
+    field("environment_id", self.environment_id);
+    field("terms", self.terms);
+  }
+};
+
+using Action = std::variant<ExecAction, FileAction, VerifyAction, LifecycleAction>;
+
+std::string_view type_of(const Action& action);
+
+// For lists, rules and receipts: a command's argv, or else words such as `file write a.txt`.
+std::vector<std::string> words_of(const Action& action);
+
+void validate_action(const Action& action);
+
+}  // namespace provost
