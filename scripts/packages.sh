@@ -156,6 +156,48 @@ fetch_sshd() (
   mv files "$folder"
 )
 
+# Installing the registry would start it. This unpacks it into ~/.cache/provost/registry.
+fetch_registry() (
+  set -e
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/registry
+  [[ ! -d $folder ]] || return 0
+  mkdir -p "${folder%/*}"
+  scratch=$(mktemp -d "$folder.XXXXXX")
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch"
+  use_own_package_lists
+  echo "Fetching docker-registry"
+  apt-get -qq download docker-registry
+  dpkg-deb -x ./*.deb files
+  mv files "$folder"
+)
+
+# Makes the smallest system of this distribution, from its own package source, as the one layer of
+# an image: ~/.cache/provost/debian/layer.tar.gz, with the hash of the plain archive in diff_id.
+make_debian_layer() (
+  set -e -o pipefail
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/debian release source as_root=()
+  [[ ! -d $folder ]] || return 0
+  install_packages debootstrap
+  ((EUID == 0)) || as_root=(sudo)
+  release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  # shellcheck disable=SC2016 # The fields are apt's.
+  source=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' \
+    "Release: $release" 'Component: main' | sed -n 1p)
+  mkdir -p "${folder%/*}"
+  scratch=$(mktemp -d "$folder.XXXXXX")
+  trap '"${as_root[@]}" rm -rf --one-file-system "$scratch"' EXIT
+  cd "$scratch"
+  echo "Making an image of $release"
+  "${as_root[@]}" debootstrap --variant=minbase "$release" root "$source" >log || { tail log; exit 1; }
+  mkdir image
+  "${as_root[@]}" tar -C root --numeric-owner --exclude='./dev/*' --exclude='*.deb' \
+    --exclude='./var/cache/apt/*.bin' --exclude='./var/lib/apt/lists/*_*' -c . >layer.tar
+  echo "sha256:$(sha256sum <layer.tar | cut -d ' ' -f 1)" >image/diff_id
+  gzip -1 <layer.tar >image/layer.tar.gz
+  mv image "$folder"
+)
+
 # Puts conda-forge's build in ~/.cache/provost/vault, since the distributions have none.
 fetch_vault() {
   local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/vault
@@ -173,7 +215,7 @@ fetch_vault() {
 install_end_to_end_packages() {
   install_packages curl ca-certificates iproute2 postgresql-client
   [[ -x /usr/bin/javac ]] || install_packages default-jdk-headless
-  install_packages git bubblewrap qemu-system-x86 busybox-static cpio e2fsprogs
+  install_packages git bubblewrap qemu-system-x86 busybox-static cpio e2fsprogs skopeo
   # A sandbox sees the system's folders, and not a Node that a version manager put in a home.
   [[ -x /usr/bin/node || -x /usr/local/bin/node ]] || install_packages nodejs
   [[ -x /usr/bin/npm || -x /usr/local/bin/npm ]] || install_packages npm
