@@ -15,8 +15,7 @@
 
 namespace provost {
 
-// Holds the environment from the first operation that needs it. The steps of a task share one.
-using EnvironmentSlot = std::optional<HeldEnvironment>;
+struct EnvironmentSlot : std::optional<HeldEnvironment> {};
 
 class Chain {
  public:

@@ -143,6 +143,32 @@ Submission Harness::submit(const Identity& caller, Proposal proposal, Input inpu
                        std::make_shared<EnvironmentSlot>());
 }
 
+Submission Harness::submit(const Identity& caller, Proposal proposal, SubmitOptions options) {
+  Entry entry = parts_->gate.admit(caller, std::move(proposal));
+  if (entry.admitted) {
+    entry.admitted->operation.retry_of = options.retry_of;
+    entry.admitted->operation.replay_of = options.replay_of;
+  }
+  return parts_->start(caller, std::move(entry), options.input,
+                       options.slot ? options.slot : new_environment_slot());
+}
+
+std::shared_ptr<EnvironmentSlot> new_environment_slot() {
+  return std::make_shared<EnvironmentSlot>();
+}
+
+std::shared_ptr<LiveOperation> Harness::attach(const Identity& caller,
+                                               const std::string& operation_id) {
+  std::shared_ptr<LiveOperation> live = follow(caller, operation_id);
+  require_right_to_stop(caller);
+  return live;
+}
+
+std::shared_ptr<const OperatorSettings> Harness::settings() {
+  parts_->services.refresh_policy();
+  return parts_->services.settings();
+}
+
 Authorization Harness::authorize(const Identity& caller, Proposal proposal) {
   return parts_->gate.authorize(caller, std::move(proposal));
 }

@@ -13,13 +13,13 @@
 #include "contract/network_report.h"
 #include "contract/task.h"
 #include "harness/live_operation.h"
+#include "harness/submit_options.h"
 
 namespace provost {
 
+class Environments;
+struct OperatorSettings;
 struct Services;
-
-// Whether the caller will stream standard input through LiveOperation::write_input.
-enum class Input : std::uint8_t { none, streamed };
 
 struct Submission {
   std::shared_ptr<LiveOperation> operation;
@@ -46,6 +46,7 @@ class Harness {
   // an operation that has already finished. Throws `conflict` if the id belongs to another
   // proposal or subject, and `invalid` for a proposal that cannot be understood.
   Submission submit(const Identity& caller, Proposal proposal, Input input = Input::none);
+  Submission submit(const Identity& caller, Proposal proposal, SubmitOptions options);
 
   // The two halves of submit(). execute() throws `forbidden`, naming the reason, for a ticket that
   // does not fit.
@@ -74,6 +75,9 @@ class Harness {
   // A running or a finished operation. Throws `not_found`.
   std::shared_ptr<LiveOperation> follow(const Identity& caller, const std::string& operation_id);
 
+  // As follow(), for a caller who may cancel it, and so may also type, signal and resize.
+  std::shared_ptr<LiveOperation> attach(const Identity& caller, const std::string& operation_id);
+
   // Returns the outcome once the operation's processes are seen to be gone.
   std::shared_ptr<const Operation> cancel(const Identity& caller, const std::string& operation_id);
 
@@ -86,9 +90,15 @@ class Harness {
   Explanation explain(const Identity& caller, const std::string& operation_id);
   std::vector<Finding> diagnose(const Identity& caller);
 
+  Environments& environments();
+
+  // As config.yaml has them now.
+  std::shared_ptr<const OperatorSettings> settings();
+
   std::size_t operations_in_flight() const;
 
   // Refuses new work, cancels what runs, and returns when all of it is recorded and cleaned up.
+  // Commands in living environments go on, for the next daemon to follow.
   void shut_down();
 
  private:

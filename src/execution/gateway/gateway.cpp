@@ -171,6 +171,10 @@ Gateway::Gateway(const Policy& policy, std::function<void()> refresh_policy, Sec
 
 Gateway::~Gateway() = default;
 
+Facilities& Gateway::facilities() {
+  return parts_->facilities;
+}
+
 void Gateway::protect_daemon_port(std::uint16_t port) {
   parts_->facilities.set_daemon_port(port);
 }

@@ -17,6 +17,7 @@
 namespace provost {
 
 class CheckedTicket;
+class Facilities;
 class Policy;
 class SecretStore;
 
@@ -56,6 +57,9 @@ class Gateway {
   Gateway(const Gateway&) = delete;
   Gateway& operator=(const Gateway&) = delete;
   ~Gateway();
+
+  // For the daemon's own requests.
+  Facilities& facilities();
 
   // The port of the daemon's `listen`, which no sandbox may reach.
   void protect_daemon_port(std::uint16_t port);

@@ -1,0 +1,26 @@
+// How an operation is to be run, beyond what its proposal says.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace provost {
+
+// Whether the caller will stream standard input through LiveOperation::write_input.
+enum class Input : std::uint8_t { none, streamed };
+
+// One fresh environment for several operations, which must run one after the other. The first that
+// needs it starts it, and it is destroyed when its last holder lets go.
+struct EnvironmentSlot;
+std::shared_ptr<EnvironmentSlot> new_environment_slot();
+
+struct SubmitOptions {
+  Input input = Input::none;
+  std::optional<std::string> retry_of;
+  std::optional<std::string> replay_of;
+  std::shared_ptr<EnvironmentSlot> slot;  // null: an environment of its own
+};
+
+}  // namespace provost
