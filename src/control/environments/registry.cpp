@@ -1,5 +1,7 @@
 #include "control/environments/registry.h"
 
+#include <algorithm>
+
 #include "contract/environment_json.h"
 #include "contract/validation.h"
 #include "control/stored_record.h"
@@ -7,9 +9,13 @@
 namespace provost {
 namespace {
 
-bool is_audited(EnvironmentState state) {
-  return state == EnvironmentState::failed || state == EnvironmentState::quarantined ||
-         state == EnvironmentState::destroyed;
+bool is_audited(const EnvironmentRecord& environment) {
+  return environment.purpose == Purpose::living || environment.is_gone() ||
+         environment.state == EnvironmentState::quarantined;
+}
+
+std::optional<std::string> unless_empty(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(text);
 }
 
 std::string audit_payload(const EnvironmentRecord& environment) {
@@ -28,6 +34,10 @@ std::string audit_payload(const EnvironmentRecord& environment) {
   field("base_path", environment.workspace.base_path);
   field("ready_at", environment.ready_at);
   field("problem", environment.problem);
+  field("name", environment.terms.name);
+  field("stop_reason", environment.stop_reason);
+  field("end_reason", environment.end_reason);
+  field("final_operation_id", environment.final_operation_id);
   return canonical_json(payload);
 }
 
@@ -45,16 +55,18 @@ void EnvironmentRegistry::save(Transaction& transaction, const EnvironmentRecord
   }
   transaction.execute(
       "INSERT INTO environments (tenant, environment_id, workspace_id, subject, state, epoch, "
-      "record) VALUES ($1, $2, $3, $4, $5, $6, $7) "
+      "record, name, purpose) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) "
       "ON CONFLICT (tenant, environment_id) DO UPDATE SET state = $5, epoch = $6, record = $7",
       {environment.tenant, environment.environment_id, environment.workspace.workspace_id,
-       environment.subject, state, lease_.epoch(), to_record(environment)});
+       environment.subject, state, lease_.epoch(), to_record(environment),
+       unless_empty(environment.terms.name), std::string(name_of(environment.purpose))});
 
   if (!previous) {
     audit_.append_canonical(transaction, environment.tenant, "environment.created",
                             audit_payload(environment));
   }
-  if (previous != state && is_audited(environment.state)) {
+  if (previous != state && environment.state != EnvironmentState::provisioning &&
+      is_audited(environment)) {
     audit_.append_canonical(transaction, environment.tenant, "environment." + state,
                             audit_payload(environment));
   }
@@ -65,6 +77,16 @@ std::optional<EnvironmentRecord> EnvironmentRegistry::find(
   return find_record<EnvironmentRecord>(
       database_.read(), "SELECT record FROM environments WHERE tenant = $1 AND environment_id = $2",
       {tenant, environment_id});
+}
+
+std::optional<EnvironmentRecord> EnvironmentRegistry::find_by_name(
+    const std::string& tenant, const std::optional<std::string>& subject,
+    const std::string& name) const {
+  return find_record<EnvironmentRecord>(
+      database_.read(),
+      "SELECT record FROM environments WHERE tenant = $1 AND name = $2 "
+      "AND ($3 IS NULL OR subject = $3) ORDER BY environment_id DESC LIMIT 1",
+      {tenant, name, subject});
 }
 
 std::optional<EnvironmentRecord> EnvironmentRegistry::find_by_workspace(
@@ -82,12 +104,33 @@ std::vector<EnvironmentRecord> EnvironmentRegistry::list(const std::string& tena
   if (filter.state) {
     state = name_of(*filter.state);
   }
-  // Ids begin with the time at which they were made.
-  return list_records<EnvironmentRecord>(
-      database_.read(),
-      "SELECT record FROM environments WHERE tenant = $1 AND ($2 IS NULL OR subject = $2) "
-      "AND ($3 IS NULL OR state = $3) ORDER BY environment_id DESC LIMIT $4",
-      {tenant, subject, state, static_cast<std::int64_t>(filter.limit)});
+  // Only living ones have labels.
+  const bool is_living = filter.living || !filter.labels.empty();
+  const auto has_labels = [&](const EnvironmentRecord& record) {
+    return std::ranges::includes(record.terms.labels, filter.labels);
+  };
+  const std::size_t page_size = filter.labels.empty() ? filter.limit : 500;
+  std::vector<EnvironmentRecord> found;
+  // Ids begin with the time at which they were made, and none sorts after this.
+  std::string before = "~";
+  for (bool has_more = true; has_more && found.size() < filter.limit;) {
+    std::vector<EnvironmentRecord> page = list_records<EnvironmentRecord>(
+        database_.read(),
+        "SELECT record FROM environments WHERE tenant = $1 AND ($2 IS NULL OR subject = $2) "
+        "AND ($3 IS NULL OR state = $3) AND ($4 = 0 OR purpose = 'living') "
+        "AND ($5 = 0 OR state NOT IN ('destroyed', 'failed')) AND environment_id < $6 "
+        "ORDER BY environment_id DESC LIMIT $7",
+        {tenant, subject, state, std::int64_t{is_living}, std::int64_t{filter.living && !state},
+         before, static_cast<std::int64_t>(page_size)});
+    has_more = page.size() == page_size;
+    for (EnvironmentRecord& record : page) {
+      before = record.environment_id;
+      if (found.size() < filter.limit && has_labels(record)) {
+        found.push_back(std::move(record));
+      }
+    }
+  }
+  return found;
 }
 
 std::vector<EnvironmentRecord> EnvironmentRegistry::not_destroyed() const {

@@ -1,6 +1,7 @@
 // The record of every environment, kept after it is gone.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,8 @@ namespace provost {
 struct EnvironmentFilter {
   std::optional<EnvironmentState> state;
   std::size_t limit = 100;
+  bool living = false;  // only living ones; with no `state`, only those that are not gone
+  std::map<std::string, std::string> labels;
 };
 
 class EnvironmentRegistry {
@@ -25,11 +28,16 @@ class EnvironmentRegistry {
       : database_(database), lease_(lease), audit_(audit) {}
 
   // Adds or replaces the record. It is audited when new, and when it becomes failed, quarantined
-  // or destroyed. Throws `conflict` for a change of state after `destroyed`.
+  // or destroyed; a living one at every change of state. Throws `conflict` for a change of state
+  // after `destroyed`.
   void save(Transaction& transaction, const EnvironmentRecord& environment);
 
   std::optional<EnvironmentRecord> find(const std::string& tenant,
                                         const std::string& environment_id) const;
+  // The latest that has had this name. With a subject, only that one's.
+  std::optional<EnvironmentRecord> find_by_name(const std::string& tenant,
+                                                const std::optional<std::string>& subject,
+                                                const std::string& name) const;
   std::optional<EnvironmentRecord> find_by_workspace(const std::string& tenant,
                                                      const std::string& workspace_id) const;
 
