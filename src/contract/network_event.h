@@ -24,6 +24,8 @@ struct NetworkEvent {
   std::string hint;                    // what would allow it
   std::optional<std::string> address;  // the one that was dialled
   bool intercepted = false;            // the gateway ended its TLS
+  // A plain GET or HEAD, or a connection whose requests are all events of their own.
+  bool only_reads = false;
   std::vector<std::string> secrets;    // whose values went with it
   std::optional<std::uint64_t> check;  // the number of the check that made it; absent: the action
 
@@ -44,6 +46,7 @@ struct NetworkEvent {
     field("hint", self.hint);
     field("address", self.address);
     field("intercepted", self.intercepted);
+    field("only_reads", self.only_reads);
     field("secrets", self.secrets);
     field("check", self.check);
     field("count", self.count);

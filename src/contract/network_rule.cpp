@@ -153,8 +153,11 @@ bool NetworkRule::has_port(std::uint16_t port) const {
       ports_, [&](const Ports& ports) { return ports.first <= port && port <= ports.last; });
 }
 
+// READ is a GET that opens no WebSocket.
 bool NetworkRule::permits_method(std::string_view method) const {
-  return methods_.empty() || std::ranges::count(methods_, method) > 0;
+  const auto has = [&](std::string_view name) { return std::ranges::count(methods_, name) > 0; };
+  return methods_.empty() || has(method) || (method == "GET" && has("READ")) ||
+         ((method == "READ" || method == "WEBSOCKET") && has("GET"));
 }
 
 bool NetworkRule::permits_path(const RequestPath& path) const {
@@ -172,7 +175,7 @@ bool NetworkRule::covers(const NetworkRule& other) const {
   const bool covers_methods =
       methods_.empty() ||
       (!other.methods_.empty() && std::ranges::all_of(other.methods_, [&](const auto& method) {
-        return permits_method(method);
+        return permits_method(method) && (method != "GET" || permits_method("WEBSOCKET"));
       }));
   return covers_host && covers_ports && covers_methods &&
          (!path_ || (other.path_ && path_->covers(*other.path_)));

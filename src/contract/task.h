@@ -31,6 +31,9 @@ struct Task {
   EnvironmentSpec environment;
   std::vector<TaskStep> steps;
   std::map<std::string, std::string> labels;
+  // Go on with the Run of this id. Neither of these is part of what the task is.
+  bool resume = false;
+  std::string resume_in;  // a living environment; empty: where the task says, rebuilt if need be
 
   Proposal proposal_for(const TaskStep& step) const;
 
@@ -40,6 +43,8 @@ struct Task {
     field("environment", self.environment);
     field("steps", self.steps, required);
     field("labels", self.labels);
+    field("resume", self.resume);
+    field("resume_in", self.resume_in);
   }
 };
 
@@ -59,6 +64,25 @@ struct RunStep {
   }
 };
 
+// What a Run ran on, from the manifest of its first operation.
+struct RunVersions {
+  std::string environment_template_version;
+  std::string image_digest;
+  std::string browser_version;
+  std::string dependency_lock_version;
+  std::string network_policy_version;
+  std::string execution_provider_version;
+
+  static void describe(auto& self, auto& field) {
+    field("environment_template_version", self.environment_template_version);
+    field("image_digest", self.image_digest);
+    field("browser_version", self.browser_version);
+    field("dependency_lock_version", self.dependency_lock_version);
+    field("network_policy_version", self.network_policy_version);
+    field("execution_provider_version", self.execution_provider_version);
+  }
+};
+
 // A Run's durable state. It holds references only; outcomes are read from the ledger.
 struct RunCheckpoint {
   std::string run_id;
@@ -67,6 +91,7 @@ struct RunCheckpoint {
   RunState state = RunState::running;
   std::vector<RunStep> steps;
   Time created_at;
+  std::optional<RunVersions> versions;
 
   static void describe(auto& self, auto& field) {
     field("run_id", self.run_id);
@@ -75,6 +100,7 @@ struct RunCheckpoint {
     field("state", self.state);
     field("steps", self.steps);
     field("created_at", self.created_at);
+    field("versions", self.versions);
   }
 };
 
@@ -100,12 +126,14 @@ struct RunReport {
   // `verified` only if every step ran and the last one was verified.
   Verdict verdict = Verdict::unverified;
   std::vector<StepReport> steps;
+  std::optional<RunVersions> versions;
 
   static void describe(auto& self, auto& field) {
     field("run_id", self.run_id);
     field("state", self.state);
     field("verdict", self.verdict);
     field("steps", self.steps);
+    field("versions", self.versions);
   }
 };
 

@@ -154,7 +154,7 @@ ALTER TABLE environments ADD COLUMN name TEXT;
 ALTER TABLE environments ADD COLUMN purpose TEXT;
 CREATE INDEX environments_by_name ON environments (tenant, name) WHERE name IS NOT NULL;
 CREATE UNIQUE INDEX environments_by_living_name ON environments (tenant, name)
-  WHERE name IS NOT NULL AND state <> 'destroyed';
+  WHERE name IS NOT NULL AND state NOT IN ('destroyed', 'failed');
 
 ALTER TABLE operations ADD COLUMN environment_id TEXT;
 CREATE INDEX operations_by_environment ON operations (tenant, environment_id, created_at)
@@ -183,8 +183,31 @@ CREATE INDEX templates_by_digest ON templates (tenant, digest);
 CREATE TABLE kept_proposals (
   tenant TEXT NOT NULL,
   operation_id TEXT NOT NULL,
-  record TEXT NOT NULL,
+  sealed_proposal TEXT NOT NULL,
   PRIMARY KEY (tenant, operation_id)
+);
+
+CREATE TABLE kept_files (
+  tenant TEXT NOT NULL,
+  content_hash TEXT NOT NULL,
+  sealed_content TEXT NOT NULL,
+  PRIMARY KEY (tenant, content_hash)
+);
+
+CREATE TABLE kept_file_uses (
+  tenant TEXT NOT NULL,
+  operation_id TEXT NOT NULL,
+  content_hash TEXT NOT NULL,
+  PRIMARY KEY (tenant, operation_id, content_hash)
+);
+CREATE INDEX kept_file_uses_by_file ON kept_file_uses (tenant, content_hash);
+
+CREATE TABLE package_lists (
+  tenant TEXT NOT NULL,
+  content_hash TEXT NOT NULL,
+  used_at TEXT NOT NULL,
+  packages TEXT NOT NULL,
+  PRIMARY KEY (tenant, content_hash)
 );
 )sql";
 

@@ -101,6 +101,9 @@ ListQuery list_query(const std::string& tenant, const std::optional<std::string>
   if (filter.run_id) {
     query.sql += " AND run_id = " + query.placeholder(*filter.run_id);
   }
+  if (filter.environment_id) {
+    query.sql += " AND environment_id = " + query.placeholder(*filter.environment_id);
+  }
   if (filter.state) {
     query.sql += " AND state = " + query.placeholder(name_of(*filter.state));
   }
@@ -131,11 +134,12 @@ Admission Ledger::admit(Transaction& transaction, const Operation& operation) {
   const std::string& tenant = operation.caller.tenant;
   transaction.execute(
       "INSERT INTO operations (tenant, operation_id, run_id, subject, request_hash, ticket_nonce, "
-      "state, epoch, created_at, summary, record) "
-      "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+      "state, epoch, created_at, summary, record, environment_id) "
+      "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
       {tenant, operation.operation_id, operation.run_id, operation.caller.subject(),
        operation.request_hash, operation.ticket_nonce, name_of(operation.state), lease_.epoch(),
-       format_time(operation.created_at), to_record(summarize(operation)), to_record(operation)});
+       format_time(operation.created_at), to_record(summarize(operation)), to_record(operation),
+       operation.environment_id});
   for (const auto& [name, value] : operation.proposal.labels) {
     transaction.execute(
         "INSERT INTO operation_labels (tenant, operation_id, name, value) VALUES ($1, $2, $3, $4)",
@@ -153,10 +157,11 @@ AuditHead Ledger::advance(Transaction& transaction, OperationState from,
   }
   const std::string& tenant = operation.caller.tenant;
   const std::size_t changed = transaction.execute(
-      "UPDATE operations SET state = $4, epoch = $5, summary = $6, record = $7 "
+      "UPDATE operations SET state = $4, epoch = $5, summary = $6, record = $7, environment_id = "
+      "$8 "
       "WHERE tenant = $1 AND operation_id = $2 AND state = $3",
       {tenant, operation.operation_id, name_of(from), name_of(operation.state), lease_.epoch(),
-       to_record(summarize(operation)), to_record(operation)});
+       to_record(summarize(operation)), to_record(operation), operation.environment_id});
   if (changed == 0) {
     const std::optional<std::string> stored = transaction.find_text(
         "SELECT state FROM operations WHERE tenant = $1 AND operation_id = $2",

@@ -356,7 +356,8 @@ std::optional<SealingKey> SecretStore::find_key() const {
 }
 
 // A new key beside secrets that the old one sealed would split them for good.
-SealingKey SecretStore::key_for_sealing() {
+SealingKey SecretStore::key_for_sealing() const {
+  const std::scoped_lock lock(making_key_);
   if (!find_key() && !database_.read().find_integer("SELECT 1 FROM secrets LIMIT 1")) {
     SealingKey::create(key_file_);
   }

@@ -72,6 +72,8 @@ class SecretStore {
 
   // The first set() makes it. Throws if it is lost.
   SealingKey sealing_key() const;
+  // The same, but it makes the key if none was ever made.
+  SealingKey key_for_sealing() const;
 
  private:
   struct Tenant;
@@ -83,7 +85,6 @@ class SecretStore {
   void publish(const std::string& tenant, Tenant state);
 
   std::optional<SealingKey> find_key() const;
-  SealingKey key_for_sealing();
 
   Database& database_;
   AuditLog& audit_;
@@ -92,6 +93,7 @@ class SecretStore {
   std::mutex changing_;  // held while a tenant's next state is made; readers never wait for it
   mutable std::mutex mutex_;
   mutable std::map<std::string, SharedTenant> tenants_;
+  mutable std::mutex making_key_;
   mutable std::mutex key_mutex_;
   mutable std::optional<SealingKey> key_;
 };
