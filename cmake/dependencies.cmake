@@ -16,6 +16,7 @@ pkg_check_modules(codings REQUIRED IMPORTED_TARGET libbrotlidec libbrotlienc lib
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+pkg_check_modules(xxhash REQUIRED libxxhash)
 
 find_library(SODIUM_ARCHIVE libsodium.a REQUIRED)
 find_library(YAML_ARCHIVE libyaml-cpp.a REQUIRED)

@@ -1,5 +1,7 @@
 #include "contract/action.h"
 
+#include <algorithm>
+
 #include <climits>
 
 #include "base/units.h"
@@ -11,6 +13,14 @@ namespace {
 // The kernel's limits: one argument, and all of them under the usual 8 MiB stack.
 constexpr std::size_t longest_argument = (128 * kibibyte) - 1;
 constexpr std::size_t longest_argv = 2 * mebibyte;
+constexpr std::size_t longest_edit = mebibyte;
+
+void validate_path(const std::string& path, const std::string& what) {
+  if (path.empty()) {
+    refuse_input(what + " is empty; `.` is the workspace");
+  }
+  validate_text(path, PATH_MAX - 1, what);
+}
 
 }  // namespace
 
@@ -33,7 +43,45 @@ void ExecAction::validate() const {
 }
 
 void FileAction::validate() const {
-  validate_text(path, PATH_MAX - 1, "the path");
+  validate_path(path, "`path`");
+  const auto only_for = [&](bool is_set, std::string_view key,
+                            std::initializer_list<FileVerb> verbs) {
+    if (is_set && std::ranges::count(verbs, verb) == 0) {
+      refuse_input("`" + std::string(key) + "` does not apply to `" + std::string(name_of(verb)) +
+                   "`");
+    }
+  };
+  using enum FileVerb;
+  only_for(content.has_value(), "content", {write});
+  only_for(!content_hash.empty(), "content_hash", {write, edit});
+  only_for(size.has_value(), "size", {read, write});
+  only_for(offset > 0, "offset", {read});
+  only_for(!mode.empty(), "mode", {write});
+  only_for(!old_text.empty(), "old_text", {edit});
+  only_for(!new_text.empty(), "new_text", {edit});
+  only_for(all, "all", {edit});
+  only_for(!destination.empty(), "destination", {move});
+  only_for(recursive, "recursive", {list, remove, watch});
+  if (verb == move) {
+    validate_path(destination, "`destination`");
+  }
+  if (verb == edit && old_text.empty()) {
+    refuse_input("`edit` needs the `old_text` to replace");
+  }
+  if (old_text.size() + new_text.size() > longest_edit) {
+    refuse_input("the texts of an edit are longer than the limit of " + format_size(longest_edit) +
+                 "; write the file instead");
+  }
+  if (!mode.empty() && (mode.find_first_not_of("01234567") != std::string::npos ||
+                        !(mode.size() == 3 || (mode.size() == 4 && mode.front() == '0')))) {
+    refuse_input("`mode` must be three octal digits, as in 755 or 0644");
+  }
+  constexpr std::string_view prefix = "sha256:";
+  if (!content_hash.empty() &&
+      (!content_hash.starts_with(prefix) || content_hash.size() != prefix.size() + 64 ||
+       content_hash.find_first_not_of("0123456789abcdef", prefix.size()) != std::string::npos)) {
+    refuse_input("`content_hash` must be `sha256:` and 64 hexadecimal digits in lower case");
+  }
 }
 
 std::string_view type_of(const Action& action) {

@@ -14,6 +14,7 @@ struct RegistrySettings {
   std::string username;
   std::string password_secret;  // the name of a stored secret
   bool plain_http = false;
+  std::string mirror;  // HOST[:PORT] that is asked in its place
 };
 
 // Absent: for ever.
@@ -36,6 +37,7 @@ struct OperatorSettings {
   std::map<std::string, Preset> presets;
   std::map<std::string, std::vector<DeviceSlot>> devices;  // by kind
   std::map<std::string, RegistrySettings> registries;      // by HOST[:PORT]
+  std::string default_registry;  // for an image whose name has no host; empty: none
   Retention retention;
 };
 

@@ -13,6 +13,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "contract/validation.h"
+#include "daemon/config_values.h"
+#include "daemon/operator_settings.h"
 
 namespace provost {
 namespace {
@@ -21,16 +23,6 @@ constexpr std::size_t largest_config = 4 * mebibyte;
 constexpr Duration longest_ticket_ttl = std::chrono::hours(24);
 // File times are coarse, so a file this fresh may change again and keep its stamp.
 constexpr Duration stamp_resolution = std::chrono::milliseconds(50);
-
-// Runs a parser of plain text, and gives its complaint the place of the value.
-auto parse_at(const Node& node, const auto& parse) {
-  const std::string text = node.text();
-  try {
-    return parse(text);
-  } catch (const Error& error) {
-    node.refuse(printable(error.what()));
-  }
-}
 
 // A setting that silently did nothing would leave the operator believing in it.
 void check_keys(const Node& node, std::span<const std::string_view> known,
@@ -134,10 +126,13 @@ Config Config::read(const std::string& path) {
                                : read_file_if_present(path, largest_config).value_or("");
   const Document document = yaml_document(text, path);
   const Node root(document);
-  check_keys(root, names("listen", "policy", "tenants", "ticket_ttl", "limits", "network", "vault"),
-             names("providers", "packages", "capabilities", "presets"));
+  check_keys(
+      root,
+      names("listen", "policy", "tenants", "ticket_ttl", "limits", "network", "vault",
+            "environments", "presets", "devices", "registries", "default_registry", "retention"),
+      names("providers", "packages", "capabilities"));
 
-  Config config{.rules = read_rule_set(root)};
+  Config config{.rules = read_rule_set(root), .settings = read_operator_settings(root)};
   if (const std::optional<Node> listen = root.find("listen")) {
     config.listen = parse_at(*listen, parse_listen);
   }
@@ -165,6 +160,7 @@ void ConfigWatcher::refresh() {
     noted_version_ = edition->version;
   }
   limits_ = config.limits;
+  settings_ = std::make_shared<const OperatorSettings>(std::move(config.settings));
   if (is_settled) {
     loaded_ = current;
   }
@@ -173,6 +169,11 @@ void ConfigWatcher::refresh() {
 ResourceBudget ConfigWatcher::limits() {
   const std::scoped_lock lock(mutex_);
   return limits_;
+}
+
+std::shared_ptr<const OperatorSettings> ConfigWatcher::settings() {
+  const std::scoped_lock lock(mutex_);
+  return settings_;
 }
 
 ConfigWatcher::Stamp ConfigWatcher::stamp() const {

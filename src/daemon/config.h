@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 
 #include "contract/environment_spec.h"
+#include "contract/operator_settings.h"
 #include "control/policy/policy.h"
 
 namespace provost {
@@ -22,13 +24,14 @@ struct Config {
   RuleSet rules;
   Duration ticket_ttl = default_ticket_ttl;
   ResourceBudget limits;  // for what a proposal leaves open
+  OperatorSettings settings;
 
   // Throws `invalid` with file, line and key, also for a key whose feature this version lacks.
   static Config read(const std::string& path);
 };
 
-// Keeps the policy's rules and the default limits in step with the file. Other keys take effect at
-// the next start.
+// Keeps the policy's rules, the default limits and the settings in step with the file. Other keys
+// take effect at the next start.
 class ConfigWatcher {
  public:
   // `on_change` is called with each version of the policy before refresh() returns with it.
@@ -42,6 +45,7 @@ class ConfigWatcher {
 
   // As of the last refresh.
   ResourceBudget limits();
+  std::shared_ptr<const OperatorSettings> settings();
 
  private:
   // All zero for a missing file.
@@ -63,6 +67,7 @@ class ConfigWatcher {
   std::string noted_version_;
   std::optional<Stamp> loaded_;
   ResourceBudget limits_;
+  std::shared_ptr<const OperatorSettings> settings_ = std::make_shared<const OperatorSettings>();
 };
 
 }  // namespace provost

@@ -134,6 +134,7 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   Gateway gateway(control.policy, refresh_policy, control.secrets,
                   home.keys_folder() + "/gateway-ca.pem");
   Services services = Services::of(control, provider, gateway, faults, refresh_policy);
+  services.settings = [&] { return watcher.settings(); };
   Harness harness(services, [&] { return watcher.limits(); });
   Records records(services);
   Administration administration(services);
@@ -154,6 +155,7 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
 
   log_line("stopping");
   server.stop_accepting();
+  templates.shut_down();
   harness.shut_down();
   server.stop();
 }

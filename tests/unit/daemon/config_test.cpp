@@ -72,6 +72,26 @@ TEST(Config, ReadsTheSameHoweverItWasSaved) {
   }
 }
 
+TEST(Config, ReadsTheSettingsOfEnvironments) {
+  const ScratchFolder folder;
+  const OperatorSettings settings = Config::read(folder.write("c", R"(
+environments: {idle_ttl: 5m}
+presets: {web: {allow: [a.test, b.test], memory: 1G, env: {A: "1.10"}}}
+devices: {gpu: [/dev/a, [/dev/b, /dev/c]]}
+default_registry: Images.test
+retention: {operations: forever, snapshots: 2d}
+)"))
+                                        .settings;
+  EXPECT_EQ(settings.idle_ttl, std::chrono::minutes(5));
+  EXPECT_EQ(settings.presets.at("web"),
+            (Preset{{"allow", {"a.test", "b.test"}}, {"env", {"A=1.10"}}, {"memory", {"1G"}}}));
+  EXPECT_EQ(settings.devices.at("gpu"),
+            (std::vector<DeviceSlot>{{"/dev/a"}, {"/dev/b", "/dev/c"}}));
+  EXPECT_EQ(settings.default_registry, "images.test");
+  EXPECT_FALSE(settings.retention.operations);
+  EXPECT_EQ(settings.retention.snapshots, std::chrono::days(2));
+}
+
 TEST(Config, ListensOnIpv6) {
   const ScratchFolder folder;
   const ListenAddress address =
@@ -105,7 +125,12 @@ TEST(Config, EachMistakeIsNamedWithItsPlace) {
       {"network: {hosts: {a.test: b.test}}", "expected an address"},
       {"network: {protected: [a.test/x]}", "without methods or a path"},
       {"network: {upstream_proxy: 'http://a.test:99999'}", "expected a URL"},
-      {"presets:", "`presets` is not available"},
+      {"presets: {a b: {}}", "the preset `a b` must be"},
+      {"devices: {gpu: [dev/gpu0]}", "absolute"},
+      {"devices: {gpu: [[]]}", "at least one device file"},
+      {"environments: {idle_ttl: 0}", "expected a time above 0"},
+      {"retention: {operation: 1d}", "the nearest known key is `operations`"},
+      {"registries: {a.test: {username: u}}", "go together"},
       {"tenants: {t: {quota: {}}}", "`quota` is not available"},
       {"tenants: {a b: {}}", "the tenant `a b` must be"},
       {"listen: 7420", "expected HOST:PORT"},

@@ -1,0 +1,11 @@
+// Program::files: carries out one FileAction in the current folder, with this process's rights.
+#pragma once
+
+#include <string_view>
+
+namespace provost {
+
+// Uses the three standard descriptors, and returns a FileExit. Never throws.
+int run_file_action(std::string_view action_json);
+
+}  // namespace provost
