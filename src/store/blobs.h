@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "base/time.h"
 
 namespace provost {
 
@@ -24,6 +25,12 @@ struct Blob {
   bool scanned = false;
   std::vector<std::string> secrets_found;
   std::optional<std::string> sealed_hash;  // what is stored in place of these bytes
+};
+
+struct BlobFile {
+  std::string name;  // its content hash, or its spool name
+  std::uint64_t size = 0;
+  Time touched_at;  // when it was last written or committed
 };
 
 // One thread writes. Dropping it uncommitted removes the spool file, unless the caller named that
@@ -52,6 +59,11 @@ class BlobStore {
   // `spool_name` is a plain file name that is not in use.
   virtual std::unique_ptr<BlobWriter> create(const std::string& spool_name) = 0;
 
+  // Goes on with a spool file that nobody is writing, cut to `at_most` bytes. Null if there is
+  // none.
+  virtual std::unique_ptr<BlobWriter> reopen(const std::string& spool_name,
+                                             std::uint64_t at_most = UINT64_MAX) = 0;
+
   // For recovery: the spool files that exist, and the two things to do with one that nobody is
   // writing. adopt() gives nothing if there is no such file.
   virtual std::vector<std::string> spool_names() const = 0;
@@ -62,6 +74,11 @@ class BlobStore {
   // longer has this hash.
   virtual Descriptor open(const std::string& content_hash) const = 0;
   virtual Descriptor open_checked(const std::string& content_hash) const = 0;
+
+  virtual std::vector<BlobFile> list() const = 0;
+  virtual std::vector<BlobFile> list_spool() const = 0;
+  // False, and it stays, if the same bytes were committed again since it was listed.
+  virtual bool remove(const BlobFile& listed) = 0;
 };
 
 // Makes both folders, which must be on one file system.

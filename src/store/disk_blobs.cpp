@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <mutex>
+#include <shared_mutex>
 #include <utility>
 
 #include "base/error.h"
@@ -51,10 +53,37 @@ Blob measure(int file) {
   return tally.blob();
 }
 
+Time change_time(const struct stat& status) {
+  return Time(std::chrono::seconds(status.st_ctim.tv_sec) +
+              std::chrono::microseconds(status.st_ctim.tv_nsec / 1000));
+}
+
+std::vector<BlobFile> list_files(const std::string& path) {
+  const Descriptor folder = open_folder(path);
+  std::vector<BlobFile> files;
+  for (FolderEntry& entry : list_folder(folder.get())) {
+    if (const auto status = status_of(folder.get(), entry.name)) {
+      files.push_back({std::move(entry.name), static_cast<std::uint64_t>(status->st_size),
+                       change_time(*status)});
+    }
+  }
+  return files;
+}
+
+struct BlobsFolder {
+  std::string path;
+  std::shared_mutex removal;  // no commit may come between a removal's look and its unlink
+};
+
 // Replaces a blob with the same hash, which also mends one that was damaged.
-void move_into_place(int file, const std::string& spool_path, const std::string& path) {
+void move_into_place(int file, const std::string& spool_path, BlobsFolder& folder,
+                     const std::string& content_hash) {
+  const std::string path = blob_path(folder.path, content_hash);
   check_call(fsync(file), "sync", spool_path);
-  check_call(std::rename(spool_path.c_str(), path.c_str()), "store", spool_path);
+  {
+    const std::shared_lock lock(folder.removal);
+    check_call(std::rename(spool_path.c_str(), path.c_str()), "store", spool_path);
+  }
   try {
     sync_folder(parent_of(path));
   } catch (const SystemError&) {
@@ -66,11 +95,19 @@ void move_into_place(int file, const std::string& spool_path, const std::string&
 
 class DiskBlobWriter final : public BlobWriter {
  public:
-  DiskBlobWriter(std::string blobs_folder, std::string spool_path, bool keep_spool)
+  DiskBlobWriter(std::shared_ptr<BlobsFolder> blobs_folder, std::string spool_path, bool keep_spool)
       : blobs_folder_(std::move(blobs_folder)),
         spool_path_(std::move(spool_path)),
         file_(open_file(spool_path_, O_RDWR | O_CREAT | O_EXCL | O_APPEND)),
         keep_spool_(keep_spool) {}
+  DiskBlobWriter(std::shared_ptr<BlobsFolder> blobs_folder, std::string spool_path,
+                 Descriptor begun)
+      : blobs_folder_(std::move(blobs_folder)),
+        spool_path_(std::move(spool_path)),
+        file_(std::move(begun)),
+        keep_spool_(true) {
+    read_blocks(file_.get(), [&](std::string_view bytes) { tally_.add(bytes); });
+  }
   DiskBlobWriter(const DiskBlobWriter&) = delete;
   DiskBlobWriter& operator=(const DiskBlobWriter&) = delete;
 
@@ -101,7 +138,7 @@ class DiskBlobWriter final : public BlobWriter {
     Blob blob = tally_.blob();
     if (!committed_) {
       keep_spool_ = true;
-      move_into_place(file_.get(), spool_path_, blob_path(blobs_folder_, blob.content_hash));
+      move_into_place(file_.get(), spool_path_, *blobs_folder_, blob.content_hash);
       committed_ = true;
     }
     return blob;
@@ -116,7 +153,7 @@ class DiskBlobWriter final : public BlobWriter {
     }
   }
 
-  std::string blobs_folder_;
+  std::shared_ptr<BlobsFolder> blobs_folder_;
   std::string spool_path_;
   Descriptor file_;
   Tally tally_;
@@ -128,11 +165,12 @@ class DiskBlobWriter final : public BlobWriter {
 class DiskBlobs final : public BlobStore {
  public:
   DiskBlobs(std::string blobs_folder, std::string spool_folder)
-      : blobs_folder_(std::move(blobs_folder)), spool_folder_(std::move(spool_folder)) {
+      : spool_folder_(std::move(spool_folder)) {
+    blobs_folder_->path = std::move(blobs_folder);
     make_folders(spool_folder_);
-    if (!status_of(blobs_folder_)) {
-      make_folders(blobs_folder_);
-      sync_folder(parent_of(blobs_folder_));
+    if (!status_of(blobs_folder_->path)) {
+      make_folders(blobs_folder_->path);
+      sync_folder(parent_of(blobs_folder_->path));
     }
   }
 
@@ -142,6 +180,20 @@ class DiskBlobs final : public BlobStore {
 
   std::unique_ptr<BlobWriter> create(const std::string& spool_name) override {
     return std::make_unique<DiskBlobWriter>(blobs_folder_, spool_path(spool_name), true);
+  }
+
+  std::unique_ptr<BlobWriter> reopen(const std::string& spool_name,
+                                     std::uint64_t at_most) override {
+    const std::string path = spool_path(spool_name);
+    const auto status = status_of(path);
+    if (!status) {
+      return nullptr;
+    }
+    Descriptor file = open_file(path, O_RDWR | O_APPEND | O_NOFOLLOW);
+    if (std::cmp_greater(status->st_size, at_most)) {
+      check_call(ftruncate(file.get(), static_cast<off_t>(at_most)), "shorten", path);
+    }
+    return std::make_unique<DiskBlobWriter>(blobs_folder_, path, std::move(file));
   }
 
   std::vector<std::string> spool_names() const override {
@@ -159,14 +211,14 @@ class DiskBlobs final : public BlobStore {
     }
     const Descriptor file = open_file(path, O_RDONLY | O_NOFOLLOW);
     Blob blob = measure(file.get());
-    move_into_place(file.get(), path, blob_path(blobs_folder_, blob.content_hash));
+    move_into_place(file.get(), path, *blobs_folder_, blob.content_hash);
     return blob;
   }
 
   void discard(const std::string& spool_name) override { remove_tree(spool_path(spool_name)); }
 
   Descriptor open(const std::string& content_hash) const override {
-    return open_file(blob_path(blobs_folder_, content_hash), O_RDONLY);
+    return open_file(blob_path(blobs_folder_->path, content_hash), O_RDONLY);
   }
 
   Descriptor open_checked(const std::string& content_hash) const override {
@@ -179,6 +231,33 @@ class DiskBlobs final : public BlobStore {
     return file;
   }
 
+  std::vector<BlobFile> list() const override {
+    constexpr std::string_view prefix = "sha256-";
+    std::vector<BlobFile> files = list_files(blobs_folder_->path);
+    std::erase_if(files, [&](const BlobFile& file) {
+      return !file.name.starts_with(prefix) || file.name.size() != prefix.size() + 64;
+    });
+    for (BlobFile& file : files) {
+      file.name[prefix.size() - 1] = ':';
+    }
+    return files;
+  }
+
+  std::vector<BlobFile> list_spool() const override { return list_files(spool_folder_); }
+
+  bool remove(const BlobFile& listed) override {
+    const std::string path = blob_path(blobs_folder_->path, listed.name);
+    // Its blocks are freed when this closes, after commits may go on.
+    const Descriptor file(::open(path.c_str(), O_PATH | O_CLOEXEC));
+    const std::scoped_lock lock(blobs_folder_->removal);
+    const auto status = status_of(path);
+    if (!status || change_time(*status) != listed.touched_at) {
+      return false;
+    }
+    check_call(unlink(path.c_str()), "remove", path);
+    return true;
+  }
+
  private:
   std::string spool_path(const std::string& name) const {
     if (name.empty() || name == "." || name == ".." || name.find('/') != std::string::npos) {
@@ -187,7 +266,7 @@ class DiskBlobs final : public BlobStore {
     return spool_folder_ + "/" + name;
   }
 
-  std::string blobs_folder_;
+  std::shared_ptr<BlobsFolder> blobs_folder_ = std::make_shared<BlobsFolder>();
   std::string spool_folder_;
 };
 

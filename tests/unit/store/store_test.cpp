@@ -203,6 +203,32 @@ TEST_F(Blobs, OnlyANamedSpoolFileOutlivesItsWriter) {
   EXPECT_THAT(store_->spool_names(), IsEmpty());
 }
 
+TEST_F(Blobs, ASpoolFileCanBeTakenUpAgain) {
+  store_->create("env_1.stdout")->write("kept, cut");
+  const auto writer = store_->reopen("env_1.stdout", 5);
+  writer->write(" more");
+  EXPECT_EQ(writer->commit().content_hash, sha256("kept, more"));
+  EXPECT_FALSE(store_->reopen("env_1.stdout"));
+}
+
+TEST_F(Blobs, OneThatWasCommittedAgainSinceItWasListedStays) {
+  const auto commit = [&] {
+    const auto writer = store_->create();
+    writer->write("shared");
+    return writer->commit();
+  };
+  const Blob blob = commit();
+  const BlobFile listed = store_->list().at(0);
+  EXPECT_EQ(listed.name, blob.content_hash);
+  while (store_->list().at(0).touched_at == listed.touched_at) {
+    commit();
+  }
+  EXPECT_FALSE(store_->remove(listed));
+  EXPECT_EQ(content_of(blob), "shared");
+  EXPECT_TRUE(store_->remove(store_->list().at(0)));
+  EXPECT_THAT(store_->list(), IsEmpty());
+}
+
 TEST_F(Blobs, AFailedCommitLosesNothing) {
   auto writer = store_->create();
   writer->write("precious");
