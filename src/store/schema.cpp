@@ -180,6 +180,31 @@ CREATE TABLE templates (
 );
 CREATE INDEX templates_by_digest ON templates (tenant, digest);
 
+CREATE TABLE images (
+  tenant TEXT NOT NULL,
+  digest TEXT NOT NULL,
+  used_at TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, digest)
+);
+
+CREATE TABLE image_references (
+  tenant TEXT NOT NULL,
+  reference TEXT NOT NULL,
+  digest TEXT NOT NULL,
+  PRIMARY KEY (tenant, reference)
+);
+
+CREATE TABLE image_layers (
+  tenant TEXT NOT NULL,
+  layer_key TEXT NOT NULL,
+  step_key TEXT,
+  size BIGINT NOT NULL,
+  used_at TEXT NOT NULL,
+  PRIMARY KEY (tenant, layer_key)
+);
+CREATE INDEX image_layers_by_step ON image_layers (tenant, step_key) WHERE step_key IS NOT NULL;
+
 CREATE TABLE kept_proposals (
   tenant TEXT NOT NULL,
   operation_id TEXT NOT NULL,
