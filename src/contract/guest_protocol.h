@@ -8,6 +8,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,6 +49,23 @@ enum class GuestFrame : std::uint8_t {
   ssh_agent,    // hands over the socket
 };
 
+// For commands that have an image as their root. Only `root` is a path of the guest.
+struct ImageSettings {
+  std::string root;
+  std::string user;         // of a command that names none
+  std::string cwd;          // likewise
+  std::string workspace;    // a relative working folder starts here
+  bool has_one_id = false;  // every user is the guest's own id
+
+  static void describe(auto& self, auto& field) {
+    field("root", self.root);
+    field("user", self.user);
+    field("cwd", self.cwd);
+    field("workspace", self.workspace);
+    field("has_one_id", self.has_one_id);
+  }
+};
+
 // What a guest must know about the environment around it. Paths are inside the environment.
 struct GuestSettings {
   std::vector<std::string> variables;       // NAME=VALUE for every command
@@ -54,6 +73,9 @@ struct GuestSettings {
   std::string base_folder;                  // below the workspace's overlay, if it has one
   std::vector<std::string> change_folders;  // all empty until something is changed
   bool writes_to_host = false;              // the workspace is the host's folder itself
+  // Its other overlays, by their mount points as commands see them: a view of the lower layers.
+  std::map<std::string, std::string> lower_views;
+  std::optional<ImageSettings> image;
 
   std::string storage_folder;  // holds all that commands can write
   std::uint64_t disk_limit = 0;
@@ -67,6 +89,8 @@ struct GuestSettings {
     field("base_folder", self.base_folder);
     field("change_folders", self.change_folders);
     field("writes_to_host", self.writes_to_host);
+    field("lower_views", self.lower_views);
+    field("image", self.image);
     field("storage_folder", self.storage_folder);
     field("disk_limit", self.disk_limit);
     field("measure_disk", self.measure_disk);

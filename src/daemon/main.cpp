@@ -64,6 +64,16 @@ int check_config(const std::optional<std::string>& named_file) {
   return 0;
 }
 
+int empty_folder(const std::string& path) {
+  const Descriptor folder = open_folder(path);
+  for (const FolderEntry& entry : list_folder(folder.get())) {
+    remove_tree(folder.get(), entry.name);
+  }
+  // So that the daemon can remove the folder itself.
+  check_call(fchown(folder.get(), geteuid(), getegid()), "take over", path);
+  return 0;
+}
+
 int dispatch(std::span<char* const> arguments) {
   const std::vector<std::string> words(arguments.begin(), arguments.end());
   if (words.empty()) {
@@ -77,6 +87,9 @@ int dispatch(std::span<char* const> arguments) {
   }
   if (words[0] == "collect") {
     return collect_main();
+  }
+  if (words[0] == "empty-folder" && words.size() == 2) {
+    return empty_folder(words[1]);
   }
   if (words[0] == "merge") {
     return merge_main(arguments.subspan(1));

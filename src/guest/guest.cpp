@@ -32,7 +32,7 @@ Descriptor watch_children() {
 Guest::Guest(int daemon, Containment containment)
     : daemon_(daemon),
       settings_(std::move(containment.settings)),
-      renames_(std::move(containment.renames), settings_.base_folder),
+      renames_(std::move(containment.renames), settings_),
       disk_(settings_),
       child_signals_(watch_children()),
       outbound_(std::move(containment.capture), std::move(containment.ssh_agent), outbox_) {

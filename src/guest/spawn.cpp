@@ -18,6 +18,7 @@
 #include "execution/providers/local/containment/syscall_filter.h"
 #include "execution/workspace/patch/apply_in_place.h"
 #include "execution/workspace/patch/put_files.h"
+#include "guest/command_user.h"
 
 namespace provost {
 namespace {
@@ -85,17 +86,6 @@ void apply_limits(const GuestSettings& settings) {
   give_up(not_found, program + ": command not found");
 }
 
-std::vector<std::string> variables_for(const Command& command, const GuestSettings& settings) {
-  std::vector<std::string> variables = settings.variables;
-  std::erase_if(variables, [&](const std::string& variable) {
-    return command.env.contains(variable.substr(0, variable.find('=')));
-  });
-  for (const auto& [name, value] : command.env) {
-    variables.push_back(std::string(name).append("=").append(value));
-  }
-  return variables;
-}
-
 Descriptor input_as_file() {
   Descriptor file(check_call(memfd_create("input", MFD_CLOEXEC), "hold the input"));
   read_blocks(STDIN_FILENO, [&](std::string_view block) { write_all(file.get(), block); });
@@ -105,17 +95,17 @@ Descriptor input_as_file() {
 
 void run_program(const Command& command, const GuestSettings& settings) {
   check_call(chdir(std::string(workspace_mount).c_str()), "enter the workspace");
+  if (settings.image &&
+      (command.program == Program::apply_patch || command.program == Program::put_files)) {
+    write_as_image_user(*settings.image);
+  }
   switch (command.program) {
     case Program::argv:
-      drop_all_privileges();
       apply_limits(settings);
       if (settings.writes_to_host) {
         forbid_set_id_modes();
       }
-      if (!command.cwd.empty()) {
-        check_call(chdir(command.cwd.c_str()), "enter the working folder", command.cwd);
-      }
-      execute(command.argv, variables_for(command, settings));
+      execute(command.argv, become_command(command, settings));
     case Program::collect:
       pass_guest_privileges_to_program();
       execute({settings.collector, "collect"}, {"PATH=/usr/local/bin:/usr/bin:/bin"});

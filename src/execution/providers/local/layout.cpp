@@ -1,5 +1,8 @@
 #include "execution/providers/local/layout.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -28,13 +31,27 @@ std::size_t Layout::add_descriptor(Descriptor descriptor) {
   return descriptor_count_++;
 }
 
+std::size_t Layout::add_content(std::string_view content) {
+  Descriptor file(check_call(memfd_create("content", MFD_CLOEXEC), "hold a file for the sandbox"));
+  write_all(file.get(), content);
+  lseek(file.get(), 0, SEEK_SET);
+  return add_descriptor(std::move(file));
+}
+
 void Layout::add(Placement placement, Owner owner) {
+  placement.in_image = is_in_image_ && !is_within(placement.target, private_folder);
   // A sandbox's first process is nobody to the host's file system when the daemon is root, and
   // could not reach the path itself.
   if (placement.kind == PlacementKind::host_path && ids_.has_range()) {
     Descriptor tree = copy_mount_tree(placement.source, placement.writable);
     const auto status = owner == Owner::unchanged ? std::nullopt : status_of(tree.get(), "");
-    const bool mapped = status && map_tree_owners(tree.get(), ids_.namespace_for_owner_of(*status));
+    // Root in an image must not write as the host's other users, or read what only they may in
+    // anything but the workspace.
+    const bool only_owner = image_user_ && (placement.writable || owner != Owner::sandbox_user);
+    const bool mapped =
+        status &&
+        map_tree_owners(tree.get(), ids_.namespace_for_owner_of(
+                                        *status, image_user_.value_or(Ids{}), only_owner));
     if (!mapped && owner == Owner::sandbox_user) {
       throw Error(ErrorKind::unsupported,
                   "as root, Provost needs an idmapped mount of " + placement.source +

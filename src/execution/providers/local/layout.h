@@ -28,6 +28,15 @@ class Layout {
 
   // Returns its place among all descriptors.
   std::size_t add_descriptor(Descriptor descriptor);
+  // The same for a file with these bytes, which in the plan's JSON would take several times as
+  // long.
+  std::size_t add_content(std::string_view content);
+
+  // From now on, `Owner::sandbox_user` means this user of an image.
+  void set_image_user(Ids user) { image_user_ = user; }
+  // From now on, targets outside the private folder are in the image.
+  void move_into_image() { is_in_image_ = true; }
+  const std::vector<Placement>& placements() const { return placements_; }
 
   void add(Placement placement, Owner owner = Owner::unchanged);
   void add_folder(const std::string& target);
@@ -53,6 +62,8 @@ class Layout {
   std::vector<Placement> placements_;
   std::vector<Descriptor> descriptors_;
   std::size_t descriptor_count_ = 0;
+  std::optional<Ids> image_user_;
+  bool is_in_image_ = false;
 };
 
 }  // namespace provost

@@ -3,20 +3,11 @@
 #include <csignal>
 
 #include "base/text.h"
+#include "execution/providers/local/hardening.h"
 #include "execution/providers/local/in_place.h"
 #include "execution/providers/local/start_failure.h"
 
 namespace provost {
-namespace {
-
-// Each is a step of contain() or of the launch, and the sandbox does not start if one fails.
-std::vector<std::string> hardening() {
-  return {"user_namespace",  "mount_namespace",   "pid_namespace",     "network_namespace",
-          "ipc_namespace",   "uts_namespace",     "cgroup_namespace",  "not_root_on_host",
-          "no_capabilities", "no_new_privileges", "seccomp_allowlist", "read_only_system"};
-}
-
-}  // namespace
 
 LocalEnvironment::LocalEnvironment(LocalHost& host, EnvironmentFolder folder, EnvironmentSpec spec,
                                    std::optional<NetworkSetUp> network, const SandboxLimits& limits,
@@ -26,7 +17,8 @@ LocalEnvironment::LocalEnvironment(LocalHost& host, EnvironmentFolder folder, En
       spec_(std::move(spec)),
       network_(std::move(network)),
       limits_(limits),
-      boundary_{.hardening = hardening(), .limits = report_limits(spec_, limits, host.cgroups)},
+      boundary_{.hardening = hardening_of(spec_, host.ids),
+                .limits = report_limits(spec_, limits, host.cgroups)},
       sandbox_(std::move(prepared)) {
   if (spec_.write) {
     git_entries_ = survey_folder(spec_.workspace).git_entries;
@@ -98,7 +90,7 @@ void LocalEnvironment::start() {
   std::optional<GuestFailure> failure;
   try {
     if (!sandbox) {
-      sandbox = std::make_unique<Sandbox>(host_, folder_, limits_);
+      sandbox = std::make_unique<Sandbox>(host_, folder_, limits_, host_.ids.scope_for(spec_));
     }
     const Time mounted_at = folder_.note_mount();
     layers_ = sandbox->add_workspace(spec_, network_);

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "execution/providers/local/environment_folder.h"
+#include "execution/providers/local/helper_sandbox.h"
 #include "execution/providers/local/local_environment.h"
 #include "execution/providers/local/self_test.h"
 
@@ -41,7 +42,8 @@ std::unique_ptr<Environment> LocalProvider::create(const std::string& environmen
   const SandboxLimits limits =
       choose_limits(spec, host_.options.default_limits(), host_.cgroups, host_.capacity);
   const EnvironmentFolder folder(host_.environments_folder, environment_id);
-  std::unique_ptr<Sandbox> prepared = folder.exists() ? nullptr : spare_.take(limits, folder);
+  const bool spare_fits = !folder.exists() && host_.ids.scope_for(spec) == IdScope::one_user;
+  std::unique_ptr<Sandbox> prepared = spare_fits ? spare_.take(limits, folder) : nullptr;
   return std::make_unique<LocalEnvironment>(host_, folder, spec, network, limits,
                                             std::move(prepared));
 }
@@ -60,6 +62,7 @@ std::optional<std::string> LocalProvider::find_files(const std::string& environm
 void LocalProvider::destroy(const std::string& environment_id) {
   const EnvironmentFolder folder(host_.environments_folder, environment_id);
   folder.release_host();
+  remove_sandbox_files(host_, folder.files());
   folder.remove();
   spare_.replenish();
 }

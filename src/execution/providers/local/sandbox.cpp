@@ -2,12 +2,14 @@
 
 #include "base/codec.h"
 #include "base/unix_socket.h"
+#include "execution/providers/local/helper_sandbox.h"
 #include "execution/providers/local/system_planner.h"
 #include "execution/providers/local/workspace_planner.h"
 
 namespace provost {
 
-Sandbox::Sandbox(LocalHost& host, const EnvironmentFolder& folder, const SandboxLimits& limits)
+Sandbox::Sandbox(LocalHost& host, const EnvironmentFolder& folder, const SandboxLimits& limits,
+                 IdScope scope)
     : host_(host),
       limits_(limits),
       template_digest_(host.system.digest()),
@@ -17,7 +19,7 @@ Sandbox::Sandbox(LocalHost& host, const EnvironmentFolder& folder, const Sandbox
       launched_(launch(folder)),
       guest_(std::move(launched_.socket)) {
   folder.note_guest(launched_.process);
-  host.ids.apply_to(launched_.process.pid());
+  host.ids.apply_to(launched_.process.pid(), scope);
   folder.make_files_folder(host.ids.host_uid(), host.ids.host_gid());
   send_plan(
       to_json_text(plan_system(host, limits, cgroup_, folder.files(), layout_), Emit::set_only));
@@ -46,6 +48,7 @@ std::optional<GuestFailure> Sandbox::await_set_up() {
 }
 
 Launched Sandbox::launch(const EnvironmentFolder& folder) {
+  remove_sandbox_files(host_, folder.files() + "/work");
   folder.create(cgroup_.folders());
   cgroup_.create(limits_.commands);
   return host_.launcher.launch(LaunchKind::sandbox, cgroup_.open_v2_folder().get());

@@ -18,7 +18,8 @@ namespace provost {
 class Sandbox {
  public:
   // Starts the first part, and does not wait for it.
-  Sandbox(LocalHost& host, const EnvironmentFolder& folder, const SandboxLimits& limits);
+  Sandbox(LocalHost& host, const EnvironmentFolder& folder, const SandboxLimits& limits,
+          IdScope scope = IdScope::one_user);
 
   // Whether it is what the constructor would make now. Ask after await_set_up().
   bool is_current(const SandboxLimits& limits) const;

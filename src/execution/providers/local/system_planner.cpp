@@ -119,6 +119,11 @@ void cover_private_parts_of_system(const LocalHost& host, Layout& layout) {
   }
 }
 
+void lay_out_own_program(const LocalHost& host, Layout& layout) {
+  layout.add({PlacementKind::host_path, private_path("collector"), host.options.collector_program},
+             Owner::sandbox_user_if_possible);
+}
+
 }  // namespace
 
 SystemPlan plan_system(LocalHost& host, const SandboxLimits& limits, const Cgroup& cgroup,
@@ -142,10 +147,25 @@ SystemPlan plan_system(LocalHost& host, const SandboxLimits& limits, const Cgrou
   if (limits.shown_inside) {
     show_limits(layout, limits, cgroup);
   }
-  layout.add({PlacementKind::host_path, private_path("collector"), host.options.collector_program},
-             Owner::sandbox_user_if_possible);
+  lay_out_own_program(host, layout);
   plan.placements = layout.take_placements();
   return plan;
+}
+
+SystemPlan plan_helper_system(LocalHost& host, Layout& layout) {
+  for (Placement& placement : host.system.placements()) {
+    layout.add(std::move(placement));
+  }
+  layout.cut_off_sockets("/opt");
+  layout.cut_off_sockets("/usr/local");
+  layout.add({PlacementKind::file_system, "/proc", "proc", "", true});
+  for (const char* device : {"/dev/null", "/dev/urandom"}) {
+    layout.add({PlacementKind::host_path, device, device});
+  }
+  layout.add_tmpfs("/tmp", "size=64m");
+  cover_private_parts_of_system(host, layout);
+  lay_out_own_program(host, layout);
+  return {.drop_groups = host.ids.has_range(), .placements = layout.take_placements()};
 }
 
 }  // namespace provost

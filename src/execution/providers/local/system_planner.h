@@ -14,4 +14,7 @@ namespace provost {
 SystemPlan plan_system(LocalHost& host, const SandboxLimits& limits, const Cgroup& cgroup,
                        const std::string& files, Layout& layout);
 
+// The same for a helper, which has no limits of its own and no storage.
+SystemPlan plan_helper_system(LocalHost& host, Layout& layout);
+
 }  // namespace provost

@@ -1,8 +1,5 @@
 #include "execution/providers/local/workspace_planner.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 
@@ -87,14 +84,6 @@ Toolchains lay_out_toolchains(const LocalHost& host, const EnvironmentSpec& spec
   return toolchains;
 }
 
-// A descriptor carries the bytes, which in the plan's JSON would take several times as long.
-std::size_t add_content(std::string_view content, Layout& layout) {
-  Descriptor file(check_call(memfd_create("content", MFD_CLOEXEC), "hold a file for the sandbox"));
-  write_all(file.get(), content);
-  lseek(file.get(), 0, SEEK_SET);
-  return layout.add_descriptor(std::move(file));
-}
-
 void lay_out_gateway_files(const EnvironmentSpec& spec, const NetworkSetUp& network,
                            Layout& layout) {
   for (const MountSpec& mount : spec.mounts) {
@@ -108,7 +97,7 @@ void lay_out_gateway_files(const EnvironmentSpec& spec, const NetworkSetUp& netw
   for (const GatewayFile& file : network.files) {
     const std::string path = path_below(gateway_folder, file.name);
     layout.add(
-        {.kind = PlacementKind::file, .target = path, .tree = add_content(file.content, layout)});
+        {.kind = PlacementKind::file, .target = path, .tree = layout.add_content(file.content)});
     for (const std::string& replaced : file.replaces) {
       layout.add({PlacementKind::replacement, replaced, path});
     }

@@ -12,6 +12,7 @@
 #include "base/frame.h"
 #include "base/unix_socket.h"
 #include "execution/providers/local/containment/file_tree.h"
+#include "execution/providers/local/containment/helper_program.h"
 #include "execution/providers/local/containment/loopback.h"
 #include "execution/providers/local/containment/privileges.h"
 #include "execution/providers/local/containment/syscall_filter.h"
@@ -83,6 +84,14 @@ void require(const Capture& capture) {
   }
 }
 
+GuestRole role_in(const WorkspacePlan& plan) {
+  if (plan.helper) {
+    return GuestRole::helper;
+  }
+  const std::optional<ImageSettings>& image = plan.guest.image;
+  return image && !image->has_one_id ? GuestRole::many_users : GuestRole::one_user;
+}
+
 }  // namespace
 
 Containment contain(int socket) {
@@ -99,7 +108,7 @@ Containment contain(int socket) {
   Capture capture = capture_connections();
   begin_file_tree();
   extend_file_tree(system.placements, receiver.descriptors());
-  empty_bounding_set();
+  narrow_bounding_set();
   install_allowlist();
   write_all(socket,
             encode_frame(GuestFrame::ready, to_json_text(GuestReady{guest_protocol_version})));
@@ -112,8 +121,14 @@ Containment contain(int socket) {
   }
   extend_file_tree(workspace.placements, receiver.descriptors(), workspace.hide);
   enter_file_tree();
-  keep_only_guest_privileges();
-  Descriptor renames = forbid_set_up_calls(!workspace.guest.base_folder.empty());
+  keep_only_guest_privileges(role_in(workspace));
+  const bool has_image = workspace.guest.image.has_value();
+  const bool has_overlays =
+      !workspace.guest.base_folder.empty() || !workspace.guest.lower_views.empty();
+  Descriptor renames = forbid_set_up_calls(has_overlays, has_image);
+  if (workspace.helper) {
+    run_helper_program(socket, *workspace.helper, receiver.descriptors());
+  }
   return {std::move(workspace.guest), std::move(renames), std::move(capture), std::move(ssh_agent)};
 }
 

@@ -1,5 +1,6 @@
 #include "execution/providers/local/containment/file_tree.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/mount.h>
@@ -10,6 +11,7 @@
 #include "base/files.h"
 #include "base/unix_socket.h"
 #include "execution/providers/local/containment/hiding_layer.h"
+#include "execution/providers/local/containment/image_paths.h"
 #include "execution/providers/local/containment/mount_tree.h"
 
 namespace provost {
@@ -21,6 +23,19 @@ constexpr const char* staging_folder = "/proc";
 // The tree is built in the current folder.
 std::string staged(std::string_view path) {
   return std::string(path.substr(1));
+}
+
+std::string staged_in_image(std::string_view path) {
+  const std::string root = staged(image_root);
+  const std::string real = follow_links(path, [&](const std::string& reached) {
+    const auto status = status_of(root + reached);
+    return status && S_ISLNK(status->st_mode) ? std::optional(read_link(AT_FDCWD, root + reached))
+                                              : std::nullopt;
+  });
+  if (real == "/") {
+    throw Error("cannot mount on " + std::string(path) + ", which in this image leads to /");
+  }
+  return root + real;
 }
 
 // Kept files may hold symlinks that an earlier command planted, so none is followed.
@@ -96,9 +111,46 @@ void replace(const Placement& placement) {
              "replace", placement.target);
 }
 
+void set_attributes(const Placement& placement, const std::string& target) {
+  if (placement.owner) {
+    check_call(lchown(target.c_str(), placement.owner->uid, placement.owner->gid), "hand over",
+               placement.target);
+  }
+  if (placement.mode) {
+    check_call(chmod(target.c_str(), *placement.mode), "set the mode of", placement.target);
+  }
+}
+
+// The top changes last, so the work is done once, and taken up again if it was cut short.
+void hand_over(const std::string& top, Ids to) {
+  const Descriptor top_folder = open_folder(top);
+  const uid_t from = status_of(top_folder.get(), "").value().st_uid;
+  if (from == to.uid) {
+    return;
+  }
+  for (std::vector<std::string> pending{""}; !pending.empty();) {
+    const std::string path = std::move(pending.back());
+    pending.pop_back();
+    const Descriptor folder = open_beneath(top_folder.get(), path, O_RDONLY | O_DIRECTORY);
+    for (const FolderEntry& entry :
+         folder ? list_folder(folder.get()) : std::vector<FolderEntry>()) {
+      const auto status = status_of(folder.get(), entry.name);
+      if (status && status->st_uid == from) {
+        check_call(fchownat(folder.get(), entry.name.c_str(), to.uid, to.gid, AT_SYMLINK_NOFOLLOW),
+                   "hand over", path_below(path, entry.name));
+      }
+      if (entry.type == DT_DIR) {
+        pending.push_back(path_below(path, entry.name));
+      }
+    }
+  }
+  check_call(fchown(top_folder.get(), to.uid, to.gid), "hand over", "/" + top);
+}
+
 void place(const Placement& placement, std::vector<Descriptor>& trees,
            const std::vector<std::string>& hide) {
-  const std::string target = staged(placement.target);
+  const std::string target =
+      placement.in_image ? staged_in_image(placement.target) : staged(placement.target);
   switch (placement.kind) {
     case PlacementKind::host_path:
       attach(placement.tree ? std::move(trees.at(*placement.tree))
@@ -113,6 +165,7 @@ void place(const Placement& placement, std::vector<Descriptor>& trees,
       break;
     case PlacementKind::folder:
       make_mount_point(target, true);
+      set_attributes(placement, target);
       break;
     case PlacementKind::symlink:
       make_mount_point(parent_of(target), true);
@@ -120,6 +173,7 @@ void place(const Placement& placement, std::vector<Descriptor>& trees,
       break;
     case PlacementKind::file:
       make_file(placement, trees, target);
+      set_attributes(placement, target);
       break;
     case PlacementKind::replacement:
       replace(placement);
@@ -130,6 +184,17 @@ void place(const Placement& placement, std::vector<Descriptor>& trees,
     case PlacementKind::hiding_layer:
       make_mount_point(target, true);
       make_hiding_layer(target, staged(placement.source), hide);
+      break;
+    case PlacementKind::inner_folder:
+      attach(copy_mount_tree(staged(placement.source), true), target);
+      make_mount_read_only(target);
+      break;
+    case PlacementKind::unmounting:
+      check_call(umount2(target.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW), "unmount",
+                 placement.target);
+      break;
+    case PlacementKind::handover:
+      hand_over(target, placement.owner.value());
       break;
   }
 }
@@ -158,7 +223,9 @@ void extend_file_tree(const std::vector<Placement>& placements, std::vector<Desc
 
 Descriptor listen_in_file_tree(std::string_view path) {
   make_mount_point(parent_of(staged(path)), true);
-  return listen_on_path(staged(path));
+  Descriptor listener = listen_on_path(staged(path));
+  check_call(chmod(staged(path).c_str(), 0666), "open up", path);
+  return listener;
 }
 
 void enter_file_tree() {

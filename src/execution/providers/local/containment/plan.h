@@ -21,20 +21,41 @@ inline constexpr unsigned sandbox_uid = 1000;
 // Holds the layers of the workspace. Commands cannot enter it; the guest and the collector can.
 inline constexpr std::string_view private_folder = "/.provost";
 
+// An image's files, as the root of its commands.
+inline constexpr std::string_view image_root = "/.provost/root";
+
+// The exit code by which a helper says that its input is at fault.
+inline constexpr int helper_refusal = 200;
+
+// A user and a group.
+struct Ids {
+  unsigned uid = sandbox_uid;
+  unsigned gid = sandbox_uid;
+
+  bool operator==(const Ids&) const = default;
+  static void describe(auto& self, auto& field) {
+    field("uid", self.uid, required);
+    field("gid", self.gid, required);
+  }
+};
+
 enum class PlacementKind : std::uint8_t {
   host_path,    // `source` on the host
   inner_path,   // `source`, placed earlier, once more
   file_system,  // a new one of type `source`, with `options`
   folder,
-  symlink,      // to `source`
-  file,         // with the content `source`, or that of the descriptor `tree`
-  replacement,  // the file `source`, placed earlier, over the file at the target if there is one
-  covering,     // something empty over what is at the target, if commands could reach that
-  hiding_layer  // whiteouts for all in the folder `source` that matches `WorkspacePlan::hide`
+  symlink,       // to `source`
+  file,          // with the content `source`, or that of the descriptor `tree`
+  replacement,   // the file `source`, placed earlier, over the file at the target if there is one
+  covering,      // something empty over what is at the target, if commands could reach that
+  hiding_layer,  // whiteouts for all in the folder `source` that matches `WorkspacePlan::hide`
+  inner_folder,  // like `inner_path`, but only the folder itself is read-only, not its mounts
+  unmounting,
+  handover,  // all at and below the target that belongs to its owner goes to `owner`
 };
 constexpr auto names_of(PlacementKind) {
   return names("host_path", "inner_path", "file_system", "folder", "symlink", "file", "replacement",
-               "covering", "hiding_layer");
+               "covering", "hiding_layer", "inner_folder", "unmounting", "handover");
 }
 
 // One thing in the sandbox's file tree. Missing folders on the way to `target` are made.
@@ -47,6 +68,10 @@ struct Placement {
   bool optional = false;  // the sandbox is as safe and nearly as useful without it
   // For what the daemon has opened itself: its place among all descriptors sent.
   std::optional<std::size_t> tree;
+  bool in_image = false;  // the target is below `image_root`, by way of the image's symlinks
+  // For a folder or a file.
+  std::optional<Ids> owner;
+  std::optional<unsigned> mode;
 
   static void describe(auto& self, auto& field) {
     field("kind", self.kind, required);
@@ -56,6 +81,9 @@ struct Placement {
     field("writable", self.writable);
     field("optional", self.optional);
     field("tree", self.tree);
+    field("in_image", self.in_image);
+    field("owner", self.owner);
+    field("mode", self.mode);
   }
 };
 
@@ -73,17 +101,29 @@ struct SystemPlan {
   }
 };
 
+struct HelperPlan {
+  std::vector<std::string> argv;
+  std::size_t streams = 0;  // the first of its three standard descriptors, among all sent
+
+  static void describe(auto& self, auto& field) {
+    field("argv", self.argv);
+    field("streams", self.streams);
+  }
+};
+
 struct WorkspacePlan {
   std::vector<Placement> placements;
   std::vector<std::string> hide;
   bool needs_network = false;  // set-up fails if connections cannot be captured
   GuestSettings guest;
+  std::optional<HelperPlan> helper;  // runs in place of a guest
 
   static void describe(auto& self, auto& field) {
     field("placements", self.placements);
     field("hide", self.hide);
     field("needs_network", self.needs_network);
     field("guest", self.guest);
+    field("helper", self.helper);
   }
 };
 

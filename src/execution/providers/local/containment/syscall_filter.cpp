@@ -25,11 +25,14 @@ void install_allowlist() {
   check_call(install(allowlist_filter, 0), "install the seccomp allowlist");
 }
 
-Descriptor forbid_set_up_calls(bool report_renames) {
+Descriptor forbid_set_up_calls(bool report_renames, bool has_image) {
+  using Filter = std::span<const sock_filter>;
   if (report_renames) {
     // Where the kernel can (5.19), a signal does not interrupt a rename that the guest is handling.
     for (const unsigned long wait : {SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, 0UL}) {
-      const int listener = install(reporting_seal_filter, SECCOMP_FILTER_FLAG_NEW_LISTENER | wait);
+      const int listener =
+          install(has_image ? Filter(reporting_image_seal_filter) : reporting_seal_filter,
+                  SECCOMP_FILTER_FLAG_NEW_LISTENER | wait);
       if (listener >= 0) {
         return Descriptor(listener);
       }
@@ -37,8 +40,17 @@ Descriptor forbid_set_up_calls(bool report_renames) {
     // A process can have one listener, and some container managers take it. As much is refused
     // without; renaming a folder of the base then fails with EXDEV.
   }
-  check_call(install(seal_filter, 0), "install the seccomp filter");
+  check_call(install(has_image ? Filter(image_seal_filter) : seal_filter, 0),
+             "install the seccomp filter");
   return {};
+}
+
+void forbid_leaving_image() {
+  check_call(install(seal_filter, 0), "install the seccomp filter");
+}
+
+void fake_ownership_calls() {
+  check_call(install(faked_ownership_filter, 0), "fake changes of owner");
 }
 
 void forbid_set_id_modes() {

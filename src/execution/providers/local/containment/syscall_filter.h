@@ -10,8 +10,13 @@ namespace provost {
 void install_allowlist();
 
 // Refuses the calls that only setting up needed. With `report_renames`, the result is told of each
-// rename; otherwise it is empty.
-Descriptor forbid_set_up_calls(bool report_renames);
+// rename; otherwise it is empty. With `has_image`, the calls by which a command enters the image
+// are left for forbid_leaving_image().
+Descriptor forbid_set_up_calls(bool report_renames, bool has_image);
+void forbid_leaving_image();
+
+// For root in a sandbox with one id: changes of user and of a file's owner succeed, and do nothing.
+void fake_ownership_calls();
 
 // For commands whose files land on the host.
 void forbid_set_id_modes();

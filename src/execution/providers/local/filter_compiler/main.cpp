@@ -93,8 +93,12 @@ class Filter {
 void forbid_new_namespaces(Filter& filter) {
   constexpr std::uint64_t namespaces = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC |
                                        CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
-  filter.add(allow, "clone unshare", {masked(0, namespaces, 0)});
-  filter.refuse_bits("clone unshare", 0, namespaces);
+  filter.add(allow, "clone", {masked(0, namespaces, 0)});
+  filter.refuse_bits("clone", 0, namespaces);
+  // seal() refuses the rest.
+  constexpr std::uint64_t all_but_user = namespaces & ~std::uint64_t{CLONE_NEWUSER};
+  filter.add(allow, "unshare", {masked(0, all_but_user, 0)});
+  filter.refuse_bits("unshare", 0, all_but_user);
 }
 
 // Some other families, such as AF_VSOCK, are not confined by a network namespace.
@@ -118,6 +122,7 @@ Filter allowlist() {
   Filter filter(unknown);
   filter.add(allow, allowed_syscalls);
   filter.add(allow, set_up_syscalls);
+  filter.add(allow, "chroot");
   filter.add(refuse, refused_syscalls);
   forbid_new_namespaces(filter);
   limit_socket_families(filter);
@@ -125,14 +130,27 @@ Filter allowlist() {
   return filter;
 }
 
-Filter seal() {
+// For a guest that has still to move each command into an image.
+Filter image_seal() {
   Filter filter(allow);
   filter.add(refuse, set_up_syscalls);
   return filter;
 }
 
-Filter reporting_seal() {
-  Filter filter = seal();
+Filter seal() {
+  Filter filter = image_seal();
+  filter.add(refuse, "chroot");
+  filter.refuse_bits("unshare", 0, CLONE_NEWUSER);
+  return filter;
+}
+
+Filter faked_ownership() {
+  Filter filter(allow);
+  filter.add(SCMP_ACT_ERRNO(0), ownership_syscalls);
+  return filter;
+}
+
+Filter reporting(Filter filter) {
   filter.add(SCMP_ACT_NOTIFY, "rename renameat renameat2");
   return filter;
 }
@@ -160,7 +178,10 @@ int main(int count, char** arguments) try {
   std::string header = "#pragma once\n\n#include <linux/filter.h>\n\nnamespace provost {\n";
   header += provost::allowlist().as_array("allowlist");
   header += provost::seal().as_array("seal");
-  header += provost::reporting_seal().as_array("reporting_seal");
+  header += provost::reporting(provost::seal()).as_array("reporting_seal");
+  header += provost::image_seal().as_array("image_seal");
+  header += provost::reporting(provost::image_seal()).as_array("reporting_image_seal");
+  header += provost::faked_ownership().as_array("faked_ownership");
   header += provost::set_id().as_array("set_id");
   provost::write_file(arguments[1], header + "}\n", 0644);
   return 0;

@@ -53,7 +53,7 @@ inline constexpr std::string_view allowed_syscalls =
 
 // These fail with EPERM, as they would for any unprivileged user of a hardened host.
 inline constexpr std::string_view refused_syscalls =
-    "acct add_key adjtimex bpf chroot clock_adjtime clock_settime delete_module fanotify_init "
+    "acct add_key adjtimex bpf clock_adjtime clock_settime delete_module fanotify_init "
     "finit_module fsconfig fsmount fsopen fspick init_module ioperm iopl kcmp kexec_file_load "
     "kexec_load keyctl open_by_handle_at perf_event_open pidfd_getfd quotactl reboot request_key "
     "setdomainname sethostname setns settimeofday swapoff swapon syslog userfaultfd vhangup";
@@ -61,5 +61,10 @@ inline constexpr std::string_view refused_syscalls =
 // Allowed until the sandbox is set up, and refused with EPERM from then on.
 inline constexpr std::string_view set_up_syscalls =
     "mount mount_setattr move_mount open_tree pivot_root umount2";
+
+// Where a sandbox has one id, these do nothing for root, and succeed.
+inline constexpr std::string_view ownership_syscalls =
+    "chown fchown fchownat lchown setfsgid setfsuid setgid setgroups setregid setresgid setresuid "
+    "setreuid setuid";
 
 }  // namespace provost
