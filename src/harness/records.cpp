@@ -19,13 +19,12 @@ namespace {
               "there is no " + std::string(kind) + " " + in_backticks(id, 140));
 }
 
-// The subject whose objects alone the caller sees, if there is one.
-std::optional<std::string> only_subject(const Identity& caller) {
-  return caller.role == Role::agent ? std::optional(caller.subject()) : std::nullopt;
-}
-
 bool may_see_subject(const Identity& caller, const std::string& subject) {
   return only_subject(caller).value_or(subject) == subject;
+}
+
+bool has_expired(const Artifact& artifact) {
+  return artifact.content_hash.empty();
 }
 
 std::string audited_tenant(const Identity& caller, const std::optional<std::string>& tenant) {
@@ -41,6 +40,14 @@ std::string audited_tenant(const Identity& caller, const std::optional<std::stri
 }
 
 }  // namespace
+
+std::optional<std::string> only_subject(const Identity& caller) {
+  return caller.role == Role::agent ? std::optional(caller.subject()) : std::nullopt;
+}
+
+bool may_see(const Identity& caller, const EnvironmentRecord& environment) {
+  return caller.tenant == environment.tenant && may_see_subject(caller, environment.subject);
+}
 
 bool may_see(const Identity& caller, const Operation& operation) {
   return caller.tenant == operation.caller.tenant &&
@@ -97,6 +104,12 @@ Artifact Records::artifact(const Identity& caller, const std::string& artifact_i
   if (!found || !may_see_operation(caller, found->operation_id)) {
     refuse_missing("artifact", artifact_id);
   }
+  if (has_expired(*found)) {
+    throw Error(ErrorKind::not_found,
+                "the artifact " + in_backticks(artifact_id, 140) +
+                    " has expired with its operation; `retention.operations` in config.yaml says "
+                    "how long they are kept");
+  }
   return std::move(*found);
 }
 
@@ -109,7 +122,7 @@ std::vector<Artifact> Records::artifacts(const Identity& caller,
     std::vector<Artifact> found =
         services_.ledger.artifacts_of(caller.tenant, *filter.operation_id);
     std::erase_if(found, [&](const Artifact& candidate) {
-      return filter.run_id && candidate.run_id != *filter.run_id;
+      return has_expired(candidate) || (filter.run_id && candidate.run_id != *filter.run_id);
     });
     return found;
   }
@@ -124,6 +137,7 @@ std::vector<Artifact> Records::artifacts(const Identity& caller,
     }
     has_more = filter.run_id && summaries.size() == page.limit;
   }
+  std::erase_if(found, has_expired);
   return found;
 }
 
@@ -148,12 +162,13 @@ Evidence Records::evidence(const Identity& caller, const std::string& evidence_i
   return std::move(*found);
 }
 
-EnvironmentRecord Records::environment(const Identity& caller,
-                                       const std::string& environment_id) const {
-  std::optional<EnvironmentRecord> found =
-      services_.environments.find(caller.tenant, environment_id);
-  if (!found || !may_see_subject(caller, found->subject)) {
-    refuse_missing("environment", environment_id);
+EnvironmentRecord Records::environment(const Identity& caller, const std::string& reference) const {
+  std::optional<EnvironmentRecord> found = services_.environments.find(caller.tenant, reference);
+  if (!found) {
+    found = services_.environments.find_by_name(caller.tenant, only_subject(caller), reference);
+  }
+  if (!found || !may_see(caller, *found)) {
+    refuse_missing("environment", reference);
   }
   return std::move(*found);
 }
@@ -169,12 +184,27 @@ WorkspaceRecord Records::workspace(const Identity& caller, const std::string& wo
   if (!found || !may_see_subject(caller, found->subject)) {
     refuse_missing("workspace", workspace_id);
   }
+  std::vector<std::string> artifact_ids;
+  for (const OperationSummary& summary :
+       operations(caller, {.environment_id = found->environment_id})) {
+    for (Artifact& artifact : services_.ledger.artifacts_of(caller.tenant, summary.operation_id)) {
+      if (!has_expired(artifact)) {
+        artifact_ids.push_back(std::move(artifact.artifact_id));
+      }
+    }
+  }
   return {.workspace = found->workspace,
           .environment_id = found->environment_id,
           .operation_id = found->operation_id,
           .run_id = found->run_id,
           .tenant = found->tenant,
-          .subject = found->subject};
+          .subject = found->subject,
+          .template_version = found->template_digest,
+          .mounts = found->spec.mounts,
+          .volumes = found->spec.volumes,
+          .idle_ttl = found->terms.idle_ttl,
+          .expires_at = found->expires_at,
+          .artifact_ids = std::move(artifact_ids)};
 }
 
 std::string Records::receipt(const Identity& caller, const std::string& operation_id) const {

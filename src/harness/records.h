@@ -17,7 +17,11 @@ namespace provost {
 
 struct Services;
 
+// The subject whose objects alone the caller sees, if there is one.
+std::optional<std::string> only_subject(const Identity& caller);
+
 bool may_see(const Identity& caller, const Operation& operation);
+bool may_see(const Identity& caller, const EnvironmentRecord& environment);
 
 // For an agent, without what could reveal acceptance files: the details of restricted checks, and
 // the content of the files of checks that policy requires.
@@ -43,6 +47,12 @@ struct WorkspaceRecord {
   std::string run_id;
   std::string tenant;
   std::string subject;
+  std::string template_version;
+  std::vector<MountSpec> mounts;
+  std::vector<VolumeSpec> volumes;
+  std::optional<Duration> idle_ttl;
+  std::optional<Time> expires_at;
+  std::vector<std::string> artifact_ids;  // of its environment's latest operations
 
   static void describe(auto& self, auto& field) {
     Workspace::describe(self.workspace, field);
@@ -51,6 +61,12 @@ struct WorkspaceRecord {
     field("run_id", self.run_id);
     field("tenant", self.tenant);
     field("subject", self.subject);
+    field("template_version", self.template_version);
+    field("mounts", self.mounts);
+    field("volumes", self.volumes);
+    field("idle_ttl_ms", self.idle_ttl);
+    field("expires_at", self.expires_at);
+    field("artifact_ids", self.artifact_ids);
   }
 };
 
@@ -70,7 +86,8 @@ class Records {
 
   Evidence evidence(const Identity& caller, const std::string& evidence_id) const;
 
-  EnvironmentRecord environment(const Identity& caller, const std::string& environment_id) const;
+  // By its id, or the latest that has had this name.
+  EnvironmentRecord environment(const Identity& caller, const std::string& reference) const;
   std::vector<EnvironmentRecord> environments(const Identity& caller,
                                               const EnvironmentFilter& filter = {}) const;
   WorkspaceRecord workspace(const Identity& caller, const std::string& workspace_id) const;

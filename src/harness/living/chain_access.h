@@ -41,7 +41,7 @@ class ChainAccess {
   // The same for the quarantined environment of a single operation.
   virtual std::shared_ptr<const Operation> save_again(const EnvironmentRecord& record) = 0;
 
-  // Returns when each operation in the environment has its outcome.
+  // Returns when each operation that has entered the environment has its outcome.
   virtual void cancel_all(const std::string& tenant, const std::string& environment_id) = 0;
 };
 

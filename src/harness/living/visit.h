@@ -12,7 +12,7 @@ namespace provost {
 
 class EnvironmentNetwork;
 class Resident;
-class Sandbox;
+class LivingSandbox;
 
 enum class Need : std::uint8_t {
   commands,  // resumes a stopped environment, and refuses a paused one
@@ -23,19 +23,19 @@ enum class Need : std::uint8_t {
 // No process of a command runs while one of these exists.
 class Stillness {
  public:
-  explicit Stillness(std::shared_ptr<Sandbox> sandbox);
+  explicit Stillness(std::shared_ptr<LivingSandbox> sandbox);
   Stillness(Stillness&&) noexcept = default;
   Stillness& operator=(Stillness&&) = delete;
   ~Stillness();
 
  private:
-  std::shared_ptr<Sandbox> sandbox_;
+  std::shared_ptr<LivingSandbox> sandbox_;
 };
 
 class Visit {
  public:
   // Takes over a Resident::enter().
-  Visit(std::shared_ptr<Resident> resident, std::shared_ptr<Sandbox> sandbox);
+  Visit(std::shared_ptr<Resident> resident, std::shared_ptr<LivingSandbox> sandbox);
   Visit(Visit&&) noexcept = default;
   Visit& operator=(Visit&&) = delete;
   ~Visit();
@@ -53,7 +53,7 @@ class Visit {
 
  private:
   std::shared_ptr<Resident> resident_;
-  std::shared_ptr<Sandbox> sandbox_;
+  std::shared_ptr<LivingSandbox> sandbox_;
   std::shared_ptr<const EnvironmentRecord> record_;
 };
 

@@ -1,0 +1,109 @@
+#include "harness/living/authority.h"
+
+#include "base/text.h"
+#include "control/environments/description.h"
+#include "execution/gateway/gateway.h"
+#include "harness/living/living_parts.h"
+#include "harness/restore/recheck.h"
+
+namespace provost {
+
+Proposal lifecycle_proposal(LifecycleVerb verb, const std::string& environment_id,
+                            const EnvironmentSpec& spec, const LivingTerms& terms) {
+  return {.action = LifecycleAction{verb, environment_id, terms},
+          .environment = spec,
+          .labels = terms.labels};
+}
+
+void require_completed(const Operation& outcome) {
+  const std::string reason = outcome.reason.value_or(std::string(name_of(outcome.state)));
+  if (outcome.state == OperationState::denied) {
+    throw Error(ErrorKind::forbidden, "denied by " + in_backticks(outcome.decision.rule_id) + ": " +
+                                          reason + " (operation " + outcome.operation_id + ")");
+  }
+  if (outcome.state != OperationState::completed) {
+    throw Error(outcome.retryable ? ErrorKind::unavailable : ErrorKind::invalid, reason);
+  }
+}
+
+void drop_lost_secrets(Services& services, const std::string& tenant, Grants& grants) {
+  for (auto* list : {&grants.secrets, &grants.ssh_keys, &grants.exposed_secrets}) {
+    std::erase_if(*list, [&](const std::string& name) {
+      const std::optional<SecretRecord> secret = services.secrets.find(tenant, name);
+      return !secret || (secret->expires_at && *secret->expires_at <= now());
+    });
+  }
+}
+
+OpenSession session_opener(Services& services, const Authority& authority) {
+  if (std::get<LifecycleAction>(authority.proposal.action).terms.targets.empty()) {
+    return {};
+  }
+  return [&services, ticket = authority.ticket, proposal = authority.proposal,
+          resolution = authority.resolution, caller = authority.operation.caller](NetworkLog& log) {
+    Grants grants = resolution.environment.grants;
+    drop_lost_secrets(services, caller.tenant, grants);
+    return services.gateway.open(
+        ticket,
+        {.tenant = caller.tenant,
+         .grants = std::move(grants),
+         .secret_ids = resolution.secret_ids,
+         .policy_version = ticket.claims().policy_version,
+         .decide_again =
+             [=, &services] { return services.policy.decide(caller, proposal, resolution); },
+         .is_cancelled = [] { return false; }},
+        log);
+  };
+}
+
+void open_network(LivingParts& parts, const Turn& turn, const Authority& authority) {
+  turn->network().open(authority, turn->sandbox()->environment());
+  turn->open_session = session_opener(parts.services, authority);
+  turn->note_network(true);
+}
+
+void close_network(const Turn& turn) {
+  turn->note_network(false);
+  turn->network().close();
+  turn->open_session = {};
+}
+
+void reopen_network(LivingParts& parts, const Turn& turn) {
+  const std::shared_ptr<const EnvironmentRecord> record = turn->record();
+  Proposal proposal =
+      lifecycle_proposal(LifecycleVerb::resume, turn->id(), record->spec, record->terms);
+  drop_lost_secrets(parts.services, record->tenant, proposal.environment.grants);
+  const std::shared_ptr<const Operation> outcome =
+      parts.chain.perform(owner_of(*record), std::move(proposal),
+                          [&](const Authority& given) { open_network(parts, turn, given); });
+  if (outcome->state != OperationState::denied) {
+    require_completed(*outcome);
+    return;
+  }
+  turn->change(Durability::deferred, [&](EnvironmentRecord& changed) {
+    changed.problem =
+        "it has had no network since the daemon restarted, because policy denies it: " +
+        outcome->decision.reason;
+  });
+  turn->note_network(true);
+}
+
+Circumstances present_circumstances(LivingParts& parts, const Turn& turn) {
+  const std::shared_ptr<const EnvironmentRecord> record = turn->record();
+  parts.services.refresh_policy();
+  const bool can_look = static_cast<bool>(turn->open_session);
+  Circumstances present = note_circumstances(
+      parts.services, owner_of(*record), record->spec,
+      can_look ? record->terms.targets : std::vector<std::string>(), turn->open_session);
+  if (!can_look) {
+    present.targets = record->circumstances.targets;
+  }
+  // A secret that it has lost meanwhile is for the restore to find, and so is another system than
+  // the one that it has run on.
+  present.secret_ids.insert(record->circumstances.secret_ids.begin(),
+                            record->circumstances.secret_ids.end());
+  present.template_digest = record->circumstances.template_digest;
+  return present;
+}
+
+}  // namespace provost
