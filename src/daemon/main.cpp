@@ -12,6 +12,7 @@
 #include "base/version.h"
 #include "daemon/config.h"
 #include "daemon/daemon.h"
+#include "execution/providers/local/layer_copy.h"
 #include "execution/workspace/collector/programs.h"
 
 namespace provost {
@@ -90,6 +91,9 @@ int dispatch(std::span<char* const> arguments) {
   }
   if (words[0] == "empty-folder" && words.size() == 2) {
     return empty_folder(words[1]);
+  }
+  if (words[0] == "snapshot") {
+    return snapshot_main();
   }
   if (words[0] == "merge") {
     return merge_main(arguments.subspan(1));

@@ -32,6 +32,18 @@ json::object signed_fields(const AuditHead& head) {
 
 }  // namespace
 
+std::string erasure_payload(std::int64_t through) {
+  return canonical_json(json::object{{"through", through}});
+}
+
+std::int64_t AuditRecord::erased_through() const {
+  if (event != audit_erasure_event) {
+    return 0;
+  }
+  const Document document = json_document(payload, "the record of an erasure");
+  return Node(document).at("through").integer(0, sequence);
+}
+
 std::string AuditRecord::compute_payload_hash() const {
   Sha256 salted;
   salted.update(salt);
@@ -51,7 +63,7 @@ std::string AuditRecord::to_line() const {
   // The payload is JSON already, and goes in as it was stored.
   std::string line = json::serialize(fields);
   line.pop_back();
-  return line.append(",\"payload\":").append(payload).append("}");
+  return line.append(",\"payload\":").append(is_erased() ? "null" : payload).append("}");
 }
 
 void AuditHead::sign(const SigningKey& key) {

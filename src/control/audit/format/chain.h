@@ -21,6 +21,10 @@ inline constexpr int audit_format_version = 1;
 inline constexpr std::string_view audit_origin =
     "sha256:0000000000000000000000000000000000000000000000000000000000000000";
 
+// Says that the payloads up to some earlier record may be missing. Its own never is.
+inline constexpr std::string_view audit_erasure_event = "audit.erased";
+std::string erasure_payload(std::int64_t through);
+
 struct AuditRecord {
   std::string tenant;
   std::int64_t sequence = 0;  // from 1
@@ -31,6 +35,10 @@ struct AuditRecord {
   std::string payload_hash;
   std::string previous_hash;
   std::string hash;
+
+  bool is_erased() const { return salt.empty() && (payload.empty() || payload == "null"); }
+  // 0 unless it is the record of an erasure.
+  std::int64_t erased_through() const;
 
   // SHA-256 of the salt's text followed by the payload.
   std::string compute_payload_hash() const;

@@ -1,5 +1,6 @@
 #include "control/audit/format/verification.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/descriptor.h"
@@ -95,7 +96,8 @@ void AuditVerifier::take_line() {
 
 std::optional<std::string> AuditVerifier::check_record(const AuditRecord& record) {
   const std::string name = "record " + std::to_string(record.sequence);
-  if (record.compute_payload_hash() != record.payload_hash) {
+  if (record.is_erased() ? record.event == audit_erasure_event
+                         : record.compute_payload_hash() != record.payload_hash) {
     return "the payload of " + name + " was altered";
   }
   if (record.compute_hash() != record.hash) {
@@ -112,6 +114,11 @@ std::optional<std::string> AuditVerifier::check_record(const AuditRecord& record
   if (earlier_head_ && earlier_head_->tenant == record.tenant &&
       earlier_head_->sequence == record.sequence && earlier_head_->hash != record.hash) {
     return name + " is not the one that the earlier head names: the log was rewritten";
+  }
+  erased_through_ = std::max(erased_through_, record.erased_through());
+  if (record.is_erased()) {
+    last_erased_ = record.sequence;
+    ++report_.erased;
   }
   report_.tenant = record.tenant;
   report_.records = record.sequence;
@@ -130,6 +137,10 @@ std::optional<std::string> AuditVerifier::check_head(const AuditHead& head) {
   }
   if (head.hash != last_hash_) {
     return "the head was signed for other records: the log was rewritten";
+  }
+  if (last_erased_ > erased_through_) {
+    return "the payload of record " + std::to_string(last_erased_) +
+           " was removed, and no record says that retention erased it";
   }
   report_.tenant = head.tenant;
   report_.head = head;

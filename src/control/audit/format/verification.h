@@ -17,6 +17,7 @@ struct AuditReport {
   bool intact = false;
   std::string tenant;
   std::int64_t records = 0;       // that were in order
+  std::int64_t erased = 0;        // those of them whose payload retention has removed
   std::optional<AuditHead> head;  // if intact
   // If not intact: the first line that is wrong, or where one is missing, and what is wrong.
   std::optional<std::int64_t> line;
@@ -26,6 +27,7 @@ struct AuditReport {
     field("intact", self.intact);
     field("tenant", self.tenant);
     field("records", self.records);
+    field("erased", self.erased);
     field("head", self.head);
     field("line", self.line);
     field("problem", self.problem);
@@ -54,6 +56,8 @@ class AuditVerifier {
   std::string line_;
   std::int64_t line_number_ = 1;
   std::string last_hash_{audit_origin};
+  std::int64_t last_erased_ = 0;
+  std::int64_t erased_through_ = 0;  // as the log itself declares
   AuditReport report_;
 };
 

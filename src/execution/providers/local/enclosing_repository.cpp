@@ -95,7 +95,22 @@ std::optional<Repository> find_repository(std::span<const std::string> folders) 
   return Repository{{folders.begin(), top + 1}, std::move(*git)};
 }
 
-void lay_out(const Repository& repository, Layout& layout, WorkspaceLayers& layers) {
+EnclosingRepository describe(const Repository& repository) {
+  const auto in_repository = [&](const std::string& folder) {
+    return folder.substr(std::min(folder.size(), repository.folders.back().size() + 1));
+  };
+  EnclosingRepository found{repository.git.common, repository.git.own_part,
+                            in_repository(repository.folders.front())};
+  for (const std::string& folder : repository.folders.subspan(1)) {
+    const std::string file = folder + "/.gitignore";
+    if (const auto status = status_of(file); status && S_ISREG(status->st_mode)) {
+      found.ignore_files.emplace(in_repository(folder), file);
+    }
+  }
+  return found;
+}
+
+void lay_out(const EnclosingRepository& repository, Layout& layout, WorkspaceLayers& layers) {
   const auto place = [&](const std::string& source, const std::string& name) {
     const std::string target = private_path("enclosing/" + name);
     layout.add(
@@ -103,34 +118,38 @@ void lay_out(const Repository& repository, Layout& layout, WorkspaceLayers& laye
         Owner::sandbox_user_if_possible);
     return target;
   };
-  const auto in_repository = [&](const std::string& folder) {
-    return folder.substr(std::min(folder.size(), repository.folders.back().size() + 1));
-  };
   std::map<std::string, std::string> ignore_files;
-  for (const std::string& folder : repository.folders.subspan(1)) {
-    const std::string file = folder + "/.gitignore";
-    if (const auto status = status_of(file); status && S_ISREG(status->st_mode)) {
-      const std::string name = "ignore-" + std::to_string(ignore_files.size());
-      ignore_files.emplace(in_repository(folder), place(file, name));
-    }
+  for (const auto& [folder, file] : repository.ignore_files) {
+    ignore_files.emplace(folder, place(file, "ignore-" + std::to_string(ignore_files.size())));
   }
-  layers.enclosing_git_folder = place(repository.git.common, "git") + repository.git.own_part;
+  layers.enclosing_git_folder = place(repository.common_folder, "git") + repository.own_part;
   layers.enclosing_ignore_files = std::move(ignore_files);
-  layers.path_in_repository = in_repository(repository.folders.front());
+  layers.path_in_repository = repository.path_in_repository;
 }
 
 }  // namespace
 
+// The action needs nothing from above its workspace, so after a fault that counts as a plain
+// folder.
+std::optional<EnclosingRepository> find_enclosing_repository(
+    const std::string& workspace, const std::vector<std::string>& owner_homes) {
+  const std::vector<std::string> folders = folders_up_from(workspace, owner_homes);
+  try {
+    const std::optional<Repository> repository = find_repository(folders);
+    return repository ? std::optional(describe(*repository)) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 void lay_out_enclosing_repository(const std::string& workspace,
                                   const std::vector<std::string>& owner_homes, Layout& layout,
                                   WorkspaceLayers& layers) {
-  const std::vector<std::string> folders = folders_up_from(workspace, owner_homes);
   try {
-    if (const std::optional<Repository> repository = find_repository(folders)) {
+    if (const auto repository = find_enclosing_repository(workspace, owner_homes)) {
       lay_out(*repository, layout, layers);
     }
   } catch (const Error&) {
-    // The action needs nothing from above its workspace, which then counts as a plain folder.
     return;
   }
 }

@@ -94,7 +94,7 @@ void LocalEnvironment::start() {
     }
     const Time mounted_at = folder_.note_mount();
     layers_ = sandbox->add_workspace(spec_, network_);
-    layers_.mounted_at = mounted_at;
+    layers_.mounted_at = std::max(layers_.mounted_at, mounted_at);
     failure = sandbox->await_set_up();
   } catch (const SystemError& error) {
     failure = {error.what(), error.code()};

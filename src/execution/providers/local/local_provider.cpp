@@ -41,6 +41,7 @@ std::unique_ptr<Environment> LocalProvider::create(const std::string& environmen
   check_needs(spec);
   const SandboxLimits limits =
       choose_limits(spec, host_.options.default_limits(), host_.cgroups, host_.capacity);
+  files_.hold(environment_id, spec);
   const EnvironmentFolder folder(host_.environments_folder, environment_id);
   const bool spare_fits = !folder.exists() && host_.ids.scope_for(spec) == IdScope::one_user;
   std::unique_ptr<Sandbox> prepared = spare_fits ? spare_.take(limits, folder) : nullptr;
@@ -64,6 +65,7 @@ void LocalProvider::destroy(const std::string& environment_id) {
   folder.release_host();
   remove_sandbox_files(host_, folder.files());
   folder.remove();
+  files_.release(environment_id);
   spare_.replenish();
 }
 

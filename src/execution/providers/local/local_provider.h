@@ -2,6 +2,7 @@
 #pragma once
 
 #include "contract/provider.h"
+#include "execution/providers/local/local_file_store.h"
 #include "execution/providers/local/local_host.h"
 #include "execution/providers/local/spare_sandbox.h"
 
@@ -16,6 +17,7 @@ class LocalProvider : public Provider {
   std::unique_ptr<Environment> create(const std::string& environment_id,
                                       const EnvironmentSpec& spec,
                                       const std::optional<NetworkSetUp>& network) override;
+  FileStore& files() override { return files_; }
   void stop(const std::string& environment_id) override;
   std::optional<std::string> find_files(const std::string& environment_id) override;
   void destroy(const std::string& environment_id) override;
@@ -24,6 +26,7 @@ class LocalProvider : public Provider {
 
  private:
   LocalHost host_;
+  LocalFileStore files_{host_};
   SpareSandbox spare_;
 };
 

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "execution/providers/local/stored_layout.h"
 #include "execution/providers/local/toolchains.h"
 
 namespace provost {
@@ -140,7 +141,9 @@ PlannedWorkspace plan_workspace(const LocalHost& host, const EnvironmentSpec& sp
   if (!spec.hide.empty() && host.system.shows(spec.workspace)) {
     layout.cover(spec.workspace);
   }
-  lay_out_workspace(spec, host.options.owner_homes, layout, planned);
+  lay_out_home_and_tmp(host, spec, layout, planned.plan.guest);
+  lay_out_workspace(host, spec, layout, planned);
+  lay_out_volumes(host, spec, layout);
   planned.plan.guest.variables = variables_for(lay_out_toolchains(host, spec, layout));
   lay_out_mounts(spec, layout);
   planned.plan.placements = layout.take_placements();

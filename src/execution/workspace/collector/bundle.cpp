@@ -1,5 +1,6 @@
 #include "execution/workspace/collector/bundle.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/error.h"
@@ -56,8 +57,12 @@ void run_or_throw(const GitCommand& command, const ByteSink& output) {
 std::optional<Bundle> try_bundle(const WorkspaceLayers& layers) {
   const std::optional<GitFolders> folders = git_folders_of(layers.merged);
   const std::optional<GitFolders> base = base_git_folders(layers);
-  const bool is_untouched =
-      folders && folders->own == layers.merged + "/.git" && !status_of(layers.changes + "/.git");
+  const auto has_git = [](const std::string& layer) {
+    return status_of(layer + "/.git").has_value();
+  };
+  const bool is_untouched = folders && folders->own == layers.merged + "/.git" &&
+                            !has_git(layers.changes) &&
+                            std::ranges::none_of(layers.earlier_changes, has_git);
   if (!folders || is_untouched) {
     return std::nullopt;
   }

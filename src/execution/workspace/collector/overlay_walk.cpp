@@ -36,20 +36,27 @@ struct PendingFolder {
   std::string path;
   IgnoreRules rules;
   bool in_base = false;
-  bool in_upper = false;
-  bool hides_base = false;  // what the upper folder lacks here has been deleted
+  std::vector<int> uppers;  // those that have this folder, top first
+  bool hides_base = false;  // what they lack here has been deleted
   bool gives_way = false;   // a file of the patch takes the place of this folder or an outer one
   std::vector<std::string> names;  // still to visit, the next one last
 };
 
+// What the upper layers together have under a name.
+struct UpperEntry {
+  TreeEntry entry;
+  std::vector<int> folders;  // if it is a folder: the layers that it is merged from
+  bool hides_base = false;
+};
+
 class Walk {
  public:
-  Walk(OpenLayers layers, Answer& answer, const VisitFile& visit)
+  Walk(const OpenLayers& layers, Answer& answer, const VisitFile& visit)
       : layers_(layers), answer_(answer), visit_(visit) {}
 
   // Depth costs neither stack nor descriptors.
   void run(const IgnoreRules& rules) {
-    open_folder({.rules = rules, .in_base = true, .in_upper = true});
+    open_folder({.rules = rules, .in_base = true, .uppers = layers_.uppers});
     while (!stack_.empty()) {
       PendingFolder& folder = stack_.back();
       if (folder.names.empty()) {
@@ -66,9 +73,11 @@ class Walk {
 
  private:
   void open_folder(PendingFolder folder) {
-    if (folder.in_upper) {
-      const Descriptor upper = add_names(layers_.upper, folder);
-      folder.hides_base = folder.hides_base || is_opaque(upper.get());
+    for (std::size_t at = 0; at < folder.uppers.size(); ++at) {
+      if (is_opaque(add_names(folder.uppers[at], folder).get())) {
+        folder.hides_base = true;
+        folder.uppers.resize(at + 1);
+      }
     }
     if (folder.in_base && folder.hides_base) {
       add_names(layers_.base, folder);
@@ -98,13 +107,11 @@ class Walk {
       return std::nullopt;
     }
     std::optional<TreeEntry> before = look(folder.in_base, layers_.base, path);
-    std::optional<TreeEntry> after = look(folder.in_upper, layers_.upper, path);
-    if (!before || !after) {
+    std::optional<UpperEntry> upper = look_above(folder.uppers, path);
+    if (!before || !upper) {
       return std::nullopt;
     }
-    if (is_whiteout(*after)) {
-      after = TreeEntry();
-    }
+    const TreeEntry* after = &upper->entry;
     if (is_git_name(name)) {
       const bool is_only_used = before->kind() == Kind::folder && after->kind() == Kind::folder;
       if (path != ".git" && !is_only_used) {
@@ -125,9 +132,32 @@ class Walk {
     return PendingFolder{.path = path,
                          .rules = std::move(*rules),
                          .in_base = before->kind() == Kind::folder,
-                         .in_upper = after->kind() == Kind::folder,
-                         .hides_base = folder.hides_base || after->kind() != Kind::folder,
+                         .uppers = std::move(upper->folders),
+                         .hides_base = folder.hides_base || upper->hides_base,
                          .gives_way = gives_way};
+  }
+
+  std::optional<UpperEntry> look_above(const std::vector<int>& uppers, const std::string& path) {
+    UpperEntry found;
+    for (const int layer : uppers) {
+      std::optional<TreeEntry> entry = look(true, layer, path);
+      if (!entry) {
+        return std::nullopt;
+      }
+      if (entry->kind() == Kind::absent) {
+        continue;
+      }
+      const bool is_folder = entry->kind() == Kind::folder;
+      if (found.folders.empty() && !is_whiteout(*entry)) {
+        found.entry = std::move(*entry);
+      }
+      if (!is_folder) {
+        found.hides_base = true;
+        break;
+      }
+      found.folders.push_back(layer);
+    }
+    return found;
   }
 
   bool visit_file(const PendingFolder& folder, const std::string& path, const TreeEntry& before,
@@ -179,7 +209,7 @@ class Walk {
     }
   }
 
-  OpenLayers layers_;
+  const OpenLayers& layers_;
   Answer& answer_;
   const VisitFile& visit_;
   std::vector<PendingFolder> stack_;
@@ -187,7 +217,7 @@ class Walk {
 
 }  // namespace
 
-void walk_overlay(OpenLayers layers, const IgnoreRules& rules, Answer& answer,
+void walk_overlay(const OpenLayers& layers, const IgnoreRules& rules, Answer& answer,
                   const VisitFile& visit) {
   Walk(layers, answer, visit).run(rules);
 }

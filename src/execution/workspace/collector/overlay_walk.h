@@ -1,9 +1,10 @@
-// Finds the files that may differ from the base by reading an overlay's upper folder. Of the base,
-// it lists only what the upper folder deletes or covers.
+// Finds the files that may differ from the base by reading the layers of an overlay that lie
+// above it. Of the base, it lists only what those delete or cover.
 #pragma once
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "execution/workspace/collector/answer.h"
 #include "execution/workspace/collector/ignore_rules.h"
@@ -12,7 +13,7 @@ namespace provost {
 
 struct OpenLayers {
   int base = -1;
-  int upper = -1;
+  std::vector<int> uppers;  // top first
 };
 
 // A side without content means that there is no file there. At least one side has content.
@@ -21,7 +22,7 @@ using VisitFile =
 
 // Visits in the order of names. Skips what is ignored or in the top `.git`, and warns about all
 // else that a patch cannot carry.
-void walk_overlay(OpenLayers layers, const IgnoreRules& rules, Answer& answer,
+void walk_overlay(const OpenLayers& layers, const IgnoreRules& rules, Answer& answer,
                   const VisitFile& visit);
 
 // Whether overlayfs made this file by copying one of the base.

@@ -177,9 +177,13 @@ PatchContents collect_patch(const WorkspaceLayers& layers, Answer& answer) {
     throw Error(ErrorKind::invalid, "a workspace that is written in place has no patch");
   }
   const Descriptor base = open_folder(layers.base);
-  const Descriptor upper = open_folder(layers.changes);
+  std::vector<Descriptor> uppers;
+  OpenLayers open{base.get(), {uppers.emplace_back(open_folder(layers.changes)).get()}};
+  for (const std::string& earlier : layers.earlier_changes) {
+    open.uppers.insert(open.uppers.begin() + 1, uppers.emplace_back(open_folder(earlier)).get());
+  }
   PatchWriter writer(base.get(), layers, answer);
-  walk_overlay({base.get(), upper.get()}, IgnoreRules(layers, base.get(), answer), answer,
+  walk_overlay(open, IgnoreRules(layers, base.get(), answer), answer,
                [&](const std::string& path, const TreeEntry& before, const TreeEntry& after) {
                  writer.add(path, before, after);
                });

@@ -67,6 +67,24 @@ class PatchWriter : public testing::Test, protected TestWorkspace {
   }
 };
 
+TEST_F(PatchWriter, CountsTheChangesOfEarlierLayers) {
+  write_tree(base, {{"back", {"same"}}, {"gone", {"1"}}, {"remade/old", {"2"}}, {"kept/a", {"3"}}});
+  const std::string first = scratch / "first";
+  const std::string second = scratch / "second";
+  write_tree(first, {{"back", {"other"}}, {"brief", {"4"}}, {"kept/b", {"5"}}, {"remade", {"6"}}});
+  write_tree(second, {{"remade/new", {"7"}}, {"kept/b", {"8"}}});
+  write_tree(upper, {{"back", {"same"}}, {"kept/c", {"9"}}});
+  for (const std::string& whiteout : {first + "/gone", upper + "/brief"}) {
+    ASSERT_EQ(mknod(whiteout.c_str(), S_IFCHR, 0), 0);
+  }
+  CollectRequest asked = request();
+  asked.layers.earlier_changes = {first, second};
+  Collected collected = run_collector(asked);
+  EXPECT_THAT(collected.change_list(), ElementsAre("deleted gone", "added kept/b", "added kept/c",
+                                                   "added remade/new", "deleted remade/old"));
+  EXPECT_THAT(collected.items[ArtifactKind::patch], HasSubstr("+8"));
+}
+
 std::string random_path() {
   std::string path;
   for (int depth = *rc::gen::inRange(1, 4); depth > 0; --depth) {
