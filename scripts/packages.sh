@@ -38,7 +38,7 @@ install_build_packages() {
     "libboost$boost-dev" "libboost-json$boost-dev" "libboost-url$boost-dev" \
     libarchive-dev libbrotli-dev libcli11-dev libexpat1-dev libfmt-dev libgit2-dev libnghttp2-dev \
     libre2-dev libseccomp-dev libsodium-dev libsqlite3-dev libssl-dev libyaml-cpp-dev libzstd-dev \
-    zlib1g-dev
+    libxxhash-dev zlib1g-dev
 }
 
 install_unit_test_packages() {
@@ -210,6 +210,17 @@ fetch_vault() {
   rm -rf "$folder"
   micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge vault ||
     echo "Vault could not be fetched. The tests marked needs_vault cannot run." >&2
+}
+
+# Puts a coding agent from npm in ~/.cache/provost/coding-agent. The tests run it only in a sandbox.
+fetch_coding_agent() {
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/coding-agent
+  local package=@anthropic-ai/claude-code version=2.0.77
+  ! grep -qs "\"version\": \"$version\"" "$folder/node_modules/$package/package.json" || return 0
+  echo "Fetching $package"
+  rm -rf "$folder"
+  npm install --silent --prefix "$folder" --no-package-lock --ignore-scripts --omit=optional \
+    --no-audit --no-fund "$package@$version"
 }
 
 install_end_to_end_packages() {

@@ -1,4 +1,5 @@
 add_subdirectory(workspace)
 add_subdirectory(providers)
 add_subdirectory(gateway)
+add_subdirectory(images)
 add_subdirectory(channels/shell)

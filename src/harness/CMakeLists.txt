@@ -1,3 +1,3 @@
 provost_library(harness
   FOLDERS . housekeeping living reruns restore templates
-  LINKS control gateway shell_channel verifier)
+  LINKS control gateway images shell_channel verifier)

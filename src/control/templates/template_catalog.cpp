@@ -35,6 +35,13 @@ std::optional<LayerRecord> read_layer(Reader&& reader, std::string_view sql,
   return layer;
 }
 
+void store_image(Transaction& transaction, const std::string& tenant, const TemplateRecord& image) {
+  transaction.execute(
+      "INSERT INTO images (tenant, digest, used_at, record) VALUES ($1, $2, $3, $4) "
+      "ON CONFLICT (tenant, digest) DO UPDATE SET used_at = $3",
+      {tenant, image.image.digest, format_time(now()), to_record(image)});
+}
+
 bool touch_image(Transaction& transaction, const std::string& tenant, const std::string& digest) {
   return transaction.execute("UPDATE images SET used_at = $3 WHERE tenant = $1 AND digest = $2",
                              {tenant, digest, format_time(now())}) > 0;
@@ -84,6 +91,7 @@ TemplateRecord TemplateCatalog::add_version(const Identity& caller, const std::s
       "SELECT COALESCE(MAX(version), 0) FROM templates WHERE tenant = $1 AND name = $2",
       {caller.tenant, name});
   const std::int64_t version = last.value_or(0) + 1;
+  store_image(transaction, caller.tenant, image);
   image.name = name;
   image.version = version;
   image.created_by = caller.subject();
@@ -117,10 +125,7 @@ std::vector<TemplateRecord> TemplateCatalog::remove(const Identity& caller, cons
 
 void TemplateCatalog::add_image(const std::string& tenant, const TemplateRecord& image) {
   Transaction transaction = database_.begin(Durability::deferred);
-  transaction.execute(
-      "INSERT INTO images (tenant, digest, used_at, record) VALUES ($1, $2, $3, $4) "
-      "ON CONFLICT (tenant, digest) DO UPDATE SET used_at = $3",
-      {tenant, image.image.digest, format_time(now()), to_record(image)});
+  store_image(transaction, tenant, image);
   transaction.commit();
 }
 

@@ -1,0 +1,1 @@
+provost_library(images FOLDERS . LINKS gateway PkgConfig::archive PkgConfig::re2)
