@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from driver import VAULT, Provost
+from residue import destroy_living, running
 
 BUILT = Path(os.environ.get("PROVOST_BIN", Path(__file__).parents[2] / "build/bin"))
 IS_ROOT = os.geteuid() == 0
@@ -66,6 +67,11 @@ def live_as(programs, uid):
     driver = Provost(programs, public_folder(), uid)
     yield driver
     driver.cli("daemon", "stop", cwd="/")
+    if running(driver):
+        try:
+            destroy_living(driver)
+        finally:
+            driver.cli("daemon", "stop", cwd="/")
     subprocess.run(["chmod", "-R", "u+rwX", driver.folder], check=False)
     subprocess.run(["rm", "-rf", driver.folder], check=True)
 
