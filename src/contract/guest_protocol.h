@@ -1,12 +1,17 @@
 // What the daemon and a guest say to each other, as frames (base/frame.h) on one byte stream.
 //
-// A frame's channel is the number of the command that it is about. Input is sent only within
-// `guest_input_window` of what the guest has passed on, so the guest can always read and a cancel
-// never queues behind input. When the stream ends, the guest ends, and its environment with it.
+// A frame's channel is a number that the daemon chose for a command or a request. Input is sent only
+// within a window of what the guest has passed on, so the guest can always read and a cancel never
+// queues behind input. Where commands run at once, output has such a window too, so the daemon can
+// always read and no command waits for another's reader.
 //
-// A frame that hands over a socket has that one descriptor attached to its first byte.
+// When the stream ends, the guest ends, and its environment with it. After `live_on` it waits for
+// another stream instead, and begins each with `attached`.
+//
+// Descriptors are attached to the first byte of their frame.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -19,10 +24,24 @@
 
 namespace provost {
 
-inline constexpr int guest_protocol_version = 2;
-inline constexpr std::size_t guest_input_window = 128 * kibibyte;
+inline constexpr int guest_protocol_version = 3;
 
-// `refused` frames about one command.
+// Provost's own programs move whole files.
+constexpr std::size_t input_window_of(Program program) {
+  return program == Program::argv ? 128 * kibibyte : 2 * mebibyte;
+}
+constexpr std::size_t output_window_of(Program program) {
+  return program == Program::argv ? 512 * kibibyte : 2 * mebibyte;
+}
+
+// Of Program::argv, and as many again of Provost's own.
+inline constexpr std::size_t most_commands_at_once = 256;
+
+// As the first argument of Program::probe, this has the boundary checked. The second is `host` or
+// `image`, and each further one is DEVICE:INODE:PATH of something that must not be there.
+inline constexpr std::string_view boundary_probe = "boundary";
+
+// `refused` frames from the start of one command to that of the next.
 inline constexpr std::size_t most_refusals_reported = 1000;
 
 // Between TERM and KILL when a command is stopped.
@@ -31,11 +50,21 @@ inline constexpr Duration stop_grace = std::chrono::seconds(2);
 enum class GuestFrame : std::uint8_t {
   // To the guest.
   set_up = 1,  // the provider's own plan, before anything else
-  start,       // a CommandStart
+  start,       // a CommandStart, with its cgroup files
   input,
   end_input,
   signal,  // one byte
   cancel,
+  resize,        // a TerminalSize
+  output_taken,  // an OutputTaken
+  unfollow,      // the daemon wants no more of the command
+  forget,        // the id of a command that has ended
+  live_on,       // an Expiry, with the socket on which later daemons connect
+  set_expiry,    // an Expiry
+  set_network,   // "on", or nothing
+  freeze,        // answered with `done`
+  thaw,          // answered with `done`
+  connect,       // a PortRequest; answered with `port` or `done`
 
   // From the guest.
   ready = 64,  // a GuestReady
@@ -43,10 +72,14 @@ enum class GuestFrame : std::uint8_t {
   standard_output,
   standard_error,
   input_taken,  // a count of bytes, in decimal
-  ended,        // a CommandEnd, sent when none of the command's processes is left
+  ended,        // a CommandEnd
   connection,   // a Destination, and hands over the socket
   refused,      // a Destination
   ssh_agent,    // hands over the socket
+  attached,     // a GuestReady, after the first `activity`
+  activity,     // a GuestActivity, whenever it changes
+  done,         // why the request failed, or nothing
+  port,         // hands over a socket that is connected, or about to be
 };
 
 // For commands that have an image as their root. Only `root` is a path of the guest.
@@ -115,27 +148,83 @@ struct GuestFailure {
   }
 };
 
+struct GuestActivity {
+  bool is_busy = false;
+  bool is_frozen = false;
+
+  bool operator==(const GuestActivity&) const = default;
+  static void describe(auto& self, auto& field) {
+    field("busy", self.is_busy);
+    field("frozen", self.is_frozen);
+  }
+};
+
+struct Expiry {
+  std::optional<Time> at;
+
+  static void describe(auto& self, auto& field) { field("at", self.at); }
+};
+
+struct PortRequest {
+  std::uint16_t port = 0;
+  bool is_ipv6 = false;
+
+  static void describe(auto& self, auto& field) {
+    field("port", self.port);
+    field("ipv6", self.is_ipv6);
+  }
+};
+
+// A position in each of a command's two output streams.
+struct OutputOffsets {
+  std::array<std::uint64_t, 2> of{};
+
+  std::uint64_t total() const { return of[0] + of[1]; }
+  static void describe(auto& self, auto& field) {
+    field("stdout", self.of[0]);
+    field("stderr", self.of[1]);
+  }
+};
+
+struct OutputTaken {
+  std::uint64_t count = 0;  // since the last such frame
+  OutputOffsets kept;       // no daemon will ask again for what comes before
+
+  static void describe(auto& self, auto& field) {
+    field("count", self.count);
+    field("kept", self.kept);
+  }
+};
+
 struct CommandStart {
   Command command;
   bool has_input = false;
-  bool has_network = false;  // its connections are handed over, not refused
+  bool has_network = false;      // before `live_on`: its connections are handed over, not refused
+  std::size_t cgroup_files = 0;  // its first process writes 0 to each
+  std::optional<OutputOffsets> resume_at;  // it must be known already
 
   static void describe(auto& self, auto& field) {
     Command::describe(self.command, field);
     field("has_input", self.has_input);
     field("has_network", self.has_network);
+    field("cgroup_files", self.cgroup_files);
+    field("resume_at", self.resume_at);
   }
 };
 
 struct CommandEnd {
   Ending ending;
-  bool workspace_touched = false;
-  std::string start_failure;  // why its program was never tried; empty if it was
+  bool workspace_touched = false;  // not told after `live_on`
+  bool had_neighbours = false;     // other commands' processes were there at some time
+  std::string start_failure;       // why its program was never tried; empty if it was
+  std::string follow_failure;      // why this channel tells no more of a command that was started
 
   static void describe(auto& self, auto& field) {
     Ending::describe(self.ending, field);
     field("workspace_touched", self.workspace_touched);
+    field("had_neighbours", self.had_neighbours);
     field("start_failure", self.start_failure);
+    field("follow_failure", self.follow_failure);
   }
 };
 

@@ -1,2 +1,2 @@
-provost_library(guest FOLDERS . LINKS containment patch)
+provost_library(guest FOLDERS . LINKS containment patch file_actions)
 provost_program(provost-guest STATIC LINKS guest)

@@ -20,30 +20,43 @@ constexpr std::int64_t smallest_charge = 4096;
 // Folders that the environment starts with, and the file that RLIMIT_FSIZE stopped at the limit,
 // must leave a command able to clean up.
 constexpr std::int64_t slack = mebibyte;
-constexpr int deepest_folder = 900;
+constexpr std::size_t deepest_folder = 900;
 constexpr std::int64_t beyond_any_limit = std::int64_t{1} << 52;
 constexpr std::chrono::seconds shortest_pause(2);
 
-class Tally {
- public:
-  std::int64_t total() const { return total_; }
+struct statfs file_system_of(int descriptor) {
+  struct statfs file_system{};
+  check_call(fstatfs(descriptor, &file_system), "measure the disk");
+  return file_system;
+}
 
-  void add_folder(int folder, int depth) {
-    if (depth > deepest_folder) {
-      total_ = beyond_any_limit;
-      return;
-    }
-    for (const FolderEntry& entry : entries_of(folder)) {
-      if (const auto status = status_of(folder, entry.name)) {
-        add(*status);
-      }
-      if (entry.type != DT_DIR) {
+}  // namespace
+
+class DiskMeter::Tally {
+ public:
+  explicit Tally(int top) { enter(open_beneath(top, ".", O_RDONLY | O_DIRECTORY)); }
+
+  std::int64_t total() const { return total_; }
+  Clock::time_point started() const { return started_; }
+
+  // True when no folder is left.
+  bool add_files_until(Clock::time_point pause_at) {
+    while (!path_.empty() && Clock::now() < pause_at) {
+      Level& level = path_.back();
+      if (level.entries.empty()) {
+        path_.pop_back();
         continue;
       }
-      if (const Descriptor inner = open_beneath(folder, entry.name, O_RDONLY | O_DIRECTORY)) {
-        add_folder(inner.get(), depth + 1);
+      const FolderEntry entry = std::move(level.entries.back());
+      level.entries.pop_back();
+      if (const auto status = status_of(level.folder.get(), entry.name)) {
+        add(*status);
+      }
+      if (entry.type == DT_DIR) {
+        enter(open_beneath(level.folder.get(), entry.name, O_RDONLY | O_DIRECTORY));
       }
     }
+    return path_.empty();
   }
 
   // Files that were deleted but are still open are in no folder.
@@ -61,6 +74,20 @@ class Tally {
   }
 
  private:
+  struct Level {
+    Descriptor folder;
+    std::vector<FolderEntry> entries;  // not yet counted
+  };
+
+  void enter(Descriptor folder) {
+    if (path_.size() > deepest_folder) {
+      total_ = beyond_any_limit;
+    } else if (folder) {
+      std::vector<FolderEntry> entries = entries_of(folder.get());
+      path_.push_back({std::move(folder), std::move(entries)});
+    }
+  }
+
   // Commands go on working meanwhile, so a folder may vanish at any point.
   static std::vector<FolderEntry> entries_of(int folder) {
     try {
@@ -77,17 +104,11 @@ class Tally {
     }
   }
 
+  Clock::time_point started_ = Clock::now();
+  std::vector<Level> path_;
   std::int64_t total_ = 0;
   std::set<ino_t> seen_;
 };
-
-struct statfs file_system_of(int descriptor) {
-  struct statfs file_system{};
-  check_call(fstatfs(descriptor, &file_system), "measure the disk");
-  return file_system;
-}
-
-}  // namespace
 
 DiskMeter::DiskMeter(const GuestSettings& settings)
     : storage_(open_folder(settings.storage_folder)),
@@ -96,32 +117,57 @@ DiskMeter::DiskMeter(const GuestSettings& settings)
       last_free_(free_space()),
       next_measurement_(Clock::now() + shortest_pause) {}
 
+DiskMeter::~DiskMeter() = default;
+
 DiskLevel DiskMeter::check(Look look) {
   if (!must_measure_) {
     const struct statfs storage = file_system_of(storage_.get());
     return storage.f_bavail == 0 || storage.f_ffree == 0 ? DiskLevel::full : DiskLevel::has_room;
   }
-  // Space that others free hides growth, but only within one interval, and not from the next
-  // regular measurement.
-  const std::int64_t free_now = free_space();
-  growth_ += std::max<std::int64_t>(std::exchange(last_free_, free_now) - free_now, 0);
-  const auto start = Clock::now();
-  if (look == Look::thorough || measured_ + growth_ + slack >= limit_ ||
-      start >= next_measurement_) {
-    Tally tally;
-    tally.add_folder(storage_.get(), 0);
-    for (const std::string& process : process_folders()) {
-      tally.add_deleted_files(process);
-    }
-    measured_ = tally.total();
-    growth_ = 0;
-    next_measurement_ =
-        start + std::max<Clock::duration>(shortest_pause, 50 * (Clock::now() - start));
+  if (may_be_nearly_full() || look == Look::thorough ||
+      (look == Look::quick && Clock::now() >= next_measurement_)) {
+    tally_.reset();
+    measure_until(Clock::time_point::max());
   }
+  return level();
+}
+
+DiskLevel DiskMeter::level() const {
   if (measured_ < limit_) {
     return DiskLevel::has_room;
   }
   return measured_ > limit_ + slack ? DiskLevel::overrun : DiskLevel::full;
+}
+
+bool DiskMeter::is_far_over() const {
+  return measured_ > 2 * (limit_ + slack);
+}
+
+// Space that others free hides growth, but only within one interval, and not from the next regular
+// measurement.
+bool DiskMeter::may_be_nearly_full() {
+  const std::int64_t free_now = free_space();
+  growth_ += std::max<std::int64_t>(std::exchange(last_free_, free_now) - free_now, 0);
+  return measured_ + growth_ + slack >= limit_;
+}
+
+bool DiskMeter::measure_until(Clock::time_point pause_at) {
+  if (!tally_) {
+    tally_ = std::make_unique<Tally>(storage_.get());
+    growth_before_tally_ = growth_;
+  }
+  if (!tally_->add_files_until(pause_at)) {
+    return false;
+  }
+  for (const pid_t pid : list_processes()) {
+    tally_->add_deleted_files(folder_of_process(pid));
+  }
+  const std::unique_ptr<Tally> tally = std::move(tally_);
+  measured_ = tally->total();
+  growth_ -= growth_before_tally_;
+  next_measurement_ = tally->started() + std::max<Clock::duration>(
+                                             shortest_pause, 50 * (Clock::now() - tally->started()));
+  return true;
 }
 
 std::int64_t DiskMeter::free_space() const {

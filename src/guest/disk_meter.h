@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <memory>
 
 #include "base/descriptor.h"
 #include "contract/guest_protocol.h"
@@ -21,13 +22,31 @@ enum class DiskLevel : std::uint8_t {
 
 class DiskMeter {
  public:
-  explicit DiskMeter(const GuestSettings& settings);
+  using Clock = std::chrono::steady_clock;
 
-  enum class Look : std::uint8_t { quick, thorough };
+  explicit DiskMeter(const GuestSettings& settings);
+  DiskMeter(const DiskMeter&) = delete;
+  DiskMeter& operator=(const DiskMeter&) = delete;
+  ~DiskMeter();
+
+  // Each measures more readily than the one before.
+  enum class Look : std::uint8_t { if_nearly_full, quick, thorough };
   DiskLevel check(Look look = Look::quick);
 
+  // As last measured.
+  DiskLevel level() const;
+  std::int64_t measured() const { return measured_; }
+  bool is_far_over() const;
+
+  // For measuring in steps, with other work in between. Only on a shared disk.
+  bool may_be_nearly_full();
+  Clock::time_point next_regular_measurement() const { return next_measurement_; }
+  bool is_measuring() const { return tally_ != nullptr; }
+  // Starts if need be. True when the measurement is complete.
+  bool measure_until(Clock::time_point pause_at);
+
  private:
-  using Clock = std::chrono::steady_clock;
+  class Tally;
 
   std::int64_t free_space() const;
 
@@ -35,9 +54,11 @@ class DiskMeter {
   std::int64_t limit_;
   bool must_measure_;
   std::int64_t measured_ = 0;
-  std::int64_t growth_ = 0;  // of the whole disk, since then
+  std::int64_t growth_ = 0;  // of the whole disk, since that measurement began
+  std::int64_t growth_before_tally_ = 0;
   std::int64_t last_free_;
   Clock::time_point next_measurement_;
+  std::unique_ptr<Tally> tally_;
 };
 
 }  // namespace provost

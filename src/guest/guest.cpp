@@ -1,167 +1,259 @@
 #include "guest/guest.h"
 
+#include <malloc.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
+#include <cstring>
 
 #include "base/codec.h"
-#include "base/files.h"
+#include "guest/processes.h"
 
 namespace provost {
 namespace {
 
-// With this much unsent, a command's output is left in its pipes, and it waits.
-constexpr std::size_t fullest_outbox = 256 * kibibyte;
+constexpr std::chrono::seconds idle_time_before_shrinking(1);
+constexpr Duration longest_wait = std::chrono::hours(1);
 
-Descriptor watch_children() {
+// Where each part's descriptors are among those watched.
+constexpr std::size_t signals_place = DaemonLink::socket_count;
+constexpr std::size_t renames_place = signals_place + 1;
+constexpr std::size_t outbound_place = renames_place + 1;
+constexpr std::size_t commands_place = outbound_place + Outbound::socket_count;
+
+Descriptor watch_signals() {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
+  sigaddset(&signals, SIGIO);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   return Descriptor(
       check_call(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), "watch for children"));
 }
 
+// 0 if there is none. It is left to be reaped.
+pid_t find_ended_child() {
+  siginfo_t child{};
+  waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL);
+  return child.si_pid;
+}
+
 }  // namespace
 
-Guest::Guest(int daemon, Containment containment)
-    : daemon_(daemon),
+Guest::Guest(Descriptor& daemon, Containment containment)
+    : link_(daemon),
       settings_(std::move(containment.settings)),
       renames_(std::move(containment.renames), settings_),
       disk_(settings_),
-      child_signals_(watch_children()),
-      outbound_(std::move(containment.capture), std::move(containment.ssh_agent), outbox_) {
-  set_nonblocking(daemon_);
-}
+      signals_(watch_signals()),
+      outbound_(std::move(containment.capture), std::move(containment.ssh_agent), link_.outbox()),
+      around_{settings_, disk_, link_.outbox()},
+      commands_(around_, outbound_),
+      warden_(disk_) {}
 
 void Guest::serve() {
-  outbox_ = encode_frame(GuestFrame::ready, to_json_text(GuestReady{guest_protocol_version}));
-  while (flush()) {
-    std::array<pollfd, 3 + Outbound::socket_count + RunningCommand::pipe_count> watched{};
-    watched.fill({.fd = -1});
-    const bool is_all_sent = outbox_.empty() && !outbound_.has_handover();
-    watched[0] = {daemon_, static_cast<short>(is_all_sent ? POLLIN : POLLIN | POLLOUT)};
-    watched[1] = {child_signals_.get(), POLLIN};
-    watched[2] = {renames_.descriptor(), POLLIN};
-    const auto pipes = std::span(watched).last<RunningCommand::pipe_count>();
-    const auto sockets = std::span(watched).subspan<3, Outbound::socket_count>();
-    if (command_) {
-      // A handover needs an empty outbox, which endless output would never leave it.
-      command_->watch_pipes(pipes, outbox_.size() < fullest_outbox && !outbound_.has_handover());
-      outbound_.watch(sockets);
+  link_.outbox() = encode_frame(GuestFrame::ready, to_json_text(GuestReady{guest_protocol_version}));
+  flush();
+  while (link_.is_connected() || (is_living() && !lifetime_->has_expired())) {
+    wait();
+    serve_descriptors();
+    if (is_living()) {
+      if (lifetime_->has_lost_files()) {
+        return;
+      }
+      advance_living();
     }
-    const int timeout = time_to_wait();
-    check_call(retry_interrupted([&] { return poll(watched.data(), watched.size(), timeout); }),
-               "poll");
-
-    if (command_) {
-      command_->serve_pipes(pipes);
-      outbound_.serve(sockets);
-    }
-    if ((watched[2].revents & POLLIN) != 0) {
-      renames_.serve_one();
-    }
-    if (watched[1].revents != 0) {
-      reap();
-    }
-    if ((watched[0].revents & ~POLLOUT) != 0 && !receive()) {
-      return;
-    }
-    processes_are_gone_ = command_ && command_->advance();
-    if (processes_are_gone_ && outbound_.drain()) {
-      report_end();
-    }
+    commands_.advance();
+    commands_.report();
+    flush();
   }
 }
 
-int Guest::time_to_wait() const {
-  if (!command_) {
-    return -1;
+void Guest::wait() {
+  watched_.assign(commands_place, {.fd = -1});
+  link_.watch(std::span(watched_).first<DaemonLink::socket_count>(), outbound_.has_handover());
+  watched_[signals_place] = {signals_.get(), POLLIN};
+  watched_[renames_place] = {renames_.descriptor(), POLLIN};
+  outbound_.watch(std::span(watched_).subspan<outbound_place, Outbound::socket_count>());
+  commands_.watch(watched_);
+
+  const auto next =
+      std::min({commands_.next_step(), outbound_.next_step(), warden_.next_step(),
+                freezer_.next_step(), shrink_at_,
+                is_living() ? lifetime_->next_step() : Clock::time_point::max()});
+  const auto timeout =
+      std::clamp(std::chrono::ceil<Duration>(next - Clock::now()), Duration::zero(), longest_wait);
+  const auto call = [&] {
+    return poll(watched_.data(), watched_.size(), static_cast<int>(timeout.count()));
+  };
+  if (check_call(retry_interrupted(call), "poll") > 0 && is_living()) {
+    shrink_at_ = Clock::now() + idle_time_before_shrinking;
   }
-  const bool can_drain = processes_are_gone_ && !outbound_.has_handover();
-  return can_drain ? 0 : static_cast<int>(command_->time_to_next_step().count());
 }
 
-bool Guest::receive() {
-  if (!decoder_.feed_from(daemon_)) {
-    return false;
+void Guest::serve_descriptors() {
+  commands_.serve(std::span(watched_).subspan(commands_place));
+  outbound_.serve(std::span(watched_).subspan<outbound_place, Outbound::socket_count>());
+  if ((watched_[renames_place].revents & POLLIN) != 0) {
+    renames_.serve_one();
   }
-  while (const std::optional<Frame> frame = decoder_.next()) {
-    handle(*frame);
+  if (watched_[signals_place].revents != 0) {
+    reap();
   }
-  return true;
+  if ((watched_[0].revents & ~POLLOUT) != 0) {
+    if (!link_.receive([this](const Frame& frame) { handle(frame); })) {
+      switch_daemon({});
+    }
+  } else if (watched_[1].revents != 0) {
+    if (Descriptor stream = link_.accept()) {
+      switch_daemon(std::move(stream));
+      greet();
+    }
+  }
 }
 
 void Guest::handle(const Frame& frame) {
-  const auto type = frame.type_as<GuestFrame>();
-  if (type == GuestFrame::start) {
-    if (command_) {
-      throw Error("a command is already running");
+  switch (frame.type_as<GuestFrame>()) {
+    case GuestFrame::start: {
+      auto start = from_json_text<CommandStart>(frame.payload, "the command");
+      std::vector<Descriptor> cgroup_files = link_.take_descriptors(start.cgroup_files);
+      commands_.start(frame.channel, std::move(start), std::move(cgroup_files));
+      break;
     }
-    const auto start = from_json_text<CommandStart>(frame.payload, "the command");
-    outbound_.begin(frame.channel, start.has_network);
-    command_.emplace(frame.channel, start, settings_, disk_, outbox_);
-    return;
+    case GuestFrame::forget:
+      commands_.forget(frame.payload);
+      break;
+    case GuestFrame::live_on:
+      live_on(frame);
+      break;
+    case GuestFrame::set_expiry:
+      lifetime_.value().set_expiry(from_json_text<Expiry>(frame.payload, "the expiry").at);
+      commands_.set_expired(lifetime_->has_expired());
+      break;
+    case GuestFrame::set_network:
+      outbound_.set_network(!frame.payload.empty());
+      break;
+    case GuestFrame::freeze:
+      commands_.set_frozen(true);
+      freezer_.freeze();
+      freeze_requests_.push_back(frame.channel);
+      break;
+    case GuestFrame::thaw:
+      answer_freeze_requests("it was thawed meanwhile");
+      freezer_.thaw();
+      commands_.set_frozen(false);
+      answer(frame.channel);
+      break;
+    case GuestFrame::connect: {
+      const auto request = from_json_text<PortRequest>(frame.payload, "the port");
+      if (const int failure = outbound_.hand_over_port(frame.channel, request); failure != 0) {
+        answer(frame.channel, std::strerror(failure));
+      }
+      break;
+    }
+    default:
+      commands_.handle(frame);
   }
-  // Frames for a command that has just ended cross its `ended` on the way.
-  if (!command_ || frame.channel != command_->number()) {
-    return;
-  }
-  if (type == GuestFrame::input) {
-    command_->add_input(frame.payload);
-  } else if (type == GuestFrame::end_input) {
-    command_->end_input();
-  } else if (type == GuestFrame::signal && !frame.payload.empty()) {
-    command_->signal(frame.payload.front());
-  } else if (type == GuestFrame::cancel) {
-    command_->stop(EndReason::cancelled);
-  }
+}
+
+void Guest::live_on(const Frame& frame) {
+  link_.listen_on(std::move(link_.take_descriptors(1).front()));
+  around_.tags.emplace();
+  lifetime_.emplace(settings_.storage_folder);
+  lifetime_->set_expiry(from_json_text<Expiry>(frame.payload, "the expiry").at);
+  greet();
 }
 
 void Guest::reap() {
-  signalfd_siginfo ignored{};
-  while (read(child_signals_.get(), &ignored, sizeof ignored) > 0) {
+  for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0;) {
+    if (signal.ssi_signo == SIGIO && is_living()) {
+      lifetime_->note_removal();
+    }
   }
-  int status = 0;
-  rusage usage{};
-  for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
+  while (const pid_t pid = find_ended_child()) {
+    RunningCommand* owner = commands_.find_owner(pid);
+    int status = 0;
+    rusage usage{};
+    // A child that has asked to be traced is reported when it stops, too.
+    if (wait4(pid, &status, WNOHANG | __WALL, &usage) != pid || WIFSTOPPED(status)) {
+      continue;
+    }
     renames_.note_exit(pid);
-    if (command_) {
-      command_->note_exit(pid, status, usage);
+    if (owner != nullptr) {
+      owner->note_exit(pid, status, usage);
     }
   }
 }
 
-void Guest::report_end() {
-  const auto is_touched = [](const std::string& folder) {
-    return !list_folder(open_folder(folder).get()).empty();
-  };
-  Ending ending = command_->conclude();
-  ending.network_attempts = ending.succeeded() ? 0 : outbound_.count_refusals();
-  outbound_.end();
-  const CommandEnd end{ending, std::ranges::any_of(settings_.change_folders, is_touched),
-                       command_->start_failure()};
-  outbox_ += encode_frame(GuestFrame::ended, to_json_text(end), command_->number());
-  command_.reset();
+void Guest::advance_living() {
+  commands_.set_expired(lifetime_->has_expired());
+  freezer_.advance();
+  if (freezer_.is_settled()) {
+    answer_freeze_requests();
+  } else if (freezer_.has_stalled()) {
+    answer_freeze_requests("one of its processes does not stop");
+  }
+  if (const std::optional<ProcessTree> writer = warden_.advance()) {
+    commands_.kill_tree(*writer, EndReason::disk_limit);
+  }
+  const bool was_busy = reported_activity_ && reported_activity_->is_busy;
+  report_activity();
+  if ((was_busy || reported_activity_->is_busy) && !(freezer_.is_on() && freezer_.is_settled())) {
+    warden_.note_activity();
+  }
+  if (Clock::now() >= shrink_at_) {
+    shrink_at_ = Clock::time_point::max();
+    link_.shrink();
+    malloc_trim(0);
+  }
 }
 
-bool Guest::flush() {
-  if (!outbox_.empty()) {
-    const ssize_t count = send(daemon_, outbox_.data(), outbox_.size(), MSG_NOSIGNAL);
-    if (count < 0) {
-      return errno == EAGAIN || errno == EINTR;
-    }
-    outbox_.erase(0, count);
+void Guest::report_activity() {
+  const GuestActivity activity{.is_busy = any_process_left(), .is_frozen = freezer_.is_on()};
+  if (std::exchange(reported_activity_, activity) != activity) {
+    link_.outbox() += encode_frame(GuestFrame::activity, to_json_text(activity));
   }
-  if (outbox_.empty()) {
-    outbound_.hand_over(daemon_);
+}
+
+void Guest::answer(std::uint32_t channel, std::string_view failure) {
+  report_activity();
+  link_.outbox() += encode_frame(GuestFrame::done, failure, channel);
+}
+
+void Guest::answer_freeze_requests(std::string_view failure) {
+  for (const std::uint32_t channel : std::exchange(freeze_requests_, {})) {
+    answer(channel, failure);
   }
-  return true;
+}
+
+void Guest::switch_daemon(Descriptor stream) {
+  outbound_.lose_daemon();
+  if (is_living()) {
+    commands_.lose_daemon();
+  }
+  freeze_requests_.clear();
+  link_.switch_to(std::move(stream));
+}
+
+void Guest::greet() {
+  reported_activity_.reset();
+  outbound_.renew_reports();
+  report_activity();
+  link_.outbox() +=
+      encode_frame(GuestFrame::attached, to_json_text(GuestReady{guest_protocol_version}));
+}
+
+void Guest::flush() {
+  if (!link_.flush()) {
+    switch_daemon({});
+  }
+  if (link_.outbox().empty()) {
+    // Without a daemon that fails, which closes the connection.
+    outbound_.hand_over(link_.stream());
+  }
 }
 
 }  // namespace provost

@@ -1,46 +1,63 @@
-// The guest is PID 1 of an environment. It runs the daemon's commands, one at a time, on a single
-// thread that never blocks, so it keeps deadlines whatever the daemon or the command does.
+// The guest is PID 1 of an environment. It runs the daemon's commands on a single thread that never
+// blocks, so it keeps deadlines whatever the daemon or a command does.
 #pragma once
 
 #include <optional>
-#include <string>
+#include <vector>
 
-#include "base/descriptor.h"
-#include "base/frame.h"
 #include "contract/guest_protocol.h"
 #include "execution/providers/local/containment/contain.h"
-#include "guest/disk_meter.h"
+#include "guest/command_table.h"
+#include "guest/daemon_link.h"
+#include "guest/disk_warden.h"
 #include "guest/folder_renames.h"
-#include "guest/outbound.h"
-#include "guest/running_command.h"
+#include "guest/freezer.h"
+#include "guest/lifetime.h"
 
 namespace provost {
 
 class Guest {
  public:
-  Guest(int daemon, Containment containment);
+  // A later daemon's stream takes the place of `daemon`.
+  Guest(Descriptor& daemon, Containment containment);
 
-  // Returns when the daemon has gone.
+  // Returns when the daemon has gone or, in a living environment, when that has no future.
   void serve();
 
  private:
-  int time_to_wait() const;
-  bool receive();
-  void handle(const Frame& frame);
-  void reap();
-  void report_end();
-  bool flush();
+  using Clock = std::chrono::steady_clock;
 
-  int daemon_;
+  bool is_living() const { return lifetime_.has_value(); }
+  void wait();
+  void serve_descriptors();
+  void handle(const Frame& frame);
+  void live_on(const Frame& frame);
+  void reap();
+  void advance_living();
+  void report_activity();
+  void answer(std::uint32_t channel, std::string_view failure = {});
+  void answer_freeze_requests(std::string_view failure = {});
+  void switch_daemon(Descriptor stream);
+  void greet();
+  void flush();
+
+  DaemonLink link_;
   GuestSettings settings_;
   FolderRenames renames_;
   DiskMeter disk_;
-  Descriptor child_signals_;
-  FrameDecoder decoder_;
-  std::string outbox_;
+  Descriptor signals_;
   Outbound outbound_;
-  std::optional<RunningCommand> command_;
-  bool processes_are_gone_ = false;  // the command waits only for its last connections to leave
+  Surroundings around_;
+  CommandTable commands_;
+  std::vector<pollfd> watched_;
+
+  // Only a living environment uses these.
+  std::optional<Lifetime> lifetime_;
+  DiskWarden warden_;
+  Freezer freezer_;
+  std::vector<std::uint32_t> freeze_requests_;
+  std::optional<GuestActivity> reported_activity_;
+  Clock::time_point shrink_at_ = Clock::time_point::max();
 };
 
 }  // namespace provost

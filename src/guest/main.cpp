@@ -19,10 +19,16 @@ void let_go_of_log() {
   check_call(dup2(STDIN_FILENO, STDERR_FILENO), "close the daemon's log");
 }
 
-int be_guest(const Descriptor& daemon) {
+// A command's descriptors are moved to the lowest numbers, so none of them may have one already.
+void hold_lowest_descriptors() {
+  check_call(dup2(STDIN_FILENO, launcher_descriptor), "hold a descriptor");
+}
+
+int be_guest(Descriptor& daemon) {
   try {
     let_go_of_log();
-    Guest(daemon.get(), contain(daemon.get())).serve();
+    hold_lowest_descriptors();
+    Guest(daemon, contain(daemon.get())).serve();
     return 0;
   } catch (const std::exception& error) {
     const auto* system_error = dynamic_cast<const SystemError*>(&error);
@@ -41,7 +47,7 @@ int main(int count, char** arguments) try {
     return 125;
   }
   std::signal(SIGPIPE, SIG_IGN);
-  const auto daemon = provost::launch_sandboxes(provost::Descriptor(provost::launcher_descriptor));
+  auto daemon = provost::launch_sandboxes(provost::Descriptor(provost::launcher_descriptor));
   return daemon ? provost::be_guest(*daemon) : 0;
 } catch (const std::exception& error) {
   provost::log_line(std::string("the launcher failed: ") + error.what());

@@ -13,8 +13,8 @@
 #include "base/codec.h"
 #include "base/frame.h"
 #include "base/unix_socket.h"
-#include "contract/guest_protocol.h"
 #include "guest/dns.h"
+#include "guest/inner_ports.h"
 #include "guest/processes.h"
 
 namespace provost {
@@ -47,16 +47,27 @@ Outbound::Outbound(Capture capture, Descriptor ssh_agent, std::string& outbox)
   }
 }
 
-void Outbound::begin(std::uint32_t command_number, bool has_network) {
-  command_number_ = command_number;
-  refusals_ = 0;
+void Outbound::set_network(bool is_on) {
+  if (!capture_.connections || is_on == is_listening_) {
+    return;
+  }
+  note_refusals();
+  is_listening_ = is_on;
+  share_port(capture_.connections, is_on);
+  if (is_on) {
+    check_call(listen(capture_.connections.get(), SOMAXCONN), "listen for outbound connections");
+  } else {
+    check_call(shutdown(capture_.connections.get(), SHUT_RD), "stop listening for connections");
+  }
+}
+
+void Outbound::renew_reports() {
   refusals_reported_ = 0;
   reports_by_destination_.clear();
-  is_listening_ = has_network && capture_.connections;
-  if (is_listening_) {
-    share_port(capture_.connections, true);
-    check_call(listen(capture_.connections.get(), SOMAXCONN), "listen for outbound connections");
-  }
+}
+
+Outbound::Clock::time_point Outbound::next_step() const {
+  return accept_again_at_ > Clock::now() ? accept_again_at_ : Clock::time_point::max();
 }
 
 void Outbound::watch(std::span<pollfd, socket_count> sockets) const {
@@ -99,22 +110,36 @@ void Outbound::hand_over(int daemon) {
   }
 }
 
-bool Outbound::drain() {
-  while (capture_.refusals && note_refusal()) {
+int Outbound::hand_over_port(std::uint32_t channel, const PortRequest& request) {
+  Descriptor socket = start_loopback_connection(request.port, request.is_ipv6);
+  if (!socket) {
+    return errno;
   }
+  handovers_.push_back({encode_frame(GuestFrame::port, {}, channel), std::move(socket)});
+  return 0;
+}
+
+void Outbound::lose_daemon() {
+  set_network(false);
+  handovers_.clear();
+}
+
+void Outbound::note_refusals() {
+  for (std::size_t count = 0; capture_.refusals && count < most_refusals_reported; ++count) {
+    if (!note_refusal()) {
+      return;
+    }
+  }
+}
+
+bool Outbound::drain() {
+  note_refusals();
   return !has_handover() && !(is_listening_ && take_connection()) &&
          !(ssh_agent_ && take_agent_client());
 }
 
 std::uint64_t Outbound::count_refusals() const {
   return capture_.refusals ? refusals_ : count_unroutable_packets();
-}
-
-void Outbound::end() {
-  if (std::exchange(is_listening_, false)) {
-    share_port(capture_.connections, false);
-    check_call(shutdown(capture_.connections.get(), SHUT_RD), "stop listening for connections");
-  }
 }
 
 void Outbound::answer_lookups() {
@@ -158,7 +183,7 @@ bool Outbound::note_refusal() {
     ++reports;
     ++refusals_reported_;
     const Destination destination{addresses_.host_at(address), port};
-    outbox_ += encode_frame(GuestFrame::refused, to_json_text(destination), command_number_);
+    outbox_ += encode_frame(GuestFrame::refused, to_json_text(destination));
   }
   return true;
 }
@@ -185,7 +210,7 @@ bool Outbound::take_connection() {
   if (is_known && !is_loopback(address)) {
     const Destination destination{addresses_.host_at(address), ntohs(original.sin_port)};
     handovers_.push_back(
-        {encode_frame(GuestFrame::connection, to_json_text(destination), command_number_),
+        {encode_frame(GuestFrame::connection, to_json_text(destination)),
          std::move(socket)});
   }
   return true;
@@ -197,7 +222,7 @@ bool Outbound::take_agent_client() {
     return false;
   }
   handovers_.push_back(
-      {encode_frame(GuestFrame::ssh_agent, {}, command_number_), std::move(socket)});
+      {encode_frame(GuestFrame::ssh_agent), std::move(socket)});
   return true;
 }
 

@@ -13,6 +13,7 @@
 #include <span>
 #include <string>
 
+#include "contract/guest_protocol.h"
 #include "execution/providers/local/containment/capture.h"
 #include "guest/made_up_addresses.h"
 
@@ -25,21 +26,28 @@ class Outbound {
   // Either may be without sockets. Frames that hand nothing over are appended to `outbox`.
   Outbound(Capture capture, Descriptor ssh_agent, std::string& outbox);
 
-  // Before a command starts.
-  void begin(std::uint32_t command_number, bool has_network);
+  // Whether connections are handed over, or refused.
+  void set_network(bool is_on);
+  // Before a command starts, so that its refusals are reported whatever came before.
+  void renew_reports();
 
+  // When a turn is due although no socket is ready.
+  std::chrono::steady_clock::time_point next_step() const;
   void watch(std::span<pollfd, socket_count> sockets) const;
   void serve(std::span<const pollfd, socket_count> sockets);
 
   bool has_handover() const { return !handovers_.empty(); }
   // Sends what the stream has room for. No other frame may be half sent.
   void hand_over(int daemon);
+  // Queues a connection to a server inside. Returns the error if it is refused at once, else 0.
+  int hand_over_port(std::uint32_t channel, const PortRequest& request);
+  void lose_daemon();
 
-  // For when the command's processes have gone. True once all that they tried is passed on.
+  void note_refusals();
+  // For when all processes have gone. True once all that they tried is passed on.
   bool drain();
-  // How often it tried to connect, if it had no network.
+  // How often a process has tried to connect without a network.
   std::uint64_t count_refusals() const;
-  void end();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -62,7 +70,6 @@ class Outbound {
   std::deque<Handover> handovers_;
   Clock::time_point accept_again_at_;
 
-  std::uint32_t command_number_ = 0;
   bool is_listening_ = false;
   std::uint64_t refusals_ = 0;
   std::size_t refusals_reported_ = 0;

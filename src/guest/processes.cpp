@@ -1,34 +1,50 @@
 #include "guest/processes.h"
 
+#include <sys/wait.h>
+
 #include <algorithm>
-#include <cctype>
-#include <csignal>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 namespace provost {
 
+// Every process descends from a child of the guest. kill(-1, 0) would visit all of the host's.
 bool any_process_left() {
-  return kill(-1, 0) == 0 || errno != ESRCH;
+  siginfo_t ignored{};
+  return waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 || errno != ECHILD;
 }
 
-std::vector<std::string> process_folders() {
-  std::vector<std::string> folders;
+std::vector<pid_t> list_processes() {
+  std::vector<pid_t> pids;
   for (const FolderEntry& entry : list_folder(open_folder("/proc").get())) {
-    if (std::isdigit(static_cast<unsigned char>(entry.name.front())) != 0 && entry.name != "1") {
-      folders.push_back("/proc/" + entry.name);
+    if (const pid_t pid = parse_number<pid_t>(entry.name).value_or(0); pid > 1) {
+      pids.push_back(pid);
     }
   }
-  return folders;
+  std::ranges::sort(pids);
+  return pids;
+}
+
+std::string folder_of_process(pid_t pid) {
+  return "/proc/" + std::to_string(pid);
+}
+
+std::string read_process_file(const std::string& path) {
+  try {
+    return read_file_if_present(path).value_or("");
+  } catch (const Error&) {
+    return "";
+  }
 }
 
 std::uint64_t count_threads() {
   std::uint64_t count = 0;
-  for (const std::string& folder : process_folders()) {
+  for (const pid_t pid : list_processes()) {
     // The folder has a link for each thread, beside the usual two.
-    if (const auto threads = status_of(folder + "/task")) {
+    if (const auto threads = status_of(folder_of_process(pid) + "/task")) {
       count += std::max<nlink_t>(threads->st_nlink, 3) - 2;
     }
   }

@@ -12,6 +12,7 @@
 #include "base/frame.h"
 #include "guest/processes.h"
 #include "guest/spawn.h"
+#include "guest/terminal.h"
 
 namespace provost {
 namespace {
@@ -20,6 +21,10 @@ namespace {
 constexpr Duration drain_time(100);
 constexpr Duration limit_check_interval(50);
 constexpr Duration kill_interval(5);
+constexpr auto never = RunningCommand::Clock::time_point::max();
+constexpr auto longest_timeout = std::chrono::years(100);
+constexpr std::size_t block_size = 64 * kibibyte;
+constexpr int large_pipe = mebibyte;
 
 std::chrono::microseconds as_duration(const timeval& time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
@@ -27,85 +32,206 @@ std::chrono::microseconds as_duration(const timeval& time) {
 
 }  // namespace
 
-RunningCommand::RunningCommand(std::uint32_t number, const CommandStart& start,
-                               const GuestSettings& settings, DiskMeter& disk, std::string& outbox)
-    : number_(number),
-      settings_(settings),
-      disk_(disk),
-      outbox_(outbox),
-      is_limited_(start.command.program == Program::argv),
-      output_limit_(start.command.output_limit),
-      deadline_(started_ + start.command.timeout),
-      next_limit_check_(started_ + limit_check_interval) {
+RunningCommand::RunningCommand(std::uint32_t channel, CommandStart start,
+                               std::vector<Descriptor> cgroup_files, Surroundings& around)
+    : start_(std::move(start)),
+      cgroup_files_(std::move(cgroup_files)),
+      around_(around),
+      tree_(is_living() ? around.tags->make_tree(start_.command.program) : ProcessTree()),
+      output_(around.outbox, channel, is_living() ? output_window_of(start_.command.program) : 0,
+              is_living() && !id().empty() ? around.settings.storage_folder : "") {
+  if (!start_.has_input && !start_.command.terminal) {
+    input_.end();
+  }
+}
+
+void RunningCommand::begin() {
+  started_ = Clock::now();
+  disk_use_at_start_ = around_.disk.measured();
+  try {
+    const std::array<Descriptor, 3> streams = connect_streams();
+    Pipe failures = make_pipe();
+    GuestSettings settings = around_.settings;
+    if (start_.command.terminal) {
+      settings.variables = variables_for_terminal(std::move(settings.variables));
+    }
+    // Or each further command could add what it manages to write before it is stopped.
+    if (is_living() && around_.disk.is_far_over()) {
+      settings.file_size_limit = 1;
+    }
+    main_pid_ =
+        spawn(start_.command, settings, {streams[0].get(), streams[1].get(), streams[2].get()},
+              failures.write_end.get(), [this] { prepare_process(); });
+    start_failures_ = std::move(failures.read_end);
+    set_nonblocking(start_failures_.get());
+  } catch (const SystemError& error) {
+    start_failure_ = error.what();
+    if (error.code() == EAGAIN) {
+      start_failure_ += "; the environment has as many processes as its limit allows";
+    }
+    stop(EndReason::signaled);
+    return;
+  }
+  cgroup_files_.clear();
+  if (start_.command.timeout > Duration::zero() && start_.command.timeout < longest_timeout) {
+    deadline_ = started_ + start_.command.timeout;
+  }
+  if (is_limited() && (!is_living() || around_.settings.process_limit > 0)) {
+    next_limit_check_ = started_ + limit_check_interval;
+  }
+}
+
+// Provost's programs that bring changes in and out must work on a full disk.
+bool RunningCommand::is_limited() const {
+  return !is_own_program() || start_.command.program == Program::files;
+}
+
+// Returns the command's ends.
+std::array<Descriptor, 3> RunningCommand::connect_streams() {
+  if (start_.command.terminal) {
+    Terminal terminal = open_terminal(*start_.command.terminal);
+    input_.connect(duplicate(terminal.outer.get()));
+    output_pipes_[0] = std::move(terminal.outer);
+    inner_terminal_ = std::move(terminal.inner);
+    const int inner = inner_terminal_.get();
+    return {duplicate(inner), duplicate(inner), duplicate(inner)};
+  }
   Pipe input = make_pipe();
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
-  Pipe failures = make_pipe();
-  if (start.has_input) {
-    input_pipe_ = std::move(input.write_end);
-    set_nonblocking(input_pipe_.get());
+  if (start_.command.program == Program::files) {
+    fcntl(input.write_end.get(), F_SETPIPE_SZ, large_pipe);
+    fcntl(output.write_end.get(), F_SETPIPE_SZ, large_pipe);
   }
+  input_.connect(std::move(input.write_end));
   output_pipes_ = {std::move(output.read_end), std::move(errors.read_end)};
   for (const Descriptor& pipe : output_pipes_) {
     set_nonblocking(pipe.get());
   }
-  main_pid_ = spawn(start.command, settings,
-                    {input.read_end.get(), output.write_end.get(), errors.write_end.get()},
-                    failures.write_end.get());
-  start_failures_ = std::move(failures.read_end);
+  return {std::move(input.read_end), std::move(output.write_end), std::move(errors.write_end)};
 }
 
-void RunningCommand::add_input(std::string_view bytes) {
-  if (input_pipe_) {
-    input_ += bytes;
-    pass_input();
+void RunningCommand::prepare_process() {
+  if (is_living()) {
+    around_.tags->join(tree_);
+  }
+  for (const Descriptor& file : cgroup_files_) {
+    check_call(write(file.get(), "0", 1), "join the command's cgroup");
+  }
+  if (start_.command.terminal) {
+    take_controlling_terminal();
   }
 }
 
-void RunningCommand::end_input() {
-  input_ended_ = true;
+void RunningCommand::add_input(std::string_view bytes) {
+  input_.add(bytes);
   pass_input();
+}
+
+void RunningCommand::end_input() {
+  if (start_.command.terminal) {
+    add_input("\x04");
+  } else {
+    input_.end();
+  }
+}
+
+void RunningCommand::resize(TerminalSize size) {
+  if (inner_terminal_) {
+    resize_terminal(output_pipes_[0].get(), size);
+  } else if (start_.command.terminal) {
+    start_.command.terminal = size;
+  }
 }
 
 void RunningCommand::signal(int number) const {
   // The process leads its group only once it has got that far.
-  if (!main_status_ && kill(-main_pid_, number) < 0) {
+  if (main_pid() != 0 && !(frozen_since_ && number == SIGCONT) && kill(-main_pid_, number) < 0) {
     kill(main_pid_, number);
   }
 }
 
-void RunningCommand::stop(EndReason reason) {
-  if (stop_reason_ || main_status_) {
+void RunningCommand::stop(EndReason reason, Duration grace) {
+  if (main_status_) {
     return;
   }
-  stop_reason_ = reason;
-  // Every moment of grace would add to what is over the limit.
-  const bool is_urgent = reason == EndReason::disk_limit;
-  kill_at_ = Clock::now() + (is_urgent ? Duration::zero() : stop_grace);
-  kill(-1, SIGTERM);
-  kill(-1, SIGCONT);
+  if (main_pid_ == 0) {
+    stop_reason_ = reason;
+    main_status_ = SIGKILL;
+    is_over_ = true;
+    return;
+  }
+  const bool is_first = !stop_reason_;
+  const bool has_grace = grace > Duration::zero() && !frozen_since_;
+  stop_reason_ = stop_reason_.value_or(reason);
+  kill_at_ = std::min(kill_at_, Clock::now() + (has_grace ? grace : Duration::zero()));
+  if (is_first && has_grace) {
+    if (ProcessTree::of(main_pid_) != tree_ && is_living()) {
+      kill(main_pid_, SIGTERM);  // it has not got as far as its tag
+    }
+    tree_.signal(SIGTERM);
+    if (start_.command.terminal) {
+      kill(main_pid_, SIGHUP);  // an interactive shell ignores TERM
+    }
+    tree_.signal(SIGCONT);
+  }
+}
+
+void RunningCommand::lose_daemon() {
+  output_.unfollow();
+  // An end of input would pass for the end of an upload.
+  if (id().empty() || (is_own_program() && input_.is_open())) {
+    stop(EndReason::cancelled);
+  }
+}
+
+void RunningCommand::cut_input() {
+  if (input_.is_open() && !start_.command.terminal && !is_own_program()) {
+    input_was_cut_ = input_.has_had_bytes();
+    input_.end();
+  }
+}
+
+void RunningCommand::set_frozen(bool is_frozen) {
+  if (is_own_program() || is_frozen == frozen_since_.has_value()) {
+    return;
+  }
+  const auto time = Clock::now();
+  if (!is_frozen && deadline_ != never) {
+    deadline_ += time - *frozen_since_;
+  }
+  frozen_since_ = is_frozen ? std::optional(time) : std::nullopt;
+  if (is_frozen && stop_reason_) {
+    kill_at_ = time;
+  }
 }
 
 void RunningCommand::note_exit(pid_t pid, int status, const rusage& usage) {
-  if (WIFSTOPPED(status)) {
-    return;
-  }
+  const auto time = Clock::now();
   cpu_time_ += as_duration(usage.ru_utime) + as_duration(usage.ru_stime);
   largest_resident_kb_ = std::max(largest_resident_kb_, usage.ru_maxrss);
-  if (pid != main_pid_ || main_status_) {
-    return;
+  has_written_ |= usage.ru_oublock > 0;
+  if (pid == main_pid()) {
+    main_status_ = status;
+    inner_terminal_.close();
+    if (!stop_reason_) {
+      kill_at_ = time + drain_time;
+    }
+    const std::uint64_t process_limit = around_.settings.process_limit;
+    if (status != 0 && process_limit > 0) {
+      processes_were_full_ |= count_threads() + 1 >= std::max(process_limit, 2UL);
+    }
   }
-  main_status_ = status;
-  kill_at_ = kill_at_.value_or(Clock::now() + drain_time);
-  if (status != 0 && settings_.process_limit > 0) {
-    processes_were_full_ |= count_threads() + 1 >= std::max(settings_.process_limit, 2UL);
+  if (main_status_) {
+    next_look_ = time;
   }
 }
 
 void RunningCommand::watch_pipes(std::span<pollfd, pipe_count> pipes, bool wants_output) const {
-  pipes[0] = {input_.empty() ? -1 : input_pipe_.get(), POLLOUT};
-  pipes[1] = {wants_output ? output_pipes_[0].get() : -1, POLLIN};
-  pipes[2] = {wants_output ? output_pipes_[1].get() : -1, POLLIN};
+  const bool reads = wants_output && output_.has_room();
+  pipes[0] = {input_.descriptor_to_watch(), POLLOUT};
+  pipes[1] = {reads ? output_pipes_[0].get() : -1, POLLIN};
+  pipes[2] = {reads ? output_pipes_[1].get() : -1, POLLIN};
 }
 
 void RunningCommand::serve_pipes(std::span<const pollfd, pipe_count> pipes) {
@@ -117,19 +243,25 @@ void RunningCommand::serve_pipes(std::span<const pollfd, pipe_count> pipes) {
   }
   if (pipes[2].revents != 0) {
     // A program often complains of a full disk just before it frees the space.
-    disk_was_full_ |= !settings_.measure_disk && disk_.check() != DiskLevel::has_room;
+    disk_was_full_ |= !around_.settings.measure_disk && around_.disk.check() != DiskLevel::has_room;
     pass_output(Stream::standard_error);
   }
 }
 
-Duration RunningCommand::time_to_next_step() const {
-  const auto next = std::min(kill_at_.value_or(deadline_), next_limit_check_);
-  return std::max(std::chrono::ceil<Duration>(next - Clock::now()), Duration::zero());
+RunningCommand::Clock::time_point RunningCommand::next_step() const {
+  if (is_over_) {
+    return never;
+  }
+  const bool can_time_out = !frozen_since_ && !stop_reason_ && !main_status_;
+  return std::min({can_time_out ? deadline_ : never, kill_at_, next_look_, next_limit_check_});
 }
 
 bool RunningCommand::advance() {
+  if (is_over_) {
+    return !end_;
+  }
   const auto time = Clock::now();
-  if (time >= deadline_) {
+  if (time >= deadline_ && !frozen_since_) {
     stop(EndReason::timeout);
   }
   if (time >= next_limit_check_) {
@@ -137,16 +269,28 @@ bool RunningCommand::advance() {
     next_limit_check_ = Clock::now() + limit_check_interval;
   }
   const bool is_drained = main_status_ && !stop_reason_ && !output_pipes_[0] && !output_pipes_[1];
-  if (kill_at_ && (time >= *kill_at_ || is_drained)) {
-    kill(-1, SIGKILL);
-    kill_at_ = time + kill_interval;
+  if (is_drained || time >= kill_at_) {
+    if (spares_leftovers()) {
+      is_over_ = true;
+      return true;
+    }
+    if (main_pid() != 0) {
+      kill(main_pid_, SIGKILL);
+    }
+    is_over_ = !tree_.signal(SIGKILL) && main_status_;
+    kill_at_ = Clock::now() + kill_interval;
+    next_look_ = never;
+  } else if (time >= next_look_) {
+    is_over_ = spares_leftovers() ? !any_process_left() : tree_.is_empty();
+    next_look_ = never;
   }
-  return main_status_ && !any_process_left();
+  return is_over_;
 }
 
-Ending RunningCommand::conclude() {
-  while (pass_output(Stream::standard_output) || pass_output(Stream::standard_error)) {
-  }
+CommandEnd& RunningCommand::conclude() {
+  input_.close();
+  inner_terminal_.close();
+  pass_last_output();
   Ending ending;
   const int status = main_status_.value_or(0);
   if (WIFSIGNALED(status)) {
@@ -159,68 +303,96 @@ Ending RunningCommand::conclude() {
       .wall_ms = static_cast<std::uint64_t>((Clock::now() - started_) / Duration(1)),
       .cpu_ms = static_cast<std::uint64_t>(cpu_time_ / Duration(1)),
       .peak_memory_mb = (static_cast<std::uint64_t>(largest_resident_kb_) + 1023) / 1024};
-  return ending;
-}
-
-std::string RunningCommand::start_failure() const {
-  return read_to_end(start_failures_.get(), 2 * kibibyte, "the reason for a failed start");
+  if (start_failures_) {
+    std::array<char, 2 * kibibyte> reason;
+    const ssize_t size = read(start_failures_.get(), reason.data(), reason.size());
+    start_failure_.assign(reason.data(), std::max<ssize_t>(size, 0));
+  }
+  start_failures_.close();
+  cgroup_files_.clear();
+  return end_.emplace(CommandEnd{
+      .ending = ending, .had_neighbours = had_neighbours_, .start_failure = start_failure_});
 }
 
 void RunningCommand::pass_input() {
-  if (!input_.empty()) {
-    const ssize_t count = write(input_pipe_.get(), input_.data(), input_.size());
-    if (count > 0) {
-      input_.erase(0, count);
-      outbox_ += encode_frame(GuestFrame::input_taken, std::to_string(count), number_);
-    } else if (errno != EAGAIN && errno != EINTR) {
-      input_.clear();
-      input_ended_ = true;
-    }
-  }
-  if (input_.empty() && input_ended_) {
-    input_pipe_.close();
+  if (const std::size_t count = input_.pass_on(); count > 0 && output_.channel()) {
+    around_.outbox +=
+        encode_frame(GuestFrame::input_taken, std::to_string(count), *output_.channel());
   }
 }
 
-// False if there was nothing to read.
-bool RunningCommand::pass_output(Stream stream) {
+// Returns how much there was to read.
+std::size_t RunningCommand::pass_output(Stream stream) {
   Descriptor& pipe = output_pipes_.at(static_cast<std::size_t>(stream));
-  std::array<char, 64 * kibibyte> block;
+  std::array<char, block_size> block;
   const ssize_t count = pipe ? read(pipe.get(), block.data(), block.size()) : 0;
   if (count <= 0) {
-    if (count == 0) {
+    // A terminal's end is EIO.
+    if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
       pipe.close();
     }
-    return false;
+    return 0;
   }
   std::string_view bytes(block.data(), count);
-  if (output_limit_ > 0 && bytes.size() > output_limit_ - output_bytes_) {
-    bytes = bytes.substr(0, output_limit_ - output_bytes_);
+  const std::uint64_t limit = start_.command.output_limit;
+  if (limit > 0 && bytes.size() > limit - output_bytes_) {
+    bytes = bytes.substr(0, limit - output_bytes_);
     stop(EndReason::output_limit);
     // Output is lost even if the main process has already ended.
     stop_reason_ = stop_reason_.value_or(EndReason::output_limit);
   }
   output_bytes_ += bytes.size();
   if (!bytes.empty()) {
-    const auto type = stream == Stream::standard_output ? GuestFrame::standard_output
-                                                        : GuestFrame::standard_error;
-    append_frame(outbox_, {static_cast<std::uint8_t>(type), number_, bytes});
+    output_.add(stream, bytes);
   }
-  return true;
+  return count;
 }
 
-void RunningCommand::check_limits() {
-  if (!is_limited_) {
-    return;
+// All that the main process wrote is in the pipes, but what lives on may never stop adding to it.
+void RunningCommand::pass_last_output() {
+  for (const Stream stream : {Stream::standard_output, Stream::standard_error}) {
+    Descriptor& pipe = output_pipes_.at(static_cast<std::size_t>(stream));
+    const long capacity = pipe ? fcntl(pipe.get(), F_GETPIPE_SZ) : 0;
+    for (long left = capacity < 0 ? 2 * static_cast<long>(block_size) : capacity; left > 0;) {
+      const auto count = static_cast<long>(pass_output(stream));
+      left = count == 0 ? 0 : left - count;
+    }
+    if (pipe && is_living()) {
+      around_.abandoned_pipes.push_back(std::move(pipe));
+    }
   }
-  const DiskLevel level = disk_.check();
+  constexpr std::string_view remark =
+      "provost: the daemon stopped while the command's input was open, so that input ended there\n";
+  const std::uint64_t limit = start_.command.output_limit;
+  if (input_was_cut_ && (limit == 0 || output_bytes_ + remark.size() <= limit)) {
+    output_.add(Stream::standard_error, remark);
+  }
+}
+
+// In a living environment the DiskWarden watches the disk for all commands.
+void RunningCommand::check_limits() {
+  const DiskLevel level = is_living() ? DiskLevel::has_room : around_.disk.check();
   disk_was_full_ |= level != DiskLevel::has_room;
   if (level == DiskLevel::overrun) {
-    stop(EndReason::disk_limit);
+    // Every moment of grace would add to what is over the limit.
+    stop(EndReason::disk_limit, Duration::zero());
   }
-  if (settings_.process_limit > 0) {
-    processes_were_full_ |= count_threads() >= settings_.process_limit;
+  if (around_.settings.process_limit > 0) {
+    processes_were_full_ |= count_threads() >= around_.settings.process_limit;
   }
+}
+
+bool RunningCommand::has_met_disk_limit(bool failed) {
+  DiskMeter& disk = around_.disk;
+  if (!is_living()) {
+    const bool is_thorough = failed || around_.settings.file_size_limit > 0;
+    const auto look = is_thorough ? DiskMeter::Look::thorough : DiskMeter::Look::quick;
+    return (failed && disk_was_full_) || disk.check(look) != DiskLevel::has_room;
+  }
+  // The disk may have been filled by an earlier command, or by a neighbour.
+  const bool is_suspect = has_written_ || (failed && !had_neighbours_);
+  return is_suspect && disk.check(DiskMeter::Look::if_nearly_full) != DiskLevel::has_room &&
+         (disk.measured() > disk_use_at_start_ || (failed && disk.is_far_over()));
 }
 
 // A limit that a command met and got over is not why it ended.
@@ -229,12 +401,10 @@ EndReason RunningCommand::find_reason(const Ending& ending) {
     return *stop_reason_;
   }
   const bool failed = ending.exit_code != 0;
-  const auto look =
-      failed || settings_.file_size_limit > 0 ? DiskMeter::Look::thorough : DiskMeter::Look::quick;
-  if (is_limited_ && ((failed && disk_was_full_) || disk_.check(look) != DiskLevel::has_room)) {
+  if (is_limited() && has_met_disk_limit(failed)) {
     return EndReason::disk_limit;
   }
-  if (is_limited_ && failed && processes_were_full_) {
+  if (is_limited() && failed && processes_were_full_) {
     return EndReason::pids_limit;
   }
   return ending.signal ? EndReason::signaled : EndReason::exited;

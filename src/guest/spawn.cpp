@@ -16,9 +16,11 @@
 #include "contract/environment_spec.h"
 #include "execution/providers/local/containment/privileges.h"
 #include "execution/providers/local/containment/syscall_filter.h"
+#include "execution/workspace/files/file_program.h"
 #include "execution/workspace/patch/apply_in_place.h"
 #include "execution/workspace/patch/put_files.h"
 #include "guest/command_user.h"
+#include "guest/probes.h"
 
 namespace provost {
 namespace {
@@ -36,15 +38,16 @@ constexpr int not_found = 127;
 }
 
 // The guest's own descriptors have the lowest numbers, so none of these is overwritten early.
-void leave_guest(const std::array<int, 4>& descriptors) {
+void leave_guest(const std::array<int, 4>& descriptors, const std::function<void()>& prepare) {
   for (int number = 0; const int descriptor : descriptors) {
     check_call(dup3(descriptor, number, number == failure_descriptor ? O_CLOEXEC : 0),
                "connect the command");
     ++number;
   }
+  check_call(setsid(), "start a session");
+  prepare();
   check_call(close_range(static_cast<unsigned>(descriptors.size()), ~0U, 0),
              "close the guest's descriptors");
-  check_call(setsid(), "start a session");
   std::signal(SIGPIPE, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
@@ -93,6 +96,32 @@ Descriptor input_as_file() {
   return file;
 }
 
+// Returns its variables.
+std::vector<std::string> take_rights_of_command(const Command& command,
+                                                const GuestSettings& settings) {
+  apply_limits(settings);
+  if (settings.writes_to_host) {
+    forbid_set_id_modes();
+  }
+  return become_command(command, settings);
+}
+
+void try_probe(std::span<const std::string> arguments, std::vector<std::string> variables) {
+  try {
+    if (arguments.size() > 1 && arguments[0] == boundary_probe) {
+      check_confinement(arguments[1] == "image", arguments.subspan(2));
+    } else if (const Probe probe = parse_probe(arguments.empty() ? "" : arguments[0]);
+               probe.kind == ProbeKind::command) {
+      execute({"/bin/sh", "-c", probe.subject}, std::move(variables));
+    } else {
+      run_probe(probe);
+    }
+  } catch (const Error& error) {
+    write_all(STDERR_FILENO, printable(error.what()) + "\n");
+    _exit(1);
+  }
+}
+
 void run_program(const Command& command, const GuestSettings& settings) {
   check_call(chdir(std::string(workspace_mount).c_str()), "enter the workspace");
   if (settings.image &&
@@ -101,11 +130,7 @@ void run_program(const Command& command, const GuestSettings& settings) {
   }
   switch (command.program) {
     case Program::argv:
-      apply_limits(settings);
-      if (settings.writes_to_host) {
-        forbid_set_id_modes();
-      }
-      execute(command.argv, become_command(command, settings));
+      execute(command.argv, take_rights_of_command(command, settings));
     case Program::collect:
       pass_guest_privileges_to_program();
       execute({settings.collector, "collect"}, {"PATH=/usr/local/bin:/usr/bin:/bin"});
@@ -118,22 +143,25 @@ void run_program(const Command& command, const GuestSettings& settings) {
                 open_folder(".").get());
       break;
     case Program::files:
+      take_rights_of_command(command, settings);
+      _exit(run_file_action(command.argv.at(0)));
     case Program::probe:
-      throw Error("this guest has no such program");
+      try_probe(command.argv, take_rights_of_command(command, settings));
   }
 }
 
 }  // namespace
 
 pid_t spawn(const Command& command, const GuestSettings& settings,
-            const std::array<int, 3>& standard_descriptors, int start_failures) {
+            const std::array<int, 3>& standard_descriptors, int start_failures,
+            const std::function<void()>& prepare) {
   const pid_t pid = check_call(fork(), "start a process");
   if (pid > 0) {
     return pid;
   }
   try {
     const auto [input, output, errors] = standard_descriptors;
-    leave_guest({input, output, errors, start_failures});
+    leave_guest({input, output, errors, start_failures}, prepare);
     run_program(command, settings);
     _exit(0);
   } catch (const std::exception& error) {

@@ -1,38 +1,31 @@
-// The daemon's end of the stream to a guest, on any provider. What comes back is untrusted: a guest
-// that breaks the protocol, a limit or a deadline is lost.
+// To a guest that runs one command at a time. The thread that runs a command reads the stream.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <span>
 
-#include "base/descriptor.h"
-#include "base/error.h"
-#include "base/frame.h"
-#include "contract/guest_protocol.h"
+#include "execution/providers/guest_stream.h"
 
 namespace provost {
-
-// The guest has gone or cannot be believed. Its environment must be stopped from outside.
-class GuestLost : public Error {
- public:
-  using Error::Error;
-};
 
 class GuestConnection {
  public:
   explicit GuestConnection(Descriptor stream) : stream_(std::move(stream)) {}
 
-  int stream() const { return stream_.get(); }
+  int stream() const { return stream_.descriptor(); }
+  // Nothing else can be done afterwards.
+  GuestStream take_stream() { return std::move(stream_); }
 
   // Nothing if the guest is ready; else why it could not set itself up.
   std::optional<GuestFailure> await_ready();
 
   // Passes the command's connections, and those that the guest refused, to `links.egress`.
-  CommandEnd run(const Command& command, const CommandLinks& links);
+  CommandEnd run(const Command& command, const CommandLinks& links,
+                 std::span<const Descriptor> cgroup_files = {});
 
  private:
-  Descriptor stream_;
-  FrameDecoder decoder_;
+  GuestStream stream_;
   std::uint32_t commands_ = 0;
 };
 

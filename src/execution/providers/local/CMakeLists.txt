@@ -15,3 +15,10 @@ add_dependencies(containment generated_headers)
 target_include_directories(containment SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 provost_library(local_provider FOLDERS . LINKS containment guest_connection)
+
+# Some of its tests start real guests.
+if(TARGET local_provider_tests)
+  add_dependencies(local_provider_tests provost-guest)
+  target_compile_definitions(local_provider_tests PRIVATE
+                             PROVOST_GUEST_PROGRAM="$<TARGET_FILE:provost-guest>")
+endif()

@@ -1,5 +1,6 @@
 #include "execution/providers/local/cgroup.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -17,6 +18,7 @@ namespace provost {
 namespace {
 
 constexpr double cpu_period_us = 100'000;
+constexpr const char* shared_child = "/shared";
 
 // False if the kernel has no such file, as without swap accounting.
 bool write_if_present(const std::string& path, const std::string& value) {
@@ -33,14 +35,36 @@ void write_setting(const std::string& path, const std::string& value) {
   }
 }
 
-// From a file of "NAME COUNT" lines.
+// From a file of "NAME COUNT" lines. 0 if the file has gone.
 std::uint64_t read_counter(const std::string& path, const std::string& name) {
-  for (const std::string& line : split(read_file(path), '\n')) {
+  for (const std::string& line : split(read_file_if_present(path).value_or(""), '\n')) {
     if (line.starts_with(name + " ")) {
       return std::stoull(line.substr(name.size()));
     }
   }
   return 0;
+}
+
+// A v2 file counts the children's events too, and its `.local` twin does not. A kernel that lacks
+// the twin counts locally anyway.
+std::uint64_t count_events(const CgroupParent& group, const std::string& file,
+                           const std::string& name) {
+  if (!group.is_v2) {
+    return read_counter(group.folder + file, name);
+  }
+  const std::string local = status_of(group.folder + file + ".local") ? file + ".local" : file;
+  return read_counter(group.folder + local, name) +
+         read_counter(group.folder + shared_child + local, name);
+}
+
+void remove_children(const std::string& folder) {
+  if (const Descriptor opened{open(folder.c_str(), O_RDONLY | O_CLOEXEC)}) {
+    for (const FolderEntry& entry : list_folder(opened.get())) {
+      if (entry.type == DT_DIR) {
+        unlinkat(opened.get(), entry.name.c_str(), AT_REMOVEDIR);
+      }
+    }
+  }
 }
 
 void set_cpu(const CgroupParent& group, std::optional<double> cpu) {
@@ -64,9 +88,14 @@ Cgroup::Cgroup(const CgroupParents& parents, bool limits_cpu) : own_(parents) {
   }
 }
 
+Cgroup::Cgroup(CgroupParents folders, std::optional<CgroupLimits> current)
+    : own_(std::move(folders)), current_(current), is_owner_(false) {}
+
 Cgroup::~Cgroup() {
   try {
-    std::ranges::for_each(folders(), remove_cgroup);
+    if (is_owner_) {
+      std::ranges::for_each(folders(), remove_cgroup);
+    }
   } catch (const std::exception& error) {
     log_line(error.what());
   }
@@ -129,14 +158,46 @@ std::vector<Descriptor> Cgroup::open_v1_task_files() const {
   return files;
 }
 
+void Cgroup::make_room_for_children(const CgroupParents& children) const {
+  const Descriptor folder = open_v2_folder();
+  if (!folder) {
+    return;
+  }
+  std::string path;
+  std::string controllers;
+  for (const auto& [controller, group] : children) {
+    if (group.is_v2) {
+      path = parent_of(group.folder);
+      controllers.append("+").append(name_of(controller)).append(" ");
+    }
+  }
+  make_folders(path + shared_child, 0755);
+  const Descriptor members = open_file(path + shared_child + "/cgroup.procs", O_WRONLY);
+  const Descriptor control = open_file(path + "/cgroup.subtree_control", O_WRONLY);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  // Processes fork and end meanwhile.
+  while (true) {
+    const std::vector<std::string> pids = split(read_file(path + "/cgroup.procs"), '\n');
+    for (const std::string& pid : pids) {
+      [[maybe_unused]] const ssize_t moved = write(members.get(), pid.data(), pid.size());
+    }
+    if (pids.empty() && write(control.get(), controllers.data(), controllers.size()) >= 0) {
+      return;
+    }
+    if ((pids.empty() && errno != EBUSY) || std::chrono::steady_clock::now() > deadline) {
+      throw SystemError(errno, "hand out controllers in", path);
+    }
+  }
+}
+
 LimitEvents Cgroup::events() const {
   LimitEvents events;
   if (const CgroupParent* memory = find(Controller::memory)) {
     const char* file = memory->is_v2 ? "/memory.events" : "/memory.oom_control";
-    events.out_of_memory = read_counter(memory->folder + file, "oom_kill");
+    events.out_of_memory = count_events(*memory, file, "oom_kill");
   }
   if (const CgroupParent* pids = find(Controller::pids)) {
-    events.refused_forks = read_counter(pids->folder + "/pids.events", "max");
+    events.refused_forks = count_events(*pids, "/pids.events", "max");
   }
   return events;
 }
@@ -180,6 +241,7 @@ void remove_cgroup(const std::string& folder) {
     if (errno != EBUSY || std::chrono::steady_clock::now() > deadline) {
       throw SystemError(errno, "remove the cgroup", folder);
     }
+    remove_children(folder);
     std::this_thread::sleep_for(Duration(1));
   }
 }

@@ -23,12 +23,17 @@ class Cgroup {
  public:
   // Makes nothing yet.
   Cgroup(const CgroupParents& parents, bool limits_cpu);
+  // One that is not its own to remove. `current` are its limits, if it exists already.
+  Cgroup(CgroupParents folders, std::optional<CgroupLimits> current);
   Cgroup(const Cgroup&) = delete;
   Cgroup& operator=(const Cgroup&) = delete;
   ~Cgroup();
 
   const CgroupParents& own() const { return own_; }
   std::vector<std::string> folders() const;
+
+  // Its folders then outlast it.
+  void release() { is_owner_ = false; }
 
   void create(const CgroupLimits& limits);
   void set_limits(const CgroupLimits& limits);
@@ -37,6 +42,10 @@ class Cgroup {
   Descriptor open_v2_folder() const;
   std::vector<Descriptor> open_v1_task_files() const;
 
+  // On v2, a cgroup can have children with limits only once its own processes are in one too.
+  void make_room_for_children(const CgroupParents& children) const;
+
+  // Without those of children that have limits of their own.
   LimitEvents events() const;
   std::optional<std::uint64_t> peak_memory() const;
 
@@ -46,9 +55,10 @@ class Cgroup {
 
   CgroupParents own_;
   std::optional<CgroupLimits> current_;
+  bool is_owner_ = true;
 };
 
-// Waits for its last process to leave. A missing folder is no error.
+// With its children. Waits for its last process to leave. A missing folder is no error.
 void remove_cgroup(const std::string& folder);
 
 }  // namespace provost

@@ -21,6 +21,12 @@ struct CgroupParent {
   std::string folder;
   bool is_v2 = false;
   std::string hierarchy;  // v1: the controllers that are mounted together, as in "cpu,cpuacct"
+
+  static void describe(auto& self, auto& field) {
+    field("folder", self.folder);
+    field("is_v2", self.is_v2);
+    field("hierarchy", self.hierarchy);
+  }
 };
 
 using CgroupParents = std::map<Controller, CgroupParent>;

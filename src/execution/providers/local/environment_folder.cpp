@@ -54,6 +54,10 @@ void EnvironmentFolder::note_guest(const Process& guest) const {
   note("guest " + guest.identity() + "\n");
 }
 
+void EnvironmentFolder::note_cgroup(const std::string& cgroup) const {
+  note("cgroup " + cgroup + "\n");
+}
+
 void EnvironmentFolder::release_host() const {
   for (const std::string& identity : noted("guest")) {
     if (const std::optional<Process> guest = Process::find(identity)) {

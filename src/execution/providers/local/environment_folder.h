@@ -29,6 +29,11 @@ class EnvironmentFolder {
 
   void make_files_folder(uid_t owner, gid_t group) const;
   void note_guest(const Process& guest) const;
+  void note_cgroup(const std::string& cgroup) const;
+
+  // Of a living environment: where its guest waits for a daemon, and what that daemon must know.
+  std::string guest_socket() const { return path_ + "/guest.sock"; }
+  std::string guest_record() const { return path_ + "/guest.json"; }
 
   // When the workspace was first mounted, which is now if it never was.
   Time note_mount() const;

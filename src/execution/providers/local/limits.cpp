@@ -26,16 +26,6 @@ std::string enforcer(const CgroupParents& cgroups, Controller controller) {
   return fmt::format("cgroup v{} {}", parent->second.is_v2 ? 2 : 1, name_of(controller));
 }
 
-void require(const CgroupParents& cgroups, Controller controller) {
-  if (!cgroups.contains(controller)) {
-    throw Error(
-        ErrorKind::unsupported,
-        fmt::format("--{0} cannot be enforced, because the daemon has no {0} cgroup to use; "
-                    "leave the flag out, or {1}",
-                    name_of(controller), cgroup_fix()));
-  }
-}
-
 std::string disk_enforcer(const EnvironmentSpec& spec, const SandboxLimits& limits) {
   if (limits.disk_in_memory) {
     return "size of a tmpfs";
@@ -45,6 +35,16 @@ std::string disk_enforcer(const EnvironmentSpec& spec, const SandboxLimits& limi
 }
 
 }  // namespace
+
+void require_controller(const CgroupParents& cgroups, Controller controller) {
+  if (!cgroups.contains(controller)) {
+    throw Error(
+        ErrorKind::unsupported,
+        fmt::format("--{0} cannot be enforced, because the daemon has no {0} cgroup to use; "
+                    "leave the flag out, or {1}",
+                    name_of(controller), cgroup_fix()));
+  }
+}
 
 HostCapacity HostCapacity::measure() {
   struct sysinfo machine{};
@@ -59,10 +59,10 @@ SandboxLimits choose_limits(const EnvironmentSpec& spec, const ResourceBudget& d
                             const CgroupParents& cgroups, const HostCapacity& host) {
   const ResourceBudget& asked = spec.budget;
   if (asked.memory_mb) {
-    require(cgroups, Controller::memory);
+    require_controller(cgroups, Controller::memory);
   }
   if (asked.cpu) {
-    require(cgroups, Controller::cpu);
+    require_controller(cgroups, Controller::cpu);
   }
   if (asked.disk_mb && spec.write) {
     throw Error(ErrorKind::unsupported,
@@ -80,7 +80,7 @@ SandboxLimits choose_limits(const EnvironmentSpec& spec, const ResourceBudget& d
   limits.disk = asked.disk_mb.value_or(defaults.disk_mb.value_or(default_disk_mb)) * mebibyte;
   // A tmpfs refuses the very write that goes over, but counts as memory and ends with its sandbox.
   limits.disk_in_memory =
-      asked.disk_mb && host.tmpfs_can_hold_overlay &&
+      asked.disk_mb && host.tmpfs_can_hold_overlay && spec.home.empty() && spec.volumes.empty() &&
       limits.disk <= std::min(largest_disk_in_memory, limits.commands.memory / 2);
   limits.limit_file_size = asked.disk_mb && !limits.disk_in_memory;
   limits.pids_by_rlimit = !cgroups.contains(Controller::pids);

@@ -24,6 +24,11 @@ struct CgroupLimits {
   std::uint64_t pids = 0;
 
   bool operator==(const CgroupLimits&) const = default;
+  static void describe(auto& self, auto& field) {
+    field("cpu", self.cpu);
+    field("memory", self.memory);
+    field("pids", self.pids);
+  }
 };
 
 struct SandboxLimits {
@@ -42,6 +47,9 @@ struct SandboxLimits {
 // the operator's, for limits that the spec leaves out.
 SandboxLimits choose_limits(const EnvironmentSpec& spec, const ResourceBudget& defaults,
                             const CgroupParents& cgroups, const HostCapacity& host);
+
+// Throws `unsupported`, naming the flag and the fix, unless the daemon can use this controller.
+void require_controller(const CgroupParents& cgroups, Controller controller);
 
 std::vector<Limit> report_limits(const EnvironmentSpec& spec, const SandboxLimits& limits,
                                  const CgroupParents& cgroups);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "execution/providers/local/hardening.h"
+#include "execution/providers/command_exchange.h"
 #include "execution/providers/local/in_place.h"
 #include "execution/providers/local/start_failure.h"
 
@@ -35,18 +36,17 @@ Ending LocalEnvironment::run(const Command& command, const CommandLinks& links) 
   }
   sandbox_->cgroup().set_limits(command.program == Program::argv ? limits_.commands
                                                                  : limits_.own_programs);
+  const CommandCgroup own = command_cgroups_.make(command, sandbox_->cgroup(), limits_.commands);
   may_have_changed_ = true;
   CommandEnd end;
   try {
-    end = run_in_guest(command, links);
+    end = run_in_guest(command, links, own);
   } catch (const std::exception&) {
     disarm(command, links);
     throw;
   }
   may_have_changed_ = end.workspace_touched || spec_.write;
-  if (!end.start_failure.empty()) {
-    throw NotStarted(abbreviate(printable(trim(end.start_failure)), kibibyte));
-  }
+  check_started(end);
   disarm(command, links);
   return end.ending;
 }
@@ -59,9 +59,10 @@ void LocalEnvironment::disarm(const Command& command, const CommandLinks& links)
   }
 }
 
-CommandEnd LocalEnvironment::run_in_guest(const Command& command, const CommandLinks& links) {
+CommandEnd LocalEnvironment::run_in_guest(const Command& command, const CommandLinks& links, const CommandCgroup& own) {
   try {
-    CommandEnd end = sandbox_->guest().run(command, links);
+    CommandEnd end = sandbox_->guest().run(command, links, own.join_files);
+    command_cgroups_.finish(own, end.ending);
     name_limit_met(end.ending);
     // The cgroup's peak may be an earlier command's. The guest's own figure then stands.
     const std::uint64_t peak = sandbox_->cgroup().peak_memory().value_or(0);
@@ -108,12 +109,9 @@ void LocalEnvironment::start() {
   peak_seen_ = 0;
 }
 
-// A limit that a command met and got over is not why it ended.
 void LocalEnvironment::name_limit_met(Ending& ending) {
   const LimitEvents before = std::exchange(events_seen_, sandbox_->cgroup().events());
-  const bool ended_by_itself =
-      ending.reason == EndReason::exited || ending.reason == EndReason::signaled;
-  if (!ended_by_itself || ending.succeeded()) {
+  if (!has_failed_by_itself(ending)) {
     return;
   }
   if (events_seen_.out_of_memory > before.out_of_memory) {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "contract/provider.h"
+#include "execution/providers/local/command_cgroups.h"
 #include "execution/providers/local/in_place.h"
 #include "execution/providers/local/sandbox.h"
 
@@ -21,9 +22,14 @@ class LocalEnvironment : public Environment {
   Ending run(const Command& command, const CommandLinks& links) override;
   bool may_have_changed() override { return may_have_changed_; }
 
+  // For turning one that has run nothing into a living environment.
+  Sandbox& sandbox() { return *sandbox_; }
+  const SandboxLimits& limits() const { return limits_; }
+
  private:
   void start();
-  CommandEnd run_in_guest(const Command& command, const CommandLinks& links);
+  CommandEnd run_in_guest(const Command& command, const CommandLinks& links,
+ const CommandCgroup& own);
   void disarm(const Command& command, const CommandLinks& links) const;
   void name_limit_met(Ending& ending);
 
@@ -34,6 +40,7 @@ class LocalEnvironment : public Environment {
   SandboxLimits limits_;
   Boundary boundary_;
   std::unique_ptr<Sandbox> sandbox_;
+  CommandCgroups command_cgroups_{host_.cgroups, folder_};
   WorkspaceLayers layers_;
   GitEntries git_entries_;  // of a folder that is written in place, at the start
   LimitEvents events_seen_;

@@ -5,6 +5,7 @@
 #include "execution/providers/local/environment_folder.h"
 #include "execution/providers/local/helper_sandbox.h"
 #include "execution/providers/local/local_environment.h"
+#include "execution/providers/local/local_living_environment.h"
 #include "execution/providers/local/self_test.h"
 
 namespace provost {
@@ -38,9 +39,38 @@ std::string LocalProvider::template_digest(const EnvironmentSpec&) {
 std::unique_ptr<Environment> LocalProvider::create(const std::string& environment_id,
                                                    const EnvironmentSpec& spec,
                                                    const std::optional<NetworkSetUp>& network) {
+  return start(environment_id, spec, network, host_.capacity);
+}
+
+std::unique_ptr<LivingEnvironment> LocalProvider::create_living(
+    const std::string& environment_id, const EnvironmentSpec& spec,
+    const std::optional<NetworkSetUp>& network, std::optional<Time> expires_at) {
+  refuse_unless(!spec.write,
+                "a living environment that writes to the folder itself; leave out --write, and "
+                "bring its changes back with `provost apply`");
+  const EnvironmentFolder folder(host_.environments_folder, environment_id);
+  folder.release_host();
+  // Its files must outlast its guest, so they are never in a tmpfs.
+  HostCapacity capacity = host_.capacity;
+  capacity.tmpfs_can_hold_overlay = false;
+  return LocalLivingEnvironment::take_over(host_, living_streams_, folder, spec,
+                                           *start(environment_id, spec, network, capacity),
+                                           expires_at);
+}
+
+std::unique_ptr<LivingEnvironment> LocalProvider::attach(const std::string& environment_id,
+                                                         const EnvironmentSpec&) {
+  return LocalLivingEnvironment::attach(host_, living_streams_,
+                                        {host_.environments_folder, environment_id});
+}
+
+std::unique_ptr<LocalEnvironment> LocalProvider::start(const std::string& environment_id,
+                                                       const EnvironmentSpec& spec,
+                                                       const std::optional<NetworkSetUp>& network,
+                                                       const HostCapacity& capacity) {
   check_needs(spec);
   const SandboxLimits limits =
-      choose_limits(spec, host_.options.default_limits(), host_.cgroups, host_.capacity);
+      choose_limits(spec, host_.options.default_limits(), host_.cgroups, capacity);
   files_.hold(environment_id, spec);
   const EnvironmentFolder folder(host_.environments_folder, environment_id);
   const bool spare_fits = !folder.exists() && host_.ids.scope_for(spec) == IdScope::one_user;

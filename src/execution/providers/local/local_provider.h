@@ -5,8 +5,11 @@
 #include "execution/providers/local/local_file_store.h"
 #include "execution/providers/local/local_host.h"
 #include "execution/providers/local/spare_sandbox.h"
+#include "execution/providers/stream_watcher.h"
 
 namespace provost {
+
+class LocalEnvironment;
 
 class LocalProvider : public Provider {
  public:
@@ -17,6 +20,12 @@ class LocalProvider : public Provider {
   std::unique_ptr<Environment> create(const std::string& environment_id,
                                       const EnvironmentSpec& spec,
                                       const std::optional<NetworkSetUp>& network) override;
+  std::unique_ptr<LivingEnvironment> create_living(const std::string& environment_id,
+                                                   const EnvironmentSpec& spec,
+                                                   const std::optional<NetworkSetUp>& network,
+                                                   std::optional<Time> expires_at) override;
+  std::unique_ptr<LivingEnvironment> attach(const std::string& environment_id,
+                                            const EnvironmentSpec& spec) override;
   FileStore& files() override { return files_; }
   void stop(const std::string& environment_id) override;
   std::optional<std::string> find_files(const std::string& environment_id) override;
@@ -25,9 +34,15 @@ class LocalProvider : public Provider {
   std::vector<Finding> diagnose() override;
 
  private:
+  std::unique_ptr<LocalEnvironment> start(const std::string& environment_id,
+                                          const EnvironmentSpec& spec,
+                                          const std::optional<NetworkSetUp>& network,
+                                          const HostCapacity& capacity);
+
   LocalHost host_;
   LocalFileStore files_{host_};
   SpareSandbox spare_;
+  StreamWatcher living_streams_;
 };
 
 }  // namespace provost

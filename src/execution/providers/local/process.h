@@ -23,6 +23,9 @@ class Process {
 
   pid_t pid() const { return pid_; }
 
+  // It is no longer held, and so outlives this.
+  void release() { pidfd_.close(); }
+
   // A line of text that names this process and no other, also after a reboot.
   std::string identity() const;
 

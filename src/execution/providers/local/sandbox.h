@@ -32,6 +32,7 @@ class Sandbox {
   std::optional<GuestFailure> await_set_up();
 
   GuestConnection& guest() { return guest_; }
+  Process& process() { return launched_.process; }
   Cgroup& cgroup() { return cgroup_; }
   void kill_and_wait() const { launched_.process.kill_and_wait(); }
 

@@ -1,0 +1,197 @@
+#include "execution/providers/local/local_living_environment.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include <fmt/format.h>
+
+#include "base/codec.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "base/unix_socket.h"
+#include "execution/providers/command_exchange.h"
+
+namespace provost {
+namespace {
+
+constexpr Duration longest_boundary_check = std::chrono::minutes(1);
+
+CgroupParents cgroups_of(const GuestRecord& record) {
+  CgroupParents cgroups;
+  for (const Controller controller : {Controller::memory, Controller::pids, Controller::cpu}) {
+    const auto found = record.cgroups.find(std::string(name_of(controller)));
+    if (found != record.cgroups.end()) {
+      cgroups[controller] = found->second;
+    }
+  }
+  return cgroups;
+}
+
+}  // namespace
+
+// Lifts the environment's limits for a program such as the collector, but never for a command.
+class LocalLivingEnvironment::RoomForOwnProgram {
+ public:
+  RoomForOwnProgram(LocalLivingEnvironment& environment, Program program)
+      : environment_(environment),
+        is_made_(program != Program::argv && program != Program::files &&
+                 program != Program::probe &&
+                 (environment.guest_->is_frozen() || !environment.is_busy())) {
+    if (is_made_) {
+      const std::scoped_lock lock(environment_.mutex_);
+      environment_.cgroup_.set_limits(environment_.record_.own_program_limits);
+      ++environment_.programs_with_room_;
+    }
+  }
+  RoomForOwnProgram(const RoomForOwnProgram&) = delete;
+  RoomForOwnProgram& operator=(const RoomForOwnProgram&) = delete;
+
+  ~RoomForOwnProgram() {
+    try {
+      const std::scoped_lock lock(environment_.mutex_);
+      if (is_made_ && --environment_.programs_with_room_ == 0 && environment_.is_alive()) {
+        environment_.cgroup_.set_limits(environment_.record_.command_limits);
+      }
+    } catch (const std::exception& error) {
+      log_line(error.what());  // the next command tries again, and fails if this still does
+    }
+  }
+
+ private:
+  LocalLivingEnvironment& environment_;
+  bool is_made_;
+};
+
+std::unique_ptr<LivingEnvironment> LocalLivingEnvironment::take_over(
+    LocalHost& host, StreamWatcher& watcher, const EnvironmentFolder& folder,
+    const EnvironmentSpec& spec, LocalEnvironment& started, std::optional<Time> expires_at) {
+  Sandbox& sandbox = started.sandbox();
+  GuestRecord record{.process = sandbox.process().identity(),
+                     .is_in_image = spec.origin.image.has_value(),
+                     .boundary = started.boundary(),
+                     .layers = started.layers(),
+                     .command_limits = started.limits().commands,
+                     .own_program_limits = started.limits().own_programs};
+  for (const auto& [controller, group] : sandbox.cgroup().own()) {
+    record.cgroups.emplace(name_of(controller), group);
+  }
+  // Neither needs a sync, since no guest outlives the machine's memory.
+  write_file(folder.guest_record(), to_json_text(record));
+  unlink(folder.guest_socket().c_str());
+  const Descriptor listener = listen_on_path(folder.guest_socket());
+
+  GuestStream stream = sandbox.guest().take_stream();
+  stream.send(encode_frame(GuestFrame::live_on, to_json_text(Expiry{expires_at})), {&listener, 1});
+  auto living = std::make_unique<LocalLivingEnvironment>(
+      host, folder, std::move(record), LivingConnection::open(std::move(stream), watcher));
+  sandbox.process().release();
+  sandbox.cgroup().release();
+  return living;
+}
+
+std::unique_ptr<LivingEnvironment> LocalLivingEnvironment::attach(LocalHost& host,
+                                                                  StreamWatcher& watcher,
+                                                                  const EnvironmentFolder& folder) {
+  Descriptor stream =
+      status_of(folder.guest_socket()) ? connect_to_path(folder.guest_socket()) : Descriptor();
+  if (!stream) {
+    return nullptr;
+  }
+  try {
+    auto guest = LivingConnection::open(GuestStream(std::move(stream)), watcher);
+    auto record =
+        from_json_text<GuestRecord>(read_file(folder.guest_record()), folder.guest_record());
+    // The last daemon may have died while it had lifted the limits.
+    Cgroup(cgroups_of(record), record.own_program_limits).set_limits(record.command_limits);
+    return std::make_unique<LocalLivingEnvironment>(host, folder, std::move(record),
+                                                    std::move(guest));
+  } catch (const Error& error) {
+    log_line("cannot take up " + folder.path() + ": " + error.what());
+    folder.release_host();
+    return nullptr;
+  }
+}
+
+LocalLivingEnvironment::LocalLivingEnvironment(LocalHost& host, const EnvironmentFolder& folder,
+                                               GuestRecord record,
+                                               std::shared_ptr<LivingConnection> guest)
+    : host_(host),
+      record_(std::move(record)),
+      guest_(std::move(guest)),
+      command_cgroups_(host.cgroups, folder),
+      cgroup_(cgroups_of(record_), record_.command_limits) {}
+
+Ending LocalLivingEnvironment::run(const Command& command, const CommandLinks& links) {
+  const RoomForOwnProgram room(*this, command.program);
+  if (const std::scoped_lock lock(mutex_); programs_with_room_ == 0 && is_alive()) {
+    cgroup_.set_limits(record_.command_limits);
+  }
+  const CommandCgroup own =
+      is_alive() ? command_cgroups_.make(command, cgroup_, record_.command_limits) : CommandCgroup();
+  // A command that is taken up again may have met a limit while no daemon was there.
+  const LimitEvents before = links.resume_at ? LimitEvents() : cgroup_.events();
+  CommandEnd end = run_in_guest(command, links, own);
+  command_cgroups_.finish(own, end.ending);
+  check_started(end);
+  if (has_failed_by_itself(end.ending)) {
+    end.had_neighbours |= links.resume_at.has_value();
+    name_limit_met(end, before);
+  }
+  return end.ending;
+}
+
+CommandEnd LocalLivingEnvironment::run_in_guest(const Command& command, const CommandLinks& links,
+                                                const CommandCgroup& own) {
+  try {
+    return guest_->run(command, links, own.join_files);
+  } catch (const GuestLost&) {
+    if (const std::optional<Process> guest = Process::find(record_.process)) {
+      guest->kill_and_wait();
+    }
+    throw;
+  }
+}
+
+// The counters are the whole environment's. Among neighbours, running out of memory is put down to
+// a command that was killed, and refused forks to the first that fails afterwards.
+void LocalLivingEnvironment::name_limit_met(CommandEnd& end, const LimitEvents& before) {
+  const LimitEvents after = cgroup_.events();
+  Ending& ending = end.ending;
+  const bool was_killed = ending.signal == SIGKILL || ending.exit_code == 128 + SIGKILL;
+  const std::scoped_lock lock(mutex_);
+  if (after.out_of_memory > std::max(before.out_of_memory, events_claimed_.out_of_memory) &&
+      (was_killed || !end.had_neighbours)) {
+    ending.reason = EndReason::memory_limit;
+    events_claimed_.out_of_memory =
+        std::max(before.out_of_memory, events_claimed_.out_of_memory) + 1;
+  } else if (after.refused_forks > std::max(before.refused_forks, events_claimed_.refused_forks)) {
+    ending.reason = EndReason::pids_limit;
+    events_claimed_.refused_forks = after.refused_forks;
+  }
+}
+
+void LocalLivingEnvironment::check_boundary() {
+  Command check{.program = Program::probe,
+                .argv = {std::string(boundary_probe), record_.is_in_image ? "image" : "host"},
+                .cwd = "/",
+                .timeout = longest_boundary_check,
+                .output_limit = 4 * kibibyte};
+  std::vector<std::string> own_paths = host_.options.own_paths;
+  own_paths.push_back(host_.options.folder);
+  for (const std::string& path : own_paths) {
+    if (const auto status = status_of(path); status && is_utf8(path)) {
+      check.argv.push_back(fmt::format("{}:{}:{}", status->st_dev, status->st_ino, path));
+    }
+  }
+  std::string said;
+  const Ending ending = run(check, {.output = [&](Stream, std::string_view text) { said += text; }});
+  if (!ending.succeeded()) {
+    throw Error("the environment's boundary failed its check: " +
+                (said.empty() ? describe_ending(ending) : printable(trim(said))));
+  }
+}
+
+}  // namespace provost
