@@ -10,7 +10,10 @@
 #include "base/home.h"
 #include "base/text.h"
 #include "cli/account.h"
+#include "cli/applied_note.h"
 #include "cli/client.h"
+#include "cli/patch_remainder.h"
+#include "cli/saved_changes.h"
 #include "cli/terminal.h"
 #include "execution/workspace/patch/careful_apply.h"
 
@@ -23,6 +26,7 @@ struct ApplyReport {
   std::vector<Change> changes;
   std::vector<std::string> merged;
   std::vector<std::string> warnings;
+  std::string title;  // what the user called it
 
   static void describe(auto& self, auto& field) {
     field("operation_id", self.operation_id);
@@ -33,9 +37,8 @@ struct ApplyReport {
   }
 };
 
-[[noreturn]] void refuse(const Operation& operation, const std::string& reason) {
-  throw Error(ErrorKind::conflict,
-              printable(operation.operation_id) + " was not applied: " + reason);
+[[noreturn]] void refuse(const std::string& title, const std::string& reason) {
+  throw Error(ErrorKind::conflict, printable(title) + " was not applied: " + reason);
 }
 
 // Why the patch may be wrong or half made.
@@ -53,13 +56,26 @@ std::optional<std::string> doubt_about(const Operation& operation) {
 }
 
 // On disk, since a patch can be larger than memory, and without a name, so that nothing is left.
-Descriptor download(Client& client, const Artifact& artifact, const std::string& folder) {
+Descriptor scratch_file() {
+  const std::string folder = Home::locate().apply_journal_folder();
   make_folders(folder);
   std::string path = folder + "/download-XXXXXX";
   Descriptor file(check_call(mkostemp(path.data(), O_CLOEXEC), "make a file in", folder));
   check_call(unlink(path.c_str()), "remove", path);
-  client.fetch(artifact, file.get());
   return file;
+}
+
+PatchFiles download(Client& client, const Operation& operation, bool with_originals) {
+  PatchFiles files{.patch = scratch_file()};
+  if (const Artifact* patch = operation.find_artifact(ArtifactKind::patch)) {
+    client.fetch(*patch, files.patch.get());
+  }
+  const Artifact* originals = operation.find_artifact(ArtifactKind::originals);
+  if (with_originals && originals != nullptr) {
+    files.originals = scratch_file();
+    client.fetch(*originals, files.originals.get());
+  }
+  return files;
 }
 
 std::string explain_obstacles(const Operation& operation, const ApplyOutcome& outcome,
@@ -73,24 +89,25 @@ std::string explain_obstacles(const Operation& operation, const ApplyOutcome& ou
       operation.workspace->base_path != real_path(".")) {
     text += "It was made in " + printable(operation.workspace->base_path) + ".\n";
   }
+  if (is_in_living_environment(operation)) {
+    return text + (three_way
+                       ? "Undo your changes to these files, or copy them in with `provost cp`."
+                       : "Merge with --3way, or undo your changes to these files.");
+  }
   return text + (three_way ? "Undo your changes to these files, or run the command again."
                            : "Merge with --3way, or run the command again.");
 }
 
-void apply_patch(Client& client, const Operation& operation, const Artifact& patch, bool three_way,
+void apply_patch(const Operation& operation, const PatchFiles& files, bool three_way,
                  ApplyReport& report) {
-  const std::string journal_folder = Home::locate().apply_journal_folder();
-  const Descriptor patch_file = download(client, patch, journal_folder);
-  ApplyRequest request{.patch_file = patch_file.get(),
+  ApplyRequest request{.patch_file = files.patch.get(),
                        .folder = ".",
-                       .journal_folder = journal_folder,
+                       .journal_folder = Home::locate().apply_journal_folder(),
                        .faults = Faults(environment_variable("PROVOST_FAULTS").value_or(""))};
-  Descriptor originals_file;
   if (three_way) {
     request.three_way = ThreeWay{.merge = merge_by_program(sibling_program("provostd"))};
-    if (const Artifact* originals = operation.find_artifact(ArtifactKind::originals)) {
-      originals_file = download(client, *originals, journal_folder);
-      request.three_way->originals = Originals(originals_file.get());
+    if (files.originals) {
+      request.three_way->originals = Originals(files.originals.get());
     }
   }
   const ApplyOutcome outcome = apply_carefully(request);
@@ -98,15 +115,55 @@ void apply_patch(Client& client, const Operation& operation, const Artifact& pat
     remark(note);
   }
   if (outcome.status == ApplyStatus::refused) {
-    refuse(operation, explain_obstacles(operation, outcome, three_way));
+    refuse(report.title, explain_obstacles(operation, outcome, three_way));
   }
   report.status = outcome.status == ApplyStatus::applied ? "applied" : "already_applied";
   report.merged = outcome.merged;
-  report.warnings = outcome.notes;
+  report.warnings.insert(report.warnings.end(), outcome.notes.begin(), outcome.notes.end());
+}
+
+// Brings the folder from what `earlier` left there to what `operation` holds.
+void apply_remainder(Client& client, const Operation& earlier, const Operation& operation,
+                     bool three_way, ApplyReport& report) {
+  // An empty patch only rolls back an apply that was interrupted, which must come before reading.
+  apply_patch(operation, {.patch = scratch_file()}, false, report);
+  const PatchFiles rest{scratch_file(), scratch_file()};
+  Remainder remainder =
+      write_remainder(download(client, earlier, true), download(client, operation, true),
+                      open_folder(".").get(), rest);
+  if (!remainder.obstacles.empty()) {
+    refuse(report.title,
+           explain_obstacles(operation, {.obstacles = std::move(remainder.obstacles)}, true));
+  }
+  apply_patch(operation, rest, three_way, report);
+  report.changes = std::move(remainder.changes);
+}
+
+void apply_changes(Client& client, const Operation& operation, bool three_way,
+                   ApplyReport& report) {
+  std::optional<AppliedNote> note;
+  std::optional<Operation> earlier;
+  if (is_in_living_environment(operation)) {
+    const std::optional<std::string> id = note.emplace(*operation.environment_id).operation_id();
+    earlier = id ? find_operation(client, *id) : std::nullopt;
+  }
+  const bool has_earlier = earlier && earlier->find_artifact(ArtifactKind::patch) != nullptr;
+  if (has_earlier && earlier->finished_at > operation.finished_at) {
+    refuse(report.title, "this folder has later work of the same environment, from " +
+                             printable(earlier->operation_id));
+  }
+  if (has_earlier) {
+    apply_remainder(client, *earlier, operation, three_way, report);
+  } else if (operation.find_artifact(ArtifactKind::patch) != nullptr) {
+    apply_patch(operation, download(client, operation, three_way), three_way, report);
+  }
+  if (note && report.status != "no_changes") {
+    note->write(operation.operation_id);
+  }
 }
 
 std::string format_report(const ApplyReport& report) {
-  const std::string id = printable(report.operation_id);
+  const std::string id = printable(report.title);
   if (report.status == "no_changes") {
     return id + " made no changes, so there is nothing to apply\n";
   }
@@ -125,12 +182,12 @@ std::string format_report(const ApplyReport& report) {
 
 int apply(const Arguments& arguments) {
   Client client;
-  const Operation operation = client.operation(arguments.operands.front());
+  const std::string& name = arguments.operands.front();
+  const Operation operation = operation_with_changes_of(client, name);
   require_applicable(operation, arguments.has("force"));
-  ApplyReport report{.operation_id = operation.operation_id, .changes = operation.changes};
-  if (const Artifact* patch = operation.find_artifact(ArtifactKind::patch)) {
-    apply_patch(client, operation, *patch, arguments.has("3way"), report);
-  }
+  ApplyReport report{
+      .operation_id = operation.operation_id, .changes = operation.changes, .title = name};
+  apply_changes(client, operation, arguments.has("3way"), report);
   if (const Artifact* bundle = operation.find_artifact(ArtifactKind::bundle)) {
     remark("its commits are not applied; `provost artifact get " + printable(bundle->artifact_id) +
            " -o commits.bundle` saves them for `git fetch`\n" +
@@ -147,6 +204,9 @@ int apply(const Arguments& arguments) {
 }  // namespace
 
 std::optional<std::string> why_changes_are_unknown(const Operation& operation) {
+  if (operation.expired_at) {
+    return "it has expired; `retention.operations` in config.yaml says how long its files are kept";
+  }
   if (is_in_flight(operation.state)) {
     return "it has not ended; `provost op wait " + printable(operation.operation_id) +
            "` waits for it";
@@ -158,6 +218,14 @@ std::optional<std::string> why_changes_are_unknown(const Operation& operation) {
       operation.state == OperationState::not_executed ||
       operation.state == OperationState::awaiting_approval) {
     return "it has not run; its state is " + std::string(name_of(operation.state));
+  }
+  // Only a verdict needs the files to be read.
+  if (!operation.proposal.environment.reference.empty() && operation.checks.empty() &&
+      !std::holds_alternative<VerifyAction>(operation.proposal.action)) {
+    const std::string environment =
+        printable(operation.environment_id.value_or(operation.proposal.environment.reference));
+    return "it ran in a living environment, whose changes are read as a whole; use `provost diff " +
+           environment + "` and `provost apply " + environment + "`";
   }
   if (operation.proposal.environment.write) {
     return "it wrote to its folder directly, so it has no patch";
@@ -176,7 +244,7 @@ std::optional<std::string> why_changes_are_unknown(const Operation& operation) {
 void require_applicable(const Operation& operation, bool force) {
   const std::string id = printable(operation.operation_id);
   if (const std::optional<std::string> reason = why_changes_are_unknown(operation)) {
-    refuse(operation, *reason);
+    refuse(id, *reason);
   }
   std::string conflicts;
   for (const Change& change : operation.changes) {
@@ -185,21 +253,20 @@ void require_applicable(const Operation& operation, bool force) {
     }
   }
   if (!conflicts.empty()) {
-    refuse(operation,
-           "these files changed in its folder while it ran, and its patch could undo that\n" +
-               conflicts + "Run the command again.");
+    refuse(id, "these files changed in its folder while it ran, and its patch could undo that\n" +
+                   conflicts + "Run the command again.");
   }
   if (const std::optional<std::string> doubt = doubt_about(operation); doubt && !force) {
-    refuse(operation,
-           *doubt + "; `provost diff " + id + "` shows its patch, and --force applies it");
+    refuse(id, *doubt + "; `provost diff " + id + "` shows its patch, and --force applies it");
   }
 }
 
 std::vector<Subcommand> apply_subcommands() {
   return {{"apply",
-           "OP",
-           "Bring all that an operation changed into the current folder. Every file is checked "
-           "first, and none is changed unless all can be.",
+           "OP|ENV",
+           "Bring all that an operation or an environment changed into the current folder. Every "
+           "file is checked first, and none is changed unless all can be. Applying an environment "
+           "again brings what it has done since.",
            "provost apply fix-7",
            {{"3way", "", "Merge text files that you have changed since. Default: refuse them."},
             {"force", "",

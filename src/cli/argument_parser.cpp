@@ -8,7 +8,7 @@
 #include <CLI/Formatter.hpp>
 
 #include "base/text.h"
-#include "cli/catalog.h"
+#include "cli/flag_uses.h"
 #include "contract/validation.h"
 
 namespace provost::cli {
@@ -16,6 +16,10 @@ namespace {
 
 [[noreturn]] void refuse_usage(const Subcommand& subcommand, const std::string& complaint) {
   refuse_input(complaint + "; see `provost " + std::string(subcommand.name) + " --help`");
+}
+
+bool takes_command(const Subcommand& subcommand) {
+  return subcommand.operands == command_operands || subcommand.operands == environment_and_command;
 }
 
 // Whether it is cut short, or has two thirds of its letters in common with the name.
@@ -33,8 +37,8 @@ bool could_be_slip_for(std::string word, std::string name) {
 [[noreturn]] void refuse_flag(const Subcommand& subcommand, const std::string& word) {
   const std::string spelled = word.substr(0, word.find('='));
   const std::string name = spelled.substr(spelled.starts_with("--") ? 2 : 1);
-  if (is_reserved_flag(name)) {
-    refuse_as_unavailable("the flag " + spelled);
+  if (const std::optional<std::string> advice = advice_on_flag(subcommand.name, name)) {
+    refuse_usage(subcommand, *advice);
   }
   std::vector<std::string_view> known;
   for (const Flag& flag : subcommand.all_flags()) {
@@ -98,7 +102,7 @@ std::vector<std::string> take_operands(const Subcommand& subcommand,
     } else if (!flags_ended && word.starts_with('-') && word != "-") {
       refuse_flag(subcommand, word);
     } else {
-      flags_ended = flags_ended || subcommand.operands == command_operands;
+      flags_ended = flags_ended || takes_command(subcommand);
       operands.push_back(std::move(word));
     }
   }
@@ -106,7 +110,7 @@ std::vector<std::string> take_operands(const Subcommand& subcommand,
 }
 
 void check_operands(const Subcommand& subcommand, const std::vector<std::string>& operands) {
-  if (subcommand.operands == command_operands) {
+  if (takes_command(subcommand)) {
     if (operands.empty()) {
       refuse_usage(subcommand, "a command to run is needed after --");
     }
@@ -115,26 +119,28 @@ void check_operands(const Subcommand& subcommand, const std::vector<std::string>
   if (subcommand.operands == destination_or_command) {
     return;
   }
-  const std::size_t most = subcommand.operands.empty() ? 0 : 1;
+  const std::vector<std::string> names = split(subcommand.operands, ' ');
+  const bool is_open_ended = subcommand.operands.find("...") != std::string_view::npos;
+  const std::size_t most = is_open_ended ? operands.size() : names.size();
   if (operands.size() > most && subcommand.name == "secret set") {
     refuse_usage(subcommand, "it takes only a name; give the value on standard input");
   }
   if (operands.size() > most) {
     refuse_usage(subcommand, "unexpected word " + in_backticks(operands[most]));
   }
-  const bool is_needed = most == 1 && !subcommand.operands.starts_with('[');
-  if (operands.empty() ? is_needed : operands.front().empty()) {
-    refuse_usage(subcommand, std::string(subcommand.operands) + " is needed");
+  for (std::size_t index = 0; index < std::max(names.size(), operands.size()); ++index) {
+    const std::string& name = names[std::min(index, names.size() - 1)];
+    if (index < operands.size() ? operands[index].empty() : !name.starts_with('[')) {
+      refuse_usage(subcommand, name + " is needed");
+    }
   }
 }
 
-}  // namespace
-
-Arguments parse_arguments(const Subcommand& subcommand, std::vector<std::string> words) {
+Arguments read_words(const Subcommand& subcommand, std::vector<std::string> words) {
   CLI::App app;
   app.set_help_flag();
   app.allow_extras();
-  app.prefix_command(subcommand.operands == command_operands);
+  app.prefix_command(takes_command(subcommand));
   std::vector<std::pair<Flag, const CLI::Option*>> options;
   for (const Flag& flag : subcommand.all_flags()) {
     options.emplace_back(flag, declare(app, flag));
@@ -159,7 +165,38 @@ Arguments parse_arguments(const Subcommand& subcommand, std::vector<std::string>
       check_values(subcommand, flag, values);
     }
   }
-  check_operands(subcommand, arguments.operands);
+  return arguments;
+}
+
+// The first reading stops at ENV. The second goes without it, and so on to the command.
+Arguments read_around_environment(const Subcommand& subcommand, std::vector<std::string> words) {
+  Arguments before = read_words(subcommand, words);
+  if (before.has("help")) {
+    return before;
+  }
+  const auto place = words.end() - static_cast<std::ptrdiff_t>(before.operands.size());
+  if (before.operands.empty() || place->empty() || (place != words.begin() && place[-1] == "--")) {
+    refuse_usage(subcommand, "ENV is needed before the command");
+  }
+  words.erase(place);
+  Arguments arguments = read_words(subcommand, std::move(words));
+  if (!arguments.has("help")) {
+    check_operands(subcommand, arguments.operands);
+    arguments.operands.insert(arguments.operands.begin(), before.operands.front());
+  }
+  return arguments;
+}
+
+}  // namespace
+
+Arguments parse_arguments(const Subcommand& subcommand, std::vector<std::string> words) {
+  if (subcommand.operands == environment_and_command) {
+    return read_around_environment(subcommand, std::move(words));
+  }
+  Arguments arguments = read_words(subcommand, std::move(words));
+  if (!arguments.has("help")) {
+    check_operands(subcommand, arguments.operands);
+  }
   return arguments;
 }
 

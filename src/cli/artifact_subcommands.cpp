@@ -11,6 +11,7 @@
 #include "cli/catalog.h"
 #include "cli/client.h"
 #include "cli/reply.h"
+#include "cli/saved_changes.h"
 
 namespace provost::cli {
 namespace {
@@ -66,7 +67,7 @@ void print_for_review(Client& client, const Artifact& patch) {
 
 int diff(const Arguments& arguments) {
   Client client;
-  const Operation operation = client.operation(arguments.operands.front());
+  const Operation operation = operation_with_changes_of(client, arguments.operands.front());
   const Artifact* patch = operation.find_artifact(ArtifactKind::patch);
   if (const std::optional<std::string> reason = why_changes_are_unknown(operation)) {
     throw Error(ErrorKind::conflict,
@@ -157,8 +158,9 @@ int release(const Arguments& arguments) {
 std::vector<Subcommand> artifact_subcommands() {
   return {
       {"diff",
-       "OP",
-       "Show all that an operation changed, as a patch that `git apply` accepts. On a terminal, "
+       "OP|ENV",
+       "Show all that an operation or an environment changed, as a patch for `git apply`. On a "
+       "terminal, "
        "control characters are shown as \\xNN.",
        "provost diff fix-7 | git apply --stat",
        {},

@@ -12,12 +12,8 @@ namespace provost::cli {
 namespace {
 
 constexpr auto reserved_subcommands =
-    names("env", "exec", "verify", "cp", "browser", "call", "approval", "template", "mcp",
-          "console", "drill", "eval", "replay", "report", "plan", "op attach", "op retry",
+    names("browser", "call", "approval", "mcp", "console", "drill", "eval", "report", "plan",
           "op reconcile", "op resolve", "op compensate");
-
-constexpr auto reserved_flags = names("image", "home", "volume", "name", "idle-ttl", "hard-ttl",
-                                      "ready", "publish", "preset", "device", "parallel", "t");
 
 bool is_in_group(const Subcommand& subcommand, std::string_view group) {
   return subcommand.name.starts_with(group) &&
@@ -79,10 +75,6 @@ const Subcommand& take_subcommand(const std::vector<Subcommand>& catalog,
   }
   words.erase(words.begin(), words.begin() + (has_two_words ? 2 : 1));
   return *found;
-}
-
-bool is_reserved_flag(std::string_view name) {
-  return std::ranges::count(reserved_flags, name) > 0;
 }
 
 void refuse_as_unavailable(std::string_view what) {

@@ -19,9 +19,6 @@ bool is_group(const std::vector<Subcommand>& catalog, std::string_view word);
 const Subcommand& take_subcommand(const std::vector<Subcommand>& catalog,
                                   std::vector<std::string>& words);
 
-// `name` comes without dashes.
-bool is_reserved_flag(std::string_view name);
-
 [[noreturn]] void refuse_as_unavailable(std::string_view what);
 
 std::vector<Subcommand> run_subcommands();

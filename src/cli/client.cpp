@@ -38,6 +38,10 @@ std::string artifact_path(std::string_view artifact_id, std::string_view below) 
   return ("/v1/artifacts/" + http::percent_encode(artifact_id)).append(below);
 }
 
+std::string environment_path(std::string_view environment, std::string_view below) {
+  return ("/v1/environments/" + http::percent_encode(environment)).append(below);
+}
+
 Client::Client() : remote_(url_from_environment()), token_(environment_variable("PROVOST_TOKEN")) {}
 
 bool Client::reach_running_daemon() {
@@ -59,8 +63,20 @@ std::string Client::post(const std::string& target, std::string_view json) {
   return start({.method = "POST", .target = target, .body = json}).body();
 }
 
+std::string Client::put(const std::string& target, std::string_view json) {
+  return start({.method = "PUT", .target = target, .body = json}).body();
+}
+
+std::string Client::patch(const std::string& target, std::string_view json) {
+  return start({.method = "PATCH", .target = target, .body = json}).body();
+}
+
 std::string Client::remove(const std::string& target) {
   return start({.method = "DELETE", .target = target}).body();
+}
+
+void Client::post(const std::string& target, std::string_view json, const Sink& sink) {
+  start({.method = "POST", .target = target, .body = json}).read_body(sink);
 }
 
 void Client::download(const std::string& target, const Sink& sink) {

@@ -18,6 +18,8 @@ bool is_token_holder();
 // As in "/v1/operations/ID/receipt", with the id escaped.
 std::string operation_path(std::string_view operation_id, std::string_view below = {});
 std::string artifact_path(std::string_view artifact_id, std::string_view below = {});
+// `environment` is an id or a name.
+std::string environment_path(std::string_view environment, std::string_view below = {});
 
 // Speaks to PROVOST_URL, or else to this home's daemon, which it starts if need be.
 class Client {
@@ -35,9 +37,12 @@ class Client {
   // Each returns the body of the reply.
   std::string get(const std::string& target);
   std::string post(const std::string& target, std::string_view json = {});
+  std::string put(const std::string& target, std::string_view json);
+  std::string patch(const std::string& target, std::string_view json);
   std::string remove(const std::string& target);
 
-  // Hands over the body as it arrives.
+  // These hand over the body as it arrives.
+  void post(const std::string& target, std::string_view json, const Sink& sink);
   void download(const std::string& target, const Sink& sink);
 
   // Posts with a request to change protocol. Throws http::ConnectionLost if no answer came.

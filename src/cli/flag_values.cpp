@@ -41,6 +41,12 @@ std::uint64_t parse_mebibytes(std::string_view text) {
   return bytes / mebibyte;
 }
 
+Offsets parse_offsets(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  const std::uint64_t first = parse_count(text.substr(0, colon));
+  return {first, colon == std::string_view::npos ? first : parse_count(text.substr(colon + 1))};
+}
+
 void add_pair(std::map<std::string, std::string>& pairs, const std::string& text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos || equals == 0) {

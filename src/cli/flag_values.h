@@ -1,6 +1,7 @@
 // The kinds of value that several flags take. Each parser throws `invalid`.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -18,6 +19,10 @@ double parse_fraction(std::string_view text);
 
 // A size of at least 1M. It is rounded down, so that a limit is never weaker than was asked.
 std::uint64_t parse_mebibytes(std::string_view text);
+
+// Places in the two output streams, by Stream. Written as N for both, or as N:M.
+using Offsets = std::array<std::uint64_t, 2>;
+Offsets parse_offsets(std::string_view text);
 
 // K=V. A later value for the same key replaces an earlier one.
 void add_pair(std::map<std::string, std::string>& pairs, const std::string& text);

@@ -10,6 +10,7 @@
 #include "cli/client.h"
 #include "cli/exit_code.h"
 #include "cli/flag_values.h"
+#include "cli/operation_call.h"
 #include "cli/reply.h"
 #include "contract/diagnosis.h"
 
@@ -66,6 +67,7 @@ int list(const Arguments& arguments) {
   const auto as_it_is = [](const std::string&) {};
   std::map<std::string, std::string> labels;
   pass_on("run-id", "run_id", as_it_is);
+  pass_on("environment", "environment", as_it_is);
   pass_on("state", "state", parse_choice<OperationState>);
   pass_on("label", "label", [&](const std::string& value) { add_pair(labels, value); });
   pass_on("before", "before", as_it_is);
@@ -146,8 +148,8 @@ int show(const Arguments& arguments) {
 }
 
 void download_log(const Arguments& arguments, Stream stream, const Client::Sink& sink) {
-  const std::uint64_t offset = parsed_value(arguments, "offset", parse_count).value_or(0);
-  const http::Fields query{{"offset", std::to_string(offset)},
+  const Offsets offsets = parsed_value(arguments, "offset", parse_offsets).value_or(Offsets{});
+  const http::Fields query{{"offset", std::to_string(offsets.at(static_cast<std::size_t>(stream)))},
                            {"follow", arguments.has("follow") ? "true" : "false"}};
   Client().download(
       http::with_query(operation_target(arguments, "/logs/" + text_of(stream)), query), sink);
@@ -189,6 +191,10 @@ int logs(const Arguments& arguments) {
   download_log(arguments, Stream::standard_output, print);
   errors.get();
   return 0;
+}
+
+int attach(const Arguments& arguments) {
+  return call::attach(arguments, arguments.operands.front());
 }
 
 // It is not indented, because that could take it over its size limit.
@@ -241,6 +247,7 @@ std::vector<Subcommand> operation_subcommands() {
        "List operations, newest first.",
        "provost op list --state running --label team=web",
        {{"run-id", "ID", "Only those of this Run. Default: of any."},
+        {"environment", "ENV", "Only those in this environment. Default: in any."},
         {"state", "STATE", "Only those in this state. Default: in any."},
         {"label", "K=V", "Only those with this label. Default: with any.", Repeat::many},
         {"before", "OP", "Only those older than this one, for paging. Default: from the newest."},
@@ -260,8 +267,20 @@ std::vector<Subcommand> operation_subcommands() {
        {{"follow", "", "Go on until the operation ends. Default: what is there now.", Repeat::once,
          'f'},
         {"stream", "NAME", "Only stdout or only stderr, to standard output. Default: both."},
-        {"offset", "N", "Start at this byte of each stream. Default: 0."}},
+        {"offset", "N[:M]",
+         "Start at this byte of each stream, or at N of stdout and M of stderr. Default: 0."}},
        logs},
+      {"op attach",
+       "OP",
+       "Take up a command again: its output, its input if that is still open, and its terminal. "
+       "Signals go to the command, and a hang-up detaches. Exits as `run` would have. To only "
+       "watch, use `op logs --follow`.",
+       "provost op attach \"$(provost exec dev --detach -t -- bash)\"",
+       {{"offset", "N[:M]",
+         "Start at this byte of each stream, or at N of stdout and M of stderr. Default: 0, or the "
+         "last 64K of a terminal."},
+        call::detach_keys_flag},
+       attach},
       {"op wait",
        "OP",
        "Wait for an operation to end, and exit as `run` would have.",

@@ -4,12 +4,15 @@
 
 #include "base/home.h"
 #include "base/text.h"
-#include "cli/catalog.h"
 #include "cli/client.h"
+#include "cli/flag_uses.h"
 #include "cli/flag_values.h"
 #include "cli/host_path.h"
+#include "cli/local_terminal.h"
+#include "cli/presets.h"
 #include "cli/workspace_patterns.h"
 #include "contract/network_rule.h"
+#include "contract/template.h"
 #include "contract/validation.h"
 
 namespace provost::cli {
@@ -18,11 +21,53 @@ namespace {
 using Text = const std::string&;
 
 void set_workspace(Draft& draft, Text value) {
-  if (value.starts_with("image:")) {
-    refuse_as_unavailable("a folder of the image as the workspace");
-  }
+  std::string& workspace = draft.proposal.environment.workspace;
   draft.has_workspace = true;
-  draft.proposal.environment.workspace = value == "none" ? "" : absolute_path(value, draft.base);
+  if (value.starts_with(image_workspace_prefix)) {
+    validate_absolute_path(value.substr(image_workspace_prefix.size()), "the folder of the image");
+    workspace = value;
+  } else {
+    workspace = value == "none" ? "" : absolute_path(value, draft.base);
+  }
+}
+
+void set_image(Draft& draft, Text value) {
+  draft.proposal.environment.image = absolute_image(value, draft.base);
+}
+
+// A name may hold a colon, and the target starts at the first slash.
+void add_volume(Draft& draft, Text value) {
+  const std::size_t colon = value.find(":/");
+  if (colon == std::string::npos) {
+    refuse_input(in_backticks(value) + " is not NAME:DST with an absolute DST, as in cache:/cache");
+  }
+  if (value.find('/') < colon || value.starts_with('.')) {
+    refuse_input(in_backticks(value.substr(0, colon)) +
+                 " is a path, and a volume has a name; --mount shows a folder of this machine");
+  }
+  const VolumeSpec volume{value.substr(0, colon), value.substr(colon + 1)};
+  if (volume.target.ends_with(":ro") || volume.target.ends_with(":rw")) {
+    refuse_input(in_backticks(value) + " is not NAME:DST; volumes are always writable");
+  }
+  volume.validate();
+  std::vector<VolumeSpec>& volumes = draft.proposal.environment.volumes;
+  std::erase_if(volumes, [&](const VolumeSpec& other) { return other.target == volume.target; });
+  volumes.push_back(volume);
+}
+
+void set_home(Draft& draft, Text value) {
+  validate_name(value, "the home's name");
+  draft.proposal.environment.home = value;
+}
+
+void add_device(Draft& draft, Text value) {
+  validate_name(value, "the kind of device");
+  draft.proposal.environment.devices.push_back(value);
+}
+
+void ask_for_terminal(Draft& draft, Text) {
+  std::get<ExecAction>(draft.proposal.action).terminal =
+      local_terminal_size().value_or(TerminalSize{});
 }
 
 void add_mount(Draft& draft, Text value) {
@@ -76,7 +121,8 @@ void add_check_files(Draft& draft, Text value) {
 
 constexpr auto settings = std::to_array<Setting>({
     {{"workspace", "DIR",
-      "The folder that the command sees, copy-on-write, as /workspace; `none` for an empty one. "
+      "The folder that the command sees, copy-on-write, as /workspace; `none` for an empty one; "
+      "image:PATH for a folder of the image. "
       "Default: the current folder, or none with PROVOST_TOKEN or PROVOST_URL."},
      Scope::task,
      set_workspace},
@@ -90,9 +136,19 @@ constexpr auto settings = std::to_array<Setting>({
      [](Draft& draft, Text value) {
        draft.proposal.environment.kind = parse_choice<EnvironmentKind>(value);
      }},
-    {{"template", "NAME", "The system inside. Default: host, this machine's programs, read-only."},
+    {{"image", "REF",
+      "An OCI image as the system inside: a registry's name as in debian:12, oci:DIR or "
+      "docker-archive:FILE. Default: as --template."},
+     Scope::task,
+     set_image},
+    {{"template", "NAME",
+      "The system inside: NAME, NAME:VERSION or a digest. Default: host, this machine's programs, "
+      "read-only."},
      Scope::task,
      [](Draft& draft, Text value) { draft.proposal.environment.template_name = value; }},
+    {{"user", "USER[:GROUP]", "Who runs it in an image, by name or number. Default: the image's."},
+     Scope::task,
+     [](Draft& draft, Text value) { draft.proposal.environment.user = value; }},
     {{"provider", "NAME", "Where it runs. Default: local."},
      Scope::task,
      [](Draft& draft, Text value) { draft.proposal.environment.provider = value; }},
@@ -145,13 +201,25 @@ constexpr auto settings = std::to_array<Setting>({
       Repeat::many},
      Scope::task,
      add_mount},
+    {{"home", "NAME",
+      "A home folder that lasts from one environment to the next. Default: an empty one that does "
+      "not."},
+     Scope::task,
+     set_home},
+    {{"volume", "NAME:DST", "A writable folder that lasts likewise. Default: none.", Repeat::many},
+     Scope::task,
+     add_volume},
+    {{"device", "KIND", "One slot of a kind under `devices` in config.yaml. Default: none.",
+      Repeat::many},
+     Scope::task,
+     add_device},
     {{"hide", "GLOB", "Hide these paths of the workspace. Default: none.", Repeat::many},
      Scope::task,
      [](Draft& draft, Text value) { add_glob(draft.proposal.environment.hide, value); }},
     {{"env", "K=V", "Set a variable. None of the caller's is inherited.", Repeat::many},
      Scope::task,
      [](Draft& draft, Text value) { add_pair(draft.proposal.environment.env, value); }},
-    {{"cwd", "DIR", "The working folder inside. Default: /workspace."},
+    {{"cwd", "DIR", "The working folder inside. Default: the workspace, or else the image's."},
      Scope::task,
      [](Draft& draft, Text value) { draft.proposal.environment.cwd = value; }},
     {{"cpu", "N", "Processor cores, as in 0.5. Default: all of them."},
@@ -170,7 +238,10 @@ constexpr auto settings = std::to_array<Setting>({
       "What it may print, both streams together. Default: 4G, or --disk if less."},
      Scope::task,
      set_limit<&ResourceBudget::output_mb, parse_mebibytes>},
-    {{"timeout", "T", "How long it may run, as in 30s or 5m. Default: 1h."},
+    {{"tty", "", "Give it a terminal. A hang-up then detaches. Default: pipes.", Repeat::once, 't'},
+     Scope::flag_only,
+     ask_for_terminal},
+    {{"timeout", "T", "How long it may run, as in 30s or 5m. Default: 1h, or no limit with -t."},
      Scope::task_or_step,
      [](Draft& draft, Text value) { draft.proposal.timeout = parse_timeout(value); }},
     {{"check", "CMD",
@@ -233,9 +304,9 @@ constexpr auto settings = std::to_array<Setting>({
 
 Defaults Defaults::of_caller() {
   if (is_token_holder()) {
-    return {};
+    return {.find_preset = fetch_preset};
   }
-  return {true, tool_folders(environment_variable("PATH").value_or(""))};
+  return {true, tool_folders(environment_variable("PATH").value_or("")), fetch_preset};
 }
 
 EnvironmentSpec Draft::environment(const Defaults& defaults) const {
@@ -243,7 +314,9 @@ EnvironmentSpec Draft::environment(const Defaults& defaults) const {
   if (!has_workspace && defaults.workspace_is_current_folder) {
     spec.workspace = current_folder();
   }
-  spec.tool_path = defaults.tool_path;
+  if (spec.image.empty()) {
+    spec.tool_path = defaults.tool_path;
+  }
   anchor_patterns(spec);
   for (const CheckSource& source : check_sources) {
     hide_check_source(source, spec);
@@ -280,27 +353,22 @@ Proposal Draft::finish(const Defaults& defaults) const {
 }
 
 std::span<const Setting> all_settings() {
-  return settings;
+  static const std::vector<Setting> all = [] {
+    std::vector<Setting> joined(settings.begin(), settings.end());
+    std::ranges::copy(living_settings(), std::back_inserter(joined));
+    return joined;
+  }();
+  return all;
 }
 
 std::vector<Flag> proposal_flags() {
-  std::vector<Flag> flags;
-  flags.reserve(settings.size());
-  for (const Setting& setting : settings) {
-    flags.push_back(setting.flag);
-  }
-  return flags;
+  return flags_for(Use::run);
 }
 
 Proposal proposal_from_flags(const Arguments& arguments, const Defaults& defaults) {
   Draft draft;
   draft.proposal.action = ExecAction{.argv = arguments.operands};
-  for (const Setting& setting : settings) {
-    if (setting.flag.value.empty() && arguments.has(setting.flag.name)) {
-      setting.apply(draft, "");
-    }
-    for_each_value(arguments, setting.flag.name, [&](Text value) { setting.apply(draft, value); });
-  }
+  apply_flags(arguments, Use::run, defaults, draft);
   Proposal proposal = draft.finish(defaults);
   remark_on_readable_sources(draft.check_sources, proposal.environment);
   return proposal;

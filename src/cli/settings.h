@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "cli/check_files.h"
 #include "cli/subcommand.h"
+#include "contract/operator_settings.h"
 #include "contract/proposal.h"
 
 namespace provost::cli {
@@ -17,6 +19,8 @@ namespace provost::cli {
 struct Defaults {
   bool workspace_is_current_folder = false;
   std::vector<std::string> tool_path;
+  // Throws if there is none of that name. Empty: there are no presets.
+  std::function<Preset(const std::string& name)> find_preset;
 
   // A token's holder may name no path of this machine, so gets neither.
   static Defaults of_caller();
@@ -31,14 +35,15 @@ struct Draft {
   CommandCheck check_options;  // for each of those
   std::vector<CheckSource> check_sources;
   ChangesCheck changes;
+  LivingTerms terms;
 
   EnvironmentSpec environment(const Defaults& defaults) const;
   // Throws `invalid` unless the result is a valid proposal.
   Proposal finish(const Defaults& defaults) const;
 };
 
-// Where a task file takes the setting.
-enum class Scope : std::uint8_t { task, step, task_or_step, flag_only };
+// Where a task file takes the setting. It takes none of the last two kinds.
+enum class Scope : std::uint8_t { task, step, task_or_step, flag_only, living };
 
 struct Setting {
   Flag flag;
@@ -48,6 +53,9 @@ struct Setting {
 };
 
 std::span<const Setting> all_settings();
+// Those of them that only a living environment has.
+std::span<const Setting> living_settings();
+
 std::vector<Flag> proposal_flags();
 
 // The operands are the command.

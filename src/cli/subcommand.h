@@ -34,7 +34,8 @@ struct Arguments {
 
 struct Subcommand {
   std::string_view name;  // one or two words, as in "op show"
-  // "", "OP", "[FILE]" or `command_operands`. The number of operands is checked against this.
+  // As in "", "OP", "[FILE]", "SRC DST" and "[ENV...]", or one of the constants below. The number
+  // of operands is checked against this.
   std::string_view operands;
   std::string_view summary;
   std::string_view example;
@@ -47,6 +48,8 @@ struct Subcommand {
 
 // Everything after `--`, or from the first word that is no flag, byte for byte.
 inline constexpr std::string_view command_operands = "-- CMD...";
+// One word, which flags may come before and after, and then a command.
+inline constexpr std::string_view environment_and_command = "ENV -- CMD...";
 // Any number of words, as a command only after `--`.
 inline constexpr std::string_view destination_or_command = "DESTINATION | -- CMD...";
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "cli/catalog.h"
+#include "cli/presets.h"
 #include "contract/json.h"
 
 namespace provost::cli {
@@ -33,13 +33,6 @@ void refuse_unknown_keys(const Node& node, Scope scope, std::vector<std::string>
   for (const Setting& setting : all_settings()) {
     if (belongs_to(setting, scope)) {
       known.push_back(key_of(setting));
-    }
-  }
-  for (const auto& [key, value] : node.members()) {
-    std::string flag = key;
-    std::ranges::replace(flag, '_', '-');
-    if (key != "name" && is_reserved_flag(flag)) {
-      value.refuse("this is not available in this version");
     }
   }
   node.allow_only(std::vector<std::string_view>(known.begin(), known.end()));
@@ -84,6 +77,23 @@ void apply_settings(const Node& node, Scope scope, Draft& draft) {
   }
 }
 
+void apply_presets_of(const Node& root, const Defaults& defaults, Draft& draft) {
+  const std::optional<Node> named = root.find("preset");
+  if (!named) {
+    return;
+  }
+  std::vector<std::string> names;
+  for (const Node& name : named->value().is_array() ? named->items() : std::vector{*named}) {
+    names.push_back(name.text());
+  }
+  const auto is_given = [&](std::string_view flag) {
+    std::string key(flag);
+    std::ranges::replace(key, '-', '_');
+    return root.find(key).has_value();
+  };
+  at_place(*named, [&] { apply_presets(names, Use::task, defaults, is_given, draft); });
+}
+
 ExecAction read_action(const Node& step) {
   const std::optional<Node> run = step.find("run");
   if (!run) {
@@ -123,8 +133,9 @@ std::vector<CheckSource> add_step(const Node& node, Draft draft, const Defaults&
 Task read_task(const InputFile& file, const Defaults& defaults) {
   const Document document = yaml_document(file.text, file.name);
   const Node root(document);
-  refuse_unknown_keys(root, Scope::task, {"name", "steps"});
+  refuse_unknown_keys(root, Scope::task, {"name", "preset", "steps"});
   Draft shared{.base = file.folder};
+  apply_presets_of(root, defaults, shared);
   apply_settings(root, Scope::task, shared);
   if (const std::optional<Node> name = root.find("name")) {
     shared.proposal.labels.emplace("task", name->text());

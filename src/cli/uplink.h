@@ -1,71 +1,65 @@
-// What the CLI sends while an operation runs: its signals and its standard input. Each has a
-// thread, so that a signal gets through while a read of the input or a write of the output blocks.
+// The sending half of a stream, which can move to a new connection. Safe to use from many threads.
 #pragma once
 
-#include <csignal>
+#include <condition_variable>
 #include <cstdint>
-#include <memory>
+#include <exception>
 #include <mutex>
+#include <string>
 #include <string_view>
-#include <thread>
 
 #include "base/descriptor.h"
 #include "contract/operation_stream.h"
 
 namespace provost::cli {
 
-// Safe to use from many threads.
 class Uplink {
  public:
   explicit Uplink(Descriptor socket) : socket_(std::move(socket)) {}
 
-  int socket() const { return socket_.get(); }
-
   // False if the daemon is gone, which whoever reads from the socket will report.
   bool send(ClientFrame type, std::string_view payload = {});
-  void send_signal(int number);
+  bool send_signal(int number);
+
+  // For the thread that reads the input.
+
+  // Waits until the daemon allows more input, and returns how much. Zero after stop_input().
+  std::uint64_t await_room();
+  // Waits for room as long as need be.
+  void send_input(std::string_view bytes);
+  void end_input();
+  // Leaves the stream, after all that was sent. The reading thread then gets `reason` thrown.
+  void hang_up(std::exception_ptr reason);
+
+  // For the thread that reads from the socket.
+
+  int socket() const { return socket_.get(); }
+  void allow_input(std::uint64_t total);
+  void note_input_taken(std::uint64_t total);
+  void stop_input();
+  void rethrow_reason_for_hang_up();
+  // Returns whether all input that was sent is known to have reached the command.
+  bool disconnect();
+  // `repeats_end`: an end of input that was sent on the last connection is sent again.
+  void connect(Descriptor socket, bool repeats_end);
 
  private:
+  bool write_frame(ClientFrame type, std::string_view payload);
+
+  // Held for the whole of a write, and taken before `mutex_`.
+  std::mutex write_mutex_;
   Descriptor socket_;
+  std::string frame_;
+
   std::mutex mutex_;
-};
-
-// While it lives, INT, TERM, HUP, QUIT, USR1 and USR2 go to the command. A second INT or TERM
-// cancels the operation, and a third ends this process. Create it before any other thread.
-class SignalForwarder {
- public:
-  explicit SignalForwarder(Uplink& uplink);
-  SignalForwarder(const SignalForwarder&) = delete;
-  SignalForwarder& operator=(const SignalForwarder&) = delete;
-  ~SignalForwarder();
-
- private:
-  void forward();
-
-  Uplink& uplink_;
-  sigset_t earlier_mask_{};
-  Descriptor signals_;
-  Wakeup stop_;
-  std::thread thread_;
-};
-
-// False if standard input is /dev/null, so that the plain path needs no thread for it.
-bool may_have_input();
-
-// Reads standard input no further than the daemon allows. Nobody waits for it to end.
-class InputForwarder {
- public:
-  explicit InputForwarder(std::shared_ptr<Uplink> uplink);
-  InputForwarder(const InputForwarder&) = delete;
-  InputForwarder& operator=(const InputForwarder&) = delete;
-  ~InputForwarder();
-
-  // `total` bytes may have been sent in all.
-  void allow(std::uint64_t total);
-
- private:
-  class Allowance;
-  std::shared_ptr<Allowance> allowance_;
+  std::condition_variable room_changed_;
+  // These three count on the present connection.
+  std::uint64_t allowance_ = 0;
+  std::uint64_t sent_ = 0;
+  std::uint64_t taken_ = 0;
+  bool input_has_ended_ = false;
+  bool input_is_stopped_ = false;
+  std::exception_ptr reason_for_hang_up_;
 };
 
 }  // namespace provost::cli

@@ -10,7 +10,13 @@ namespace {
 
 // The start of an absolute pattern that names the workspace; empty if none does.
 std::string workspace_prefix_of(const std::string& pattern, const std::string& workspace) {
-  if (const std::optional<std::string> real_workspace = real_path(workspace)) {
+  if (workspace.starts_with(image_workspace_prefix)) {
+    std::string folder = workspace.substr(image_workspace_prefix.size());
+    folder.erase(folder.find_last_not_of('/') + 1);
+    if (!folder.empty() && is_within(pattern, folder)) {
+      return folder;
+    }
+  } else if (const std::optional<std::string> real_workspace = real_path(workspace)) {
     for (std::size_t end = 0; end != std::string::npos;) {
       end = pattern.find('/', end + 1);
       // $PWD can lead through symlinks.
@@ -31,7 +37,7 @@ void anchor(std::vector<std::string>& patterns, const std::string& workspace) {
       continue;
     }
     const std::string rest = pattern == prefix ? "/" : pattern.substr(prefix.size());
-    if (!workspace.empty() && status_of(workspace + prefix)) {
+    if (workspace.starts_with('/') && status_of(workspace + prefix)) {
       refuse_input(in_backticks(pattern) + " could start at the workspace or at a folder in it; " +
                    "write " + in_backticks("." + rest) + " or " + in_backticks("." + pattern));
     }

@@ -42,14 +42,48 @@ void LiveOperation::write_input(std::string_view bytes) {
   if (input_closed_ || input_received_ + bytes.size() > progress_.input_allowance) {
     throw Error(ErrorKind::invalid, "input was sent beyond its allowance or after its end");
   }
+  queue_input(bytes);
+}
+
+bool LiveOperation::offer_input(std::string_view bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (!input_closed_) {
+    queue_input(bytes);
+  }
+  return !input_closed_;
+}
+
+void LiveOperation::type_end_of_input() {
+  const std::scoped_lock lock(mutex_);
+  // In the middle of a line, the first Ctrl-D only hands that line over.
+  queue_input(input_is_mid_line_ ? "\x04\x04" : "\x04");
+}
+
+void LiveOperation::expect_input() {
+  const std::scoped_lock lock(mutex_);
+  progress_.input_is_open = !input_closed_ && !progress_.finished;
+}
+
+void LiveOperation::queue_input(std::string_view bytes) {
+  constexpr std::size_t small_block = 16 * kibibyte;
+  if (bytes.empty()) {
+    return;
+  }
+  if (!input_.empty() && input_.back().size() + bytes.size() <= small_block) {
+    input_.back() += bytes;
+  } else {
+    input_.emplace_back(bytes);
+  }
   input_received_ += bytes.size();
-  input_ += bytes;
+  progress_.input_waiting += bytes.size();
+  input_is_mid_line_ = std::string_view("\n\r\x04").find(bytes.back()) == std::string_view::npos;
   interrupts_.wakeup().wake();
 }
 
 void LiveOperation::close_input() {
   const std::scoped_lock lock(mutex_);
   input_closed_ = true;
+  progress_.input_is_open = false;
   interrupts_.wakeup().wake();
 }
 
@@ -85,9 +119,20 @@ std::optional<std::string> LiveOperation::take_input(std::size_t at_most) {
   if (input_.empty() && input_closed_) {
     return std::nullopt;
   }
-  std::string bytes = input_.substr(0, at_most);
-  input_.erase(0, bytes.size());
-  const std::uint64_t allowance = input_received_ - input_.size() + input_window;
+  std::string bytes;
+  if (!input_.empty()) {
+    std::string& first = input_.front();
+    const bool takes_rest = first.size() - taken_of_first_ <= at_most;
+    bytes = takes_rest && taken_of_first_ == 0 ? std::move(first)
+                                               : first.substr(taken_of_first_, at_most);
+    taken_of_first_ = takes_rest ? 0 : taken_of_first_ + at_most;
+    if (takes_rest) {
+      input_.pop_front();
+    }
+  }
+  progress_.input_waiting -= bytes.size();
+  progress_.input_is_open = !input_closed_;
+  const std::uint64_t allowance = input_received_ - progress_.input_waiting + input_window;
   if (std::exchange(progress_.input_allowance, allowance) != allowance) {
     wake_watchers();
   }
@@ -98,6 +143,7 @@ void LiveOperation::finish(std::shared_ptr<const Operation> outcome) {
   const std::scoped_lock lock(mutex_);
   outcome_ = std::move(outcome);
   progress_.finished = true;
+  progress_.input_is_open = false;
   finished_.notify_all();
   wake_watchers();
 }

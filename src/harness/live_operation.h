@@ -7,6 +7,7 @@
 
 #include <array>
 #include <condition_variable>
+#include <deque>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -25,13 +26,15 @@ namespace provost {
 class LiveOperation {
  public:
   // Streamed input that the command has not taken yet is held up to this size.
-  static constexpr std::size_t input_window = 256 * kibibyte;
+  static constexpr std::size_t input_window = 2 * mebibyte;
 
   struct Progress {
     std::array<std::uint64_t, 2> output_bytes{};  // by Stream
     // A caller may have sent this many input bytes in all. Zero until the command has started.
     std::uint64_t input_allowance = 0;
-    bool finished = false;  // no more output will come, and wait() returns at once
+    std::size_t input_waiting = 0;  // bytes that the command has not taken yet
+    bool input_is_open = false;     // it takes streamed input, and that has not ended
+    bool finished = false;          // no more output will come, and wait() returns at once
   };
 
   LiveOperation(std::string operation_id, std::string run_id);
@@ -48,7 +51,14 @@ class LiveOperation {
   std::string read_output(Stream stream, std::uint64_t offset, std::size_t size) const;
   // Throws `invalid` beyond the allowance.
   void write_input(std::string_view bytes);
+  // For callers that take turns, each of which keeps `input_waiting` within the window. False, and
+  // without effect, after the end of the input.
+  bool offer_input(std::string_view bytes);
   void close_input();
+  // What a person does to end the input of a terminal, which stays open for the next one.
+  void type_end_of_input();
+  // Lets others see that the input is open before the command has started.
+  void expect_input();
   Interrupts& interrupts() { return interrupts_; }
   // The recorded outcome. Throws if the chain could not record one.
   std::shared_ptr<const Operation> wait() const;
@@ -64,6 +74,7 @@ class LiveOperation {
   void fail(std::exception_ptr failure);
 
  private:
+  void queue_input(std::string_view bytes);
   void wake_watchers();
 
   std::string operation_id_;
@@ -76,7 +87,9 @@ class LiveOperation {
   Progress progress_;
   mutable std::array<Descriptor, 2> output_files_;
   std::array<std::function<Descriptor()>, 2> output_openers_;
-  std::string input_;
+  std::deque<std::string> input_;
+  std::size_t taken_of_first_ = 0;
+  bool input_is_mid_line_ = false;
   std::uint64_t input_received_ = 0;
   bool input_closed_ = false;
   std::shared_ptr<const Operation> outcome_;

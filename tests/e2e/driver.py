@@ -196,6 +196,38 @@ class Provost:
         assert process.stdout.readline(), process.stderr.read()
         return process
 
+    def create_environment(self, *flags, **options):
+        """The id of a new living environment that is ready."""
+        return self.output("env", "create", *flags, **options).decode().strip()
+
+    def environment(self, environment):
+        return self.json("env", "show", environment)
+
+    def sh_in(self, environment, script, *flags, **options):
+        return self.cli("exec", environment, *flags, "--", "sh", "-c", script, **options)
+
+    def output_in(self, environment, script, *flags, **options):
+        """What a shell script that must succeed prints in a living environment, as text."""
+        done = self.sh_in(environment, script, *flags, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode()
+
+    def observe_in(self, environment, script, *flags, **options):
+        """As observe(), in a living environment."""
+        done = self.sh_in(environment, script, "--json", *flags, **options)
+        assert done.stdout, done.stderr
+        return {**json.loads(done.stdout), "exit": done.returncode}
+
+    def start_script_in(self, environment, script, *flags, **options):
+        """Starts `provost exec`, and returns once the script has printed its first line."""
+        process = self.start("exec", environment, *flags, "--", "sh", "-c", script, **options)
+        assert process.stdout.readline(), process.stderr.read()
+        return process
+
+    def detach_in(self, environment, script, *flags, **options):
+        """The operation id of a shell script that is left running in a living environment."""
+        return self.output_in(environment, script, "--detach", *flags, **options).strip()
+
     def operation(self, operation_id):
         return self.json("op", "show", operation_id)
 

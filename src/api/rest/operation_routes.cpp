@@ -5,6 +5,7 @@
 #include "api/rest/route.h"
 #include "base/encoding.h"
 #include "base/numbers.h"
+#include "contract/environment_record.h"
 #include "harness/observe.h"
 #include "harness/records.h"
 
@@ -23,6 +24,10 @@ void list_operations(Call& call) {
                          .state = call.query.choice<OperationState>("state"),
                          .labels = call.query.pairs("label"),
                          .before = call.query.text("before")};
+  if (const std::optional<std::string> environment = call.query.text("environment")) {
+    filter.environment_id =
+        call.backend.records.environment(call.caller, *environment).environment_id;
+  }
   filter.limit = call.query.number("limit").value_or(filter.limit);
   call.reply(call.backend.records.operations(call.caller, filter));
 }
@@ -64,6 +69,7 @@ void send_log(Call& call, Stream stream) {
   OutputCursor cursor;
   cursor.move_to(stream, call.query.number("offset").value_or(0));
   const std::shared_ptr<LiveOperation> operation = follow(call);
+  require_kept_output(*operation);
   const std::shared_ptr<const Wakeup> change = operation->watch();
   LiveOperation::Progress progress = operation->progress();
   const bool may_grow = to_the_end && !progress.finished;
@@ -131,6 +137,7 @@ std::string next_output_events(const LiveOperation& operation,
 void send_events(Call& call) {
   OutputCursor cursor = first_event_position(call);
   const std::shared_ptr<LiveOperation> operation = follow(call);
+  require_kept_output(*operation);
   const std::shared_ptr<const Wakeup> change = operation->watch();
   call.exchange.begin_body("text/event-stream");
   while (true) {
@@ -160,7 +167,10 @@ void send_standard_error(Call& call) {
 
 std::vector<Route> operation_routes() {
   return {
-      {"GET", "/v1/operations", list_operations, {"run_id", "state", "label", "before", "limit"}},
+      {"GET",
+       "/v1/operations",
+       list_operations,
+       {"run_id", "environment", "state", "label", "before", "limit"}},
       {"GET", "/v1/operations/{id}", show_operation},
       {"GET", "/v1/operations/{id}/observation", show_observation, {"wait"}},
       {"GET", "/v1/operations/{id}/events", send_events, {"stdout_offset", "stderr_offset"}},

@@ -11,6 +11,14 @@ constexpr std::uint64_t largest_block = 64 * kibibyte;
 
 }  // namespace
 
+void require_kept_output(const LiveOperation& operation) {
+  if (operation.progress().finished && operation.wait()->expired_at) {
+    throw Error(ErrorKind::not_found,
+                "the output of " + operation.operation_id() +
+                    " has expired; `retention.operations` in config.yaml says how long it is kept");
+  }
+}
+
 std::uint64_t OutputCursor::unread(Stream stream, const LiveOperation::Progress& progress) const {
   const std::uint64_t size = progress.output_bytes.at(index_of(stream));
   return size - std::min(size, offset(stream));

@@ -9,6 +9,9 @@
 
 namespace provost::rest {
 
+// Throws `not_found` if retention has removed its output, which must not look like silence.
+void require_kept_output(const LiveOperation& operation);
+
 class OutputCursor {
  public:
   std::uint64_t offset(Stream stream) const { return offsets_.at(index_of(stream)); }

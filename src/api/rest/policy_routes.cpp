@@ -1,7 +1,9 @@
-// The routes that ask policy without running anything.
+// The routes that ask policy, and for presets, without running anything.
 
 #include "api/rest/call.h"
 #include "api/rest/route.h"
+#include "base/text.h"
+#include "contract/operator_settings.h"
 #include "harness/records.h"
 
 namespace provost::rest {
@@ -24,6 +26,23 @@ void list_policy_versions(Call& call) {
   call.reply(call.backend.harness.policy_history(call.caller));
 }
 
+void show_preset(Call& call) {
+  const std::shared_ptr<const OperatorSettings> settings = call.backend.harness.settings();
+  const auto found = settings->presets.find(call.id);
+  if (found != settings->presets.end()) {
+    call.reply(found->second);
+    return;
+  }
+  std::vector<std::string_view> names;
+  for (const auto& [name, preset] : settings->presets) {
+    names.push_back(name);
+  }
+  throw Error(
+      ErrorKind::not_found,
+      "there is no preset " + in_backticks(call.id) + " under `presets` in config.yaml" +
+          (names.empty() ? "" : "; the nearest is " + in_backticks(nearest(call.id, names))));
+}
+
 }  // namespace
 
 std::vector<Route> policy_routes() {
@@ -32,6 +51,7 @@ std::vector<Route> policy_routes() {
       {"POST", "/v1/policy/destinations", preview_destination},
       {"GET", "/v1/policy/suggestions/{id}", suggest_rules},
       {"GET", "/v1/policy/versions", list_policy_versions},
+      {"GET", "/v1/presets/{id}", show_preset},
   };
 }
 

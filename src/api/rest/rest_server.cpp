@@ -14,9 +14,9 @@ std::vector<rest::Route> all_routes() {
   std::vector<rest::Route> routes;
   for (const std::vector<rest::Route>& group :
        {rest::submission_routes(), rest::policy_routes(), rest::operation_routes(),
-        rest::record_routes(), rest::administration_routes(), rest::secret_routes(),
-        rest::environment_routes(), rest::file_routes(), rest::template_routes(),
-        rest::rerun_routes(), rest::housekeeping_routes()}) {
+        rest::attachment_routes(), rest::record_routes(), rest::administration_routes(),
+        rest::secret_routes(), rest::environment_routes(), rest::file_routes(),
+        rest::template_routes(), rest::rerun_routes(), rest::housekeeping_routes()}) {
     routes.insert(routes.end(), group.begin(), group.end());
   }
   return routes;

@@ -37,6 +37,7 @@ bool is_public(const std::vector<Route>& routes, const std::vector<std::string>&
 std::vector<Route> submission_routes();
 std::vector<Route> policy_routes();
 std::vector<Route> operation_routes();
+std::vector<Route> attachment_routes();
 std::vector<Route> record_routes();
 std::vector<Route> administration_routes();
 std::vector<Route> secret_routes();

@@ -2,15 +2,15 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/http/socket.h"
 #include "base/log.h"
 
 namespace provost::rest {
 namespace {
-
-constexpr int highest_signal = 64;
 
 int signal_in(const Frame& frame) {
   const int number = frame.payload.size() == 1 ? static_cast<unsigned char>(frame.payload[0]) : 0;
@@ -21,6 +21,22 @@ int signal_in(const Frame& frame) {
 }
 
 }  // namespace
+
+void validate_terminal_size(const TerminalSize& size) {
+  if (size.rows == 0 || size.columns == 0) {
+    throw Error(ErrorKind::invalid, "`rows` and `columns` must be at least 1");
+  }
+}
+
+void StreamSession::Wishes::suit(const Proposal& proposal) {
+  const bool is_in_living_environment = !proposal.environment.reference.empty();
+  terminal = proposal.exec() != nullptr && proposal.exec()->terminal;
+  // Nobody else could finish an upload, and a watch is of use only to whoever reads it.
+  const auto* file = std::get_if<FileAction>(&proposal.action);
+  const bool needs_caller = file != nullptr && (input || file->verb == FileVerb::watch);
+  detachable = attaches || terminal || (is_in_living_environment && !needs_caller);
+  lasting = is_in_living_environment && proposal.exec() != nullptr;
+}
 
 bool asks_for_stream(const http::Head& request) {
   if (request.lists("Upgrade", stream_protocol)) {
@@ -41,7 +57,16 @@ StreamSession::StreamSession(const Call& call, Wishes wishes) : call_(call), wis
 
 void StreamSession::follow(const Submission& submission) {
   const LiveOperation& operation = *submission.operation;
-  const Acceptance acceptance{operation.operation_id(), operation.run_id(), !submission.is_new};
+  const Acceptance acceptance{
+      .operation_id = operation.operation_id(),
+      .run_id = operation.run_id(),
+      .replayed = !has_control(submission),
+      .terminal = wishes_.terminal,
+      .detachable = wishes_.detachable,
+      .lasting = wishes_.lasting,
+      .stdout_offset = wishes_.start.offset(Stream::standard_output),
+      .stderr_offset = wishes_.start.offset(Stream::standard_error),
+      .stdout_bytes = submission.is_new ? 0 : operation.progress().output_bytes.front()};
   send(ServerFrame::accepted, to_json_text(acceptance));
   try {
     if (!has_ended_) {
@@ -54,7 +79,7 @@ void StreamSession::follow(const Submission& submission) {
   } catch (const std::exception& error) {
     send_problem(error);
   }
-  wants_cancel_ = true;
+  wants_cancel_ = wants_cancel_ || !wishes_.detachable;
   cancel_if_wanted(submission);
 }
 
@@ -82,11 +107,11 @@ void StreamSession::flush() {
 void StreamSession::relay(const Submission& submission) {
   LiveOperation& operation = *submission.operation;
   const std::shared_ptr<const Wakeup> change = operation.watch();
-  Position position;
+  Position position{.output = wishes_.start};
   while (true) {
     while (const std::optional<Frame> frame = incoming_.next()) {
-      if (submission.is_new) {
-        obey(*frame, operation);
+      if (has_control(submission)) {
+        obey(*frame, operation, position);
       }
     }
     cancel_if_wanted(submission);
@@ -105,10 +130,8 @@ void StreamSession::relay(const Submission& submission) {
 
 void StreamSession::queue_news(const Submission& submission,
                                const LiveOperation::Progress& progress, Position& position) {
-  if (wishes_.input && submission.is_new && !progress.finished &&
-      progress.input_allowance > position.input_allowance) {
-    position.input_allowance = progress.input_allowance;
-    send(ServerFrame::input_allowance, std::to_string(progress.input_allowance));
+  if (wishes_.input && has_control(submission) && !progress.finished) {
+    queue_input_news(progress, position);
   }
   for (const Stream stream : {Stream::standard_output, Stream::standard_error}) {
     const std::string bytes =
@@ -118,6 +141,23 @@ void StreamSession::queue_news(const Submission& submission,
                                              : ServerFrame::standard_error,
            bytes);
     }
+  }
+}
+
+void StreamSession::queue_input_news(const LiveOperation::Progress& progress, Position& position) {
+  constexpr std::size_t window = LiveOperation::input_window;
+  const std::uint64_t allowance =
+      position.input_received + window - std::min(window, progress.input_waiting);
+  // In steps, so that typing does not cost a frame for each key.
+  if (progress.input_is_open && progress.input_allowance > 0 &&
+      allowance >= position.input_allowance + (window / 8)) {
+    position.input_allowance = allowance;
+    send(ServerFrame::input_allowance, std::to_string(allowance));
+  }
+  if (wishes_.lasting && !wishes_.terminal && progress.input_waiting == 0 &&
+      position.input_taken < position.input_received) {
+    position.input_taken = position.input_received;
+    send(ServerFrame::input_taken, std::to_string(position.input_taken));
   }
 }
 
@@ -141,17 +181,34 @@ void StreamSession::transfer(const Wakeup& change) {
   }
 }
 
-void StreamSession::obey(const Frame& frame, LiveOperation& operation) {
+void StreamSession::obey(const Frame& frame, LiveOperation& operation, Position& position) {
   switch (frame.type_as<ClientFrame>()) {
     case ClientFrame::input:
       if (!wishes_.input) {
         throw Error(ErrorKind::invalid, "input needs ?input=true on POST /v1/operations");
       }
-      operation.write_input(frame.payload);
+      position.input_received += frame.payload.size();
+      if (position.input_has_ended || position.input_received > position.input_allowance) {
+        throw Error(ErrorKind::invalid, "input was sent beyond its allowance or after its end");
+      }
+      operation.offer_input(frame.payload);
       return;
     case ClientFrame::end_of_input:
-      operation.close_input();
+      if (std::exchange(position.input_has_ended, true)) {
+        return;
+      }
+      if (wishes_.terminal) {
+        operation.type_end_of_input();
+      } else {
+        operation.close_input();
+      }
       return;
+    case ClientFrame::resize: {
+      const auto size = from_json_text<TerminalSize>(frame.payload, "the resize frame");
+      validate_terminal_size(size);
+      operation.interrupts().resize(size);
+      return;
+    }
     case ClientFrame::signal:
       operation.interrupts().signal(signal_in(frame));
       return;
@@ -162,9 +219,13 @@ void StreamSession::obey(const Frame& frame, LiveOperation& operation) {
   throw Error(ErrorKind::invalid, "frame type " + std::to_string(frame.type) + " is unknown");
 }
 
+bool StreamSession::has_control(const Submission& submission) const {
+  return submission.is_new || wishes_.attaches;
+}
+
 void StreamSession::cancel_if_wanted(const Submission& submission) {
   LiveOperation& operation = *submission.operation;
-  if (!wants_cancel_ || !submission.is_new || operation.interrupts().cancelled() ||
+  if (!wants_cancel_ || !has_control(submission) || operation.interrupts().cancelled() ||
       operation.progress().finished) {
     return;
   }

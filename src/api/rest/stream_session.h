@@ -17,18 +17,30 @@ namespace provost::rest {
 // h2c, is passed over.
 bool asks_for_stream(const http::Head& request);
 
+inline constexpr int highest_signal = 64;
+void validate_terminal_size(const TerminalSize& size);
+
 class StreamSession {
  public:
   struct Wishes {
     bool input = false;
     bool output = true;
+    bool terminal = false;
+    bool detachable = false;
+    bool lasting = false;
+    bool attaches = false;  // its frames count, although it did not start the operation
+    OutputCursor start;
+
+    // Sets what follows from the kind of operation. Call it once `input` is set.
+    void suit(const Proposal& proposal);
   };
 
   // Takes the connection over.
   StreamSession(const Call& call, Wishes wishes);
 
   // Returns when the operation has ended and all its output is sent, or when the client is gone;
-  // then it has cancelled the operation. Tells the client of a failure rather than throwing it.
+  // then it has cancelled the operation, unless that is detachable. Tells the client of a failure
+  // rather than throwing it.
   void follow(const Submission& submission);
 
   // These only queue. Nothing is sent after a problem.
@@ -42,13 +54,18 @@ class StreamSession {
   struct Position {
     OutputCursor output;
     std::uint64_t input_allowance = 0;
+    std::uint64_t input_received = 0;
+    std::uint64_t input_taken = 0;
+    bool input_has_ended = false;
   };
 
   void relay(const Submission& submission);
   void queue_news(const Submission& submission, const LiveOperation::Progress& progress,
                   Position& position);
+  void queue_input_news(const LiveOperation::Progress& progress, Position& position);
   void transfer(const Wakeup& change);
-  void obey(const Frame& frame, LiveOperation& operation);
+  void obey(const Frame& frame, LiveOperation& operation, Position& position);
+  bool has_control(const Submission& submission) const;
   void cancel_if_wanted(const Submission& submission);
 
   const Call& call_;

@@ -51,16 +51,18 @@ std::optional<std::string> unchecked_claim(const std::string& ticket, std::strin
 // All of the query is judged here, before anything has been submitted.
 std::optional<StreamSession::Wishes> stream_wishes(const Call& call) {
   if (!asks_for_stream(call.exchange.request().head)) {
-    if (call.query.text("input") || call.query.text("output")) {
+    if ((call.query.text("input") && !call.query.flag("detach")) || call.query.text("output")) {
       throw Error(ErrorKind::invalid,
-                  "`input` and `output` need `Upgrade: " + std::string(stream_protocol) + "`");
+                  "`input` and `output` need `Upgrade: " + std::string(stream_protocol) +
+                      "`; with `detach`, `input` leaves the input open for later requests");
     }
     return std::nullopt;
   }
   if (call.query.flag("detach")) {
     throw Error(ErrorKind::invalid, "`detach` cannot be combined with an upgrade");
   }
-  return StreamSession::Wishes{call.query.flag("input"), call.query.flag("output", true)};
+  return StreamSession::Wishes{.input = call.query.flag("input"),
+                               .output = call.query.flag("output", true)};
 }
 
 void reply_with_observation(const Call& call, const Submission& submission, bool detach) {
@@ -72,14 +74,22 @@ void reply_with_observation(const Call& call, const Submission& submission, bool
 
 void submit_operation(Call& call) {
   const bool detach = call.query.flag("detach");
-  const std::optional<StreamSession::Wishes> wishes = stream_wishes(call);
+  std::optional<StreamSession::Wishes> wishes = stream_wishes(call);
   auto proposal = call.body<Proposal>();
-  const Input input = wishes && wishes->input ? Input::streamed : Input::none;
-  if (input == Input::streamed && proposal.exec() != nullptr && proposal.exec()->input) {
+  const ExecAction* exec = proposal.exec();
+  const bool can_be_typed_to = exec != nullptr && exec->terminal && !exec->input;
+  const Input input = call.query.flag("input") || can_be_typed_to ? Input::streamed : Input::none;
+  if (wishes) {
+    wishes->suit(proposal);
+  }
+  if (input == Input::streamed && exec != nullptr && exec->input) {
     throw Error(ErrorKind::invalid, "`input` cannot be combined with the action's own `stdin`");
   }
   const Submission submission =
       call.backend.harness.submit(call.caller, std::move(proposal), input);
+  if (input == Input::streamed && submission.is_new) {
+    submission.operation->expect_input();
+  }
   if (!wishes) {
     reply_with_observation(call, submission, detach);
     return;

@@ -94,10 +94,9 @@ TEST(Arguments, BadUsageNamesTheCause) {
       {{"run", "--workspace", "", "x"}, "--workspace needs a value"},
       {{"run", "--write=false", "x"}, "write"},
       {{"run", "--cpu", "1", "--cpu", "2", "x"}, "--cpu can be given only once"},
-      {{"run", "--publish", "80", "--", "x"}, "--publish is not available in this version"},
-      {{"run", "-t", "--", "x"}, "-t is not available in this version"},
-      {{"env", "create"}, "`provost env` is not available in this version"},
-      {{"op", "retry", "a"}, "`provost op retry` is not available in this version"},
+      {{"run", "--publish", "80", "--", "x"}, "`provost env create --publish ...`"},
+      {{"browser", "snapshot"}, "`provost browser` is not available in this version"},
+      {{"op", "resolve", "a"}, "`provost op resolve` is not available in this version"},
   };
   for (const auto& one : cases) {
     EXPECT_THAT(complaint_of([&] { parse(one.first); }), HasSubstr(one.second));
@@ -151,7 +150,7 @@ TEST(Settings, BadValuesNameTheFlag) {
       {{"--kind", "vm"}, "code, browser, desktop"},
       {{"--mount", "/a:/b:rw"}, "always read-only"},
       {{"--only", "../x"}, "--only: "},
-      {{"--workspace", "image:/testbed"}, "not available in this version"},
+      {{"--workspace", "image:/testbed"}, "needs an image or a template"},
       {{"--check-setup", "make"}, "need a --check"},
       {{"--workspace=/w", "--write", "--check=x"}, "cannot be combined with `write`"},
       {{"--check=x", "--check-files=/missing/folder:tests"}, "/missing/folder"},
@@ -243,7 +242,7 @@ TEST(TaskFile, ErrorsGiveFileAndLine) {
       {"steps:\n- run: a\n  memory: 1G", "task.yaml:3: steps[0].memory: unknown key"},
       {"steps:\n- run: a\n  check:\n", "steps[0].check: expected text"},
       {"steps: [{run: a}]\nmemory: lots", "task.yaml:2: memory: `lots` is not a size"},
-      {"steps: [{run: a}]\nvolume: [x]", "task.yaml:2: volume: this is not available"},
+      {"steps: [{run: a}]\nvolume: [x]", "`x` is not NAME:DST"},
       {"steps:\n- name: a", "task.yaml:2: steps[0]: `run` is required"},
       {"steps: [{name: a, run: x}, {name: a, run: y}]", "a name of its own"},
       {"steps: []", "at least one step"},

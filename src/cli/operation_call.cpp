@@ -1,0 +1,172 @@
+#include "cli/operation_call.h"
+
+#include "base/glob.h"
+#include "base/ids.h"
+#include "cli/account.h"
+#include "cli/client.h"
+#include "cli/exit_code.h"
+#include "cli/reply.h"
+#include "cli/settings.h"
+
+namespace provost::cli::call {
+namespace {
+
+constexpr Flag interactive_flag{
+    "interactive", "",
+    "With --detach, leave standard input open for `op attach`. Default: only a terminal's is.",
+    Repeat::once, 'i'};
+
+// Nothing is sent again: the first attempt may have had its effect.
+int report_unknown(const Arguments& arguments, const std::string& operation_id,
+                   const std::string& run_id, const Error& cause) {
+  const Observation lost{.operation_id = operation_id,
+                         .run_id = run_id,
+                         .state = OperationState::unknown,
+                         .summary = "the outcome is unknown: " + std::string(cause.what()),
+                         .reason = cause.what()};
+  remark(lost.summary + "\nnothing was sent again; `provost op show " + lost.operation_id +
+         "` tells what was recorded");
+  if (arguments.wants_json()) {
+    print(to_json_text(lost) + "\n");
+  }
+  return exit_cannot_tell;
+}
+
+// It is printed as the daemon wrote it, because indenting could take it over its size limit.
+void print_observation(std::string_view json_text) {
+  print(std::string(json_text) + (json_text.ends_with('\n') ? "" : "\n"));
+}
+
+int start_detached(const Arguments& arguments, const Proposal& proposal) {
+  const std::string target = "/v1/operations?detach=true";
+  const std::string reply =
+      Client().post(arguments.has(interactive_flag.name) ? target + "&input=true" : target,
+                    to_json_text(proposal, Emit::set_only));
+  const auto observation = read_reply<Observation>(reply);
+  const bool was_refused = observation.state == OperationState::denied ||
+                           observation.state == OperationState::not_executed;
+  if (arguments.wants_json()) {
+    print_observation(reply);
+  } else if (was_refused) {
+    remark(account_of(observation));
+  } else {
+    print(observation.operation_id + "\n");
+  }
+  return was_refused ? exit_code_for(observation) : 0;
+}
+
+StreamEnds ends_for(const Arguments& arguments, bool with_input) {
+  const auto parse_keys = [](const std::string& text) { return DetachKeys(text); };
+  return {.passes_input = with_input,
+          .wants_output = !arguments.wants_json(),
+          .detach_keys =
+              parsed_value(arguments, detach_keys_flag.name, parse_keys).value_or(DetachKeys())};
+}
+
+http::Tunnel send(const Proposal& proposal, const StreamEnds& ends) {
+  return Client().upgrade("/v1/operations" + ends.query(), to_json_text(proposal, Emit::set_only),
+                          stream_protocol);
+}
+
+Outcome await_outcome(StreamClient& stream) {
+  const Frame frame = stream.next();
+  return {read_reply<Observation>(frame.payload), std::string(frame.payload)};
+}
+
+int follow(const Arguments& arguments, StreamClient& stream, const std::string& operation_id,
+           const std::vector<std::string>& artifact_patterns) {
+  try {
+    const Outcome outcome = await_outcome(stream);
+    if (arguments.wants_json()) {
+      print_observation(outcome.json_text);
+    } else {
+      tell_account(stream, outcome.observation, artifact_patterns);
+    }
+    return exit_code_for(outcome.observation);
+  } catch (const Detached& detached) {
+    // Otherwise nobody is left to read it.
+    if (detached.exit_code() == 0) {
+      stream.remark_after_output("detached; to return: provost op attach " + operation_id);
+      if (arguments.wants_json()) {
+        print_observation(Client().get(operation_path(operation_id, "/observation")));
+      }
+    }
+    return detached.exit_code();
+  }
+}
+
+}  // namespace
+
+std::vector<Flag> command_flags(std::vector<Flag> settings) {
+  settings.insert(settings.end(), {detach_flag, interactive_flag, detach_keys_flag, no_wait_flag});
+  return settings;
+}
+
+std::vector<Flag> run_flags() {
+  return command_flags(proposal_flags());
+}
+
+Outcome stream(const Proposal& proposal, StreamEnds ends) {
+  http::Tunnel tunnel = send(proposal, ends);
+  StreamClient client(std::move(tunnel), std::move(ends));
+  return await_outcome(client);
+}
+
+Outcome stream_attached(const std::string& operation_id, StreamEnds ends) {
+  http::Tunnel tunnel = attach_to(operation_id, ends, Offsets{});
+  StreamClient client(std::move(tunnel), std::move(ends));
+  return await_outcome(client);
+}
+
+int carry_out(const Arguments& arguments, Proposal proposal, bool with_input) {
+  // With an id of our own making, even a reply that is lost leaves something to ask about.
+  if (proposal.operation_id.empty()) {
+    proposal.operation_id = new_id("op");
+  }
+  // A terminal is told of the end of an empty input too.
+  const StreamEnds ends = ends_for(arguments, with_input || arguments.has("tty"));
+  try {
+    if (arguments.has("detach")) {
+      return start_detached(arguments, proposal);
+    }
+    StreamClient client(send(proposal, ends), ends);
+    return follow(arguments, client, proposal.operation_id, proposal.artifacts);
+  } catch (const http::ConnectionLost& error) {
+    return report_unknown(arguments, proposal.operation_id, proposal.run_id, error);
+  }
+}
+
+int attach(const Arguments& arguments, const std::string& operation_id) {
+  StreamEnds ends = ends_for(arguments, may_have_input());
+  ends.is_onlooker = true;
+  const std::optional<Offsets> offsets = parsed_value(arguments, "offset", parse_offsets);
+  try {
+    StreamClient client(attach_to(operation_id, ends, offsets), ends);
+    return follow(arguments, client, operation_id, {"**"});
+  } catch (const http::ConnectionLost& error) {
+    return report_unknown(arguments, operation_id, "", error);
+  }
+}
+
+int report(const Arguments& arguments, const Outcome& outcome) {
+  if (arguments.wants_json()) {
+    print_observation(outcome.json_text);
+  } else if (const std::string account = account_of(outcome.observation); !account.empty()) {
+    remark(account);
+  }
+  return exit_code_for(outcome.observation);
+}
+
+void tell_account(StreamClient& stream, Observation observation,
+                  const std::vector<std::string>& artifact_patterns) {
+  // The other files were kept as the evidence of checks.
+  const std::vector<Glob> wanted = compile_globs(artifact_patterns);
+  std::erase_if(observation.artifacts, [&](const ArtifactRef& artifact) {
+    return artifact.kind == ArtifactKind::file && !matches_any(wanted, artifact.path);
+  });
+  if (const std::string account = account_of(observation); !account.empty()) {
+    stream.remark_after_output(account);
+  }
+}
+
+}  // namespace provost::cli::call

@@ -1,0 +1,42 @@
+// Sends a proposal or takes up an operation, follows it to its end, and tells the user about it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/stream_client.h"
+#include "cli/subcommand.h"
+#include "contract/observation.h"
+
+namespace provost::cli::call {
+
+inline constexpr Flag detach_flag{
+    "detach", "", "Print the operation's id and return at once. Default: wait for it."};
+inline constexpr Flag no_wait_flag{"no-wait", "", "Do not wait for an approval. Default: wait."};
+inline constexpr Flag detach_keys_flag{
+    "detach-keys", "KEYS", "The keys that leave a terminal, or `none`. Default: ctrl-p,ctrl-q."};
+
+// `settings` and the flags that carry_out() reads for a command.
+std::vector<Flag> command_flags(std::vector<Flag> settings);
+std::vector<Flag> run_flags();
+
+struct Outcome {
+  Observation observation;
+  std::string json_text;  // as the daemon wrote it
+};
+
+// These two throw what StreamClient::next() throws.
+Outcome stream(const Proposal& proposal, StreamEnds ends);
+Outcome stream_attached(const std::string& operation_id, StreamEnds ends);
+
+// Each of these three prints the observation for --json, or else the account, and returns the exit
+// code. carry_out() also obeys --detach.
+int carry_out(const Arguments& arguments, Proposal proposal, bool with_input);
+int attach(const Arguments& arguments, const std::string& operation_id);
+int report(const Arguments& arguments, const Outcome& outcome);
+
+// Of the kept files, it names those that match a pattern.
+void tell_account(StreamClient& stream, Observation observation,
+                  const std::vector<std::string>& artifact_patterns);
+
+}  // namespace provost::cli::call
