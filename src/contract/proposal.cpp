@@ -6,6 +6,21 @@
 #include "contract/validation.h"
 
 namespace provost {
+namespace {
+
+void validate_verification(const Proposal& proposal) {
+  if (proposal.environment.reference.empty()) {
+    refuse_input("`verify` needs the id or name of a living environment as its `environment`");
+  }
+  for (const Check& check : proposal.checks) {
+    if (std::holds_alternative<ExitCodeCheck>(check) || std::holds_alternative<OutputCheck>(check)) {
+      refuse_input("`verify` runs no command, so an " + std::string(type_of(check)) +
+                   " check has nothing to judge");
+    }
+  }
+}
+
+}  // namespace
 
 std::vector<const Grants*> Proposal::all_grants() const {
   std::vector all{&environment.grants};
@@ -26,6 +41,9 @@ void Proposal::validate() const {
   }
   validate_action(action);
   environment.validate();
+  if (std::holds_alternative<VerifyAction>(action)) {
+    validate_verification(*this);
+  }
   if (timeout) {
     validate_timeout(*timeout);
   }
@@ -53,6 +71,15 @@ std::string request_hash(const Proposal& proposal) {
   request.operation_id.clear();
   // A retry from another shell is the same request. The fingerprint binds the PATH that was used.
   request.environment.tool_path.clear();
+  // So is one from a window of another size, or one for which the daemon made up another id.
+  if (auto* exec = std::get_if<ExecAction>(&request.action); exec != nullptr && exec->terminal) {
+    exec->terminal = TerminalSize();
+  }
+  if (auto* lifecycle = std::get_if<LifecycleAction>(&request.action);
+      lifecycle != nullptr &&
+      (lifecycle->verb == LifecycleVerb::create || lifecycle->verb == LifecycleVerb::fork)) {
+    lifecycle->environment_id.clear();
+  }
   return sha256(canonical_json(to_json(request, Emit::set_only)));
 }
 

@@ -57,6 +57,11 @@ Decision without_approvals(Decision decision) {
 }
 
 Proposal without_file_contents(Proposal proposal) {
+  constexpr std::size_t longest_recorded_content = 4 * kibibyte;
+  if (auto* action = std::get_if<FileAction>(&proposal.action);
+      action != nullptr && action->content && action->content->size() > longest_recorded_content) {
+    action->content = sha256(*action->content);
+  }
   for (Check& check : proposal.checks) {
     if (auto* command = std::get_if<CommandCheck>(&check)) {
       for (CheckFile& file : command->files) {
@@ -80,6 +85,13 @@ Operation new_operation(const Identity& caller, const Proposal& proposal,
                       .provenance = {caller.subject(), resolution.fingerprint, provider.name(),
                                      resolution.template_digest},
                       .created_at = now()};
+  if (!resolution.environment_id.empty()) {
+    operation.environment_id = resolution.environment_id;
+    // For the receipt. The proposal's JSON has only the reference.
+    operation.proposal.environment.grants = resolution.environment.grants;
+  } else if (const auto* lifecycle = std::get_if<LifecycleAction>(&proposal.action)) {
+    operation.environment_id = lifecycle->environment_id;
+  }
   if (!ruling.ticket) {
     operation.reason = operation.decision.reason;
     operation.finished_at = operation.created_at;
@@ -96,7 +108,7 @@ Operation new_operation(const Identity& caller, const Proposal& proposal,
 
 }  // namespace
 
-Entry Gate::admit(const Identity& caller, Proposal proposal) {
+Entry Gate::admit(const Identity& caller, Proposal proposal, const SubmitOptions& options) {
   // The first outcome stands even if the workspace or the policy has changed since.
   if (is_repeat(caller, proposal)) {
     return {proposal.operation_id};
@@ -109,7 +121,40 @@ Entry Gate::admit(const Identity& caller, Proposal proposal) {
   if (ruling.ticket) {
     require_ticket(services_, ruling.ticket->text, caller, proposal.operation_id, resolution);
   }
-  return enter(caller, std::move(proposal), std::move(resolution), std::move(ruling));
+  return enter(caller, std::move(proposal), std::move(resolution), std::move(ruling), options);
+}
+
+Entry Gate::admit_clean_up(const Identity& owner, Proposal proposal) {
+  proposal.operation_id = new_id("op");
+  Resolution resolution = resolve(owner, proposal, services_, environments_);
+  Ruling ruling = services_.policy.authorize_clean_up(owner, proposal, resolution, now());
+  return enter(owner, std::move(proposal), std::move(resolution), std::move(ruling));
+}
+
+Admitted Gate::readmit(Operation operation) {
+  const Identity& caller = operation.caller;
+  Proposal proposal = operation.proposal;
+  proposal.environment.reference = operation.environment_id.value();
+  // Its scopes may have narrowed since, and its checks are still the ones that were allowed.
+  Proposal bare = proposal;
+  bare.checks.clear();
+  Resolution resolution = resolve(caller, bare, services_, environments_);
+  for (const Grants* grants : proposal.all_grants()) {
+    for (const std::string& name : grants->secret_names()) {
+      const std::optional<SecretRecord> secret = services_.secrets.find(caller.tenant, name);
+      const bool is_bound = secret && secret->created_at < operation.created_at;
+      resolution.secret_ids[name] = is_bound ? secret->secret_id : "";
+    }
+  }
+  operation.proposal.environment.grants = resolution.environment.grants;
+  auto live = std::make_shared<LiveOperation>(operation.operation_id, operation.run_id);
+  in_flight_.add(caller.tenant, live, resolution.environment_id);
+  return {std::move(proposal), std::move(resolution), std::move(operation), std::move(live)};
+}
+
+Resolution Gate::resolve_again(const Identity& caller, const Proposal& proposal,
+                               const Resolution& earlier) {
+  return resolve(caller, proposal, services_, environments_, &earlier);
 }
 
 Authorization Gate::authorize(const Identity& caller, Proposal proposal) {
@@ -170,7 +215,7 @@ Resolution Gate::understand(const Identity& caller, const Proposal& proposal) {
     validate_check_pattern(check);
   }
   services_.refresh_policy();
-  return resolve(caller, proposal, services_);
+  return resolve(caller, proposal, services_, environments_);
 }
 
 Ruling Gate::decide(const Identity& caller, const Proposal& proposal,
@@ -191,11 +236,13 @@ bool Gate::is_repeat(const Identity& caller, const Proposal& proposal) const {
   return first.has_value();
 }
 
-Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling) {
+Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling, const SubmitOptions& options) {
   services_.faults.reach("admit");
   const bool is_allowed = ruling.ticket.has_value();
   Operation operation =
       new_operation(caller, proposal, resolution, std::move(ruling), services_.provider);
+  operation.retry_of = options.retry_of;
+  operation.replay_of = options.replay_of;
   redact_request(operation, services_.secrets.patterns(caller.tenant));
   const std::string id = operation.operation_id;
 
@@ -216,7 +263,7 @@ Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resoluti
   }
   // Before the commit, so that whoever finds the entry also finds the operation in flight.
   auto live = std::make_shared<LiveOperation>(id, operation.run_id);
-  in_flight_.add(caller.tenant, live);
+  in_flight_.add(caller.tenant, live, resolution.environment_id);
   try {
     transaction.commit();
   } catch (const std::exception&) {

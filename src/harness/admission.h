@@ -27,9 +27,17 @@ struct Entry {
 
 class Gate {
  public:
-  Gate(Services& services, InFlight& in_flight) : services_(services), in_flight_(in_flight) {}
+  Gate(Services& services, InFlight& in_flight, Environments& environments)
+      : services_(services), in_flight_(in_flight), environments_(environments) {}
 
-  Entry admit(const Identity& caller, Proposal proposal);
+  Services& services() const { return services_; }
+  InFlight& in_flight() const { return in_flight_; }
+
+  Entry admit(const Identity& caller, Proposal proposal, const SubmitOptions& options = {});
+  // For a VerifyAction that no rule can deny.
+  Entry admit_clean_up(const Identity& owner, Proposal proposal);
+  // For a command in a living environment that an earlier daemon dispatched.
+  Admitted readmit(Operation operation);
 
   // The same in two calls, with the ticket in the caller's hands between them.
   Authorization authorize(const Identity& caller, Proposal proposal);
@@ -37,14 +45,18 @@ class Gate {
 
   Decision preview(const Identity& caller, const Proposal& proposal);
 
+  Resolution resolve_again(const Identity& caller, const Proposal& proposal,
+                           const Resolution& earlier);
+
  private:
   Resolution understand(const Identity& caller, const Proposal& proposal);
   Ruling decide(const Identity& caller, const Proposal& proposal, const Resolution& resolution);
   bool is_repeat(const Identity& caller, const Proposal& proposal) const;
-  Entry enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling);
+  Entry enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling, const SubmitOptions& options = {});
 
   Services& services_;
   InFlight& in_flight_;
+  Environments& environments_;
 };
 
 // Whether require_ticket() threw this for a reason that a new ticket would not have.

@@ -1,18 +1,25 @@
 #include "harness/chain.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "contract/living_environment.h"
 #include "harness/check_world.h"
+#include "harness/command_plan.h"
 #include "harness/outcome.h"
 #include "harness/redaction.h"
-#include "harness/resolution.h"
+#include "harness/routing.h"
 #include "harness/saving.h"
 
 namespace provost {
 namespace {
 
-constexpr std::uint64_t default_output_mb = 4096;
+// The guest holds a command's output meanwhile, and in the end the command.
+constexpr int most_writes_repeated = 600;
+constexpr Duration pause_between_writes(100);
 
 std::vector<DeclaredCheck> all_checks(const Proposal& proposal, const Decision& decision) {
   std::vector<DeclaredCheck> checks;
@@ -24,19 +31,6 @@ std::vector<DeclaredCheck> all_checks(const Proposal& proposal, const Decision& 
   return checks;
 }
 
-Command command_for(const Proposal& proposal, const ResourceBudget& default_limits) {
-  // Output is stored on disk too, so a disk limit bounds it as well.
-  const ResourceBudget& asked = proposal.environment.budget;
-  const std::uint64_t usual_mb = default_limits.output_mb.value_or(default_output_mb);
-  const std::uint64_t output_mb =
-      asked.output_mb.value_or(std::min(usual_mb, asked.disk_mb.value_or(usual_mb)));
-  return {.argv = words_of(proposal.action),
-          .env = proposal.environment.env,
-          .cwd = proposal.environment.cwd,
-          .timeout = proposal.timeout.value_or(default_timeout),
-          .output_limit = output_mb * mebibyte};
-}
-
 template <class Item>
 void append(std::vector<Item>& list, std::vector<Item> more) {
   std::ranges::move(more, std::back_inserter(list));
@@ -44,17 +38,19 @@ void append(std::vector<Item>& list, std::vector<Item> more) {
 
 }  // namespace
 
-Chain::Chain(Services& services, const ResourceBudget& default_limits, Admitted admitted,
-             Input input, EnvironmentSlot& environment)
-    : services_(services),
+Chain::Chain(Gate& gate, const ResourceBudget& default_limits, Admitted admitted, Input input,
+             std::unique_ptr<Venue> venue)
+    : gate_(gate),
+      services_(gate.services()),
       proposal_(std::move(admitted.proposal)),
       resolution_(std::move(admitted.resolution)),
       operation_(std::move(admitted.operation)),
       live_(std::move(admitted.live)),
       input_(input),
-      environment_(environment),
       checks_(all_checks(proposal_, operation_.decision)),
-      command_(command_for(proposal_, default_limits)) {}
+      command_(command_for(proposal_, resolution_.environment, default_limits)),
+      stored_state_(operation_.state),
+      venue_(std::move(venue)) {}
 
 std::shared_ptr<const Operation> Chain::run() {
   const bool may_run = step("route", Stage::channel, [&] { route(); }) &&
@@ -66,6 +62,10 @@ std::shared_ptr<const Operation> Chain::run() {
     give_up_before_start();
     return finish();
   }
+  return see_through();
+}
+
+std::shared_ptr<const Operation> Chain::see_through() {
   if (!step("execute", Stage::action, [&] { execute(ticket_.value()); })) {
     if (operation_.state == OperationState::not_executed) {
       give_up_before_start();
@@ -74,14 +74,64 @@ std::shared_ptr<const Operation> Chain::run() {
     give_up_on_result();
   }
   if (!step("save", Stage::artifacts, [&] { save(); })) {
-    workspace_.failure = failure_;
-    keep_unsaved(operation_, environment(), failure_);
+    give_up_on_saving();
   }
-  const bool is_judged = operation_.result && step("verify", Stage::verification, [&] { judge(); });
+  const bool can_judge =
+      operation_.result || (is_verification() && operation_.state == OperationState::completed);
+  const bool is_judged = can_judge && step("verify", Stage::verification, [&] { judge(); });
   if (!is_judged && !checks_.empty()) {
     operation_.verdict = Verdict::inconclusive;
   }
   return finish();
+}
+
+std::shared_ptr<const Operation> Chain::perform(const ChainAccess::Work& work) {
+  const bool is_done = step("route", Stage::channel, [&] { route(); }) &&
+                       step("check_ticket", Stage::identity, [&] { check_ticket(); }) &&
+                       step("dispatch", Stage::action, [&] { record_intent(); }) &&
+                       step("execute", Stage::action, [&] {
+                         work({ticket_.value(), proposal_, resolution_, operation_});
+                       });
+  if (is_done) {
+    operation_.state = OperationState::completed;
+    operation_.ended_at = now();
+  } else {
+    give_up_before_start();
+  }
+  return finish();
+}
+
+void Chain::take_up() {
+  is_taken_up_ = true;
+  const Identity& caller = operation_.caller;
+  TicketCheck check = services_.ticket_checker.check_dispatched(operation_.ticket.value_or(""),
+                                                                caller, operation_.operation_id);
+  if (const auto* refusal = std::get_if<TicketRefusal>(&check)) {
+    throw Error(ErrorKind::forbidden, refusal->message());
+  }
+  ticket_ = std::get<CheckedTicket>(std::move(check));
+  venue_->enter(operation_, resolution_);
+  issue_credentials();
+  open_log();
+  log_->take_up();
+  announce_output();
+  note(Presence::rooted);
+  if (operation_.state == OperationState::cancelling ||
+      services_.revocations.is_revoked(caller.tenant, ticket_->claims().nonce)) {
+    live_->interrupts().cancel();
+  }
+  operation_.trace.push_back({"follow", Stage::action, now()});
+}
+
+std::shared_ptr<const Operation> Chain::follow() {
+  note(Presence::rooted);
+  return see_through();
+}
+
+void Chain::keep_files(const std::string& cause) {
+  if (venue_) {
+    venue_->keep(cause);
+  }
 }
 
 bool Chain::step(const char* name, Stage stage, const std::function<void()>& work) {
@@ -90,6 +140,9 @@ bool Chain::step(const char* name, Stage stage, const std::function<void()>& wor
     services_.faults.reach(name);
     work();
   } catch (const std::exception& error) {
+    if (dynamic_cast<const Detached*>(&error) != nullptr && log_ && !command_.id.empty()) {
+      throw;
+    }
     const auto* known = dynamic_cast<const Error*>(&error);
     failure = failure_ = error.what();
     failure_may_pass_ = known == nullptr || known->kind() == ErrorKind::internal ||
@@ -100,62 +153,20 @@ bool Chain::step(const char* name, Stage stage, const std::function<void()>& wor
 }
 
 void Chain::route() {
-  const EnvironmentSpec& spec = resolution_.environment;
-  if (!spec.provider.empty() && spec.provider != services_.provider.name()) {
-    throw Error(ErrorKind::unsupported, "there is no provider `" + spec.provider + "`; there is `" +
-                                            services_.provider.name() + "`");
-  }
-  // Also those of the checks, which would otherwise be missed only after the action has run.
-  for (const Grants* grants : proposal_.all_grants()) {
-    for (const std::string& name : grants->secret_names()) {
-      if (!resolution_.secret_ids.contains(name)) {
-        throw Error(ErrorKind::invalid, std::string("there is no secret ")
-                                            .append(name)
-                                            .append("; `provost secret set` stores one"));
-      }
-    }
-  }
-  for (const DeclaredCheck& declared : checks_) {
-    if (spec.write && needs_base(declared.check)) {
-      throw Error(ErrorKind::unsupported,
-                  declared.declared_by + " requires a " + std::string(type_of(declared.check)) +
-                      " check, which needs the unchanged base; run without --write");
-    }
-  }
-  operation_.channel = "shell";
+  operation_.channel = choose_channel(proposal_, resolution_, checks_, services_.provider);
 }
 
 void Chain::provision() {
-  if (!environment_) {
-    environment_.emplace(services_, HeldEnvironment::new_record(operation_, resolution_.environment,
-                                                                Purpose::action));
-  }
-  const EnvironmentRecord& record = environment().record();
-  if (record.spec.workspace != resolution_.environment.workspace) {
-    throw Error(ErrorKind::conflict, "the workspace's path has changed since the task began");
-  }
-  operation_.environment_id = record.environment_id;
-  const Grants& grants = resolution_.environment.grants;
-  environment().provision({&grants});
-  Boundary boundary = record.boundary;
-  if (const std::optional<std::uint64_t> rate = grants.network.bytes_per_second) {
-    boundary.limits.push_back({"bandwidth", format_size(*rate) + "/s", "the gateway"});
-  }
-  if (const std::optional<std::uint64_t> most = grants.network.max_bytes) {
-    boundary.limits.push_back({"transfer", format_size(*most), "the gateway"});
-  }
-  boundary.limits.push_back(
-      {"output", format_size(command_.output_limit), "the guest and the daemon"});
-  boundary.limits.push_back(
-      {"time", format_duration(command_.timeout), "the guest and the daemon"});
+  venue_->enter(operation_, resolution_);
+  const EnvironmentRecord& record = venue_->record();
   operation_.workspace = record.workspace;
-  operation_.boundary = std::move(boundary);
+  operation_.boundary = boundary_for(record.boundary, resolution_.environment.grants, command_);
 }
 
 // Time has passed since admission: the ticket may have expired or been revoked, and the
 // proposal's names may stand for something else.
 void Chain::check_ticket() {
-  const Resolution fresh = resolve(operation_.caller, proposal_, services_);
+  const Resolution fresh = gate_.resolve_again(operation_.caller, proposal_, resolution_);
   ticket_ = require_ticket(services_, operation_.ticket.value_or(""), operation_.caller,
                            operation_.operation_id, fresh);
 }
@@ -165,18 +176,24 @@ void Chain::issue_credentials() {
     return services_.policy.decide(caller, proposal_, resolution_);
   };
   network_.emplace(services_, ticket_.value(), resolution_, decide_again, live_->interrupts(),
-                   spool_prefix(environment().record().environment_id, operation_));
-  session_ = network_->open(resolution_.environment.grants);
+                   spool());
+  if (is_taken_up_) {
+    network_->take_up();
+  }
+  venue_->issue_credentials(*network_, resolution_);
 }
 
 void Chain::record_intent() {
+  note(Presence::rooted);
   Transaction transaction = services_.database.begin(Durability::synced);
   if (live_->interrupts().cancelled()) {
     throw Error("it was cancelled before it started");
   }
   operation_.state = OperationState::running;
   operation_.started_at = now();
-  services_.environments.save(transaction, environment().record());
+  if (venue_) {
+    venue_->add_to_intent(transaction);
+  }
   services_.ledger.advance(transaction, stored_state_, operation_);
   transaction.commit();
   stored_state_ = OperationState::running;
@@ -184,35 +201,81 @@ void Chain::record_intent() {
 
 // Takes the ticket so that no path without a checked one compiles.
 void Chain::execute(const CheckedTicket&) {
-  CommandLog& log = log_.emplace(
-      services_.blobs, [this] { return secrets(); },
-      spool_prefix(environment().record().environment_id, operation_));
-  const auto take_output = [&](Stream stream, std::string_view bytes) {
-    if (const BlobWriter* writer = log.append(stream, bytes)) {
-      live_->announce_output(stream, writer->descriptor(), writer->size());
-    }
-  };
+  if (is_verification()) {
+    operation_.ended_at = now();
+    operation_.state = OperationState::completed;
+    return;
+  }
+  if (!log_) {
+    open_log();
+  }
   Sha256 input_hash;
   bool has_streamed_input = false;
+  CommandLinks links{input_source(input_hash, has_streamed_input),
+                     [this](Stream stream, std::string_view bytes) {
+                       if (const BlobWriter* writer = log_->append(stream, bytes)) {
+                         live_->announce_output(stream, writer->descriptor(), writer->size());
+                       }
+                     },
+                     &live_->interrupts()};
+  links.kept_output = [this](Stream stream) { return log_->kept(stream); };
+  if (is_taken_up_) {
+    links.resume_at = {log_->kept(Stream::standard_output), log_->kept(Stream::standard_error)};
+    withhold_unmaskable(links);
+  }
   Ending ending;
   try {
-    ending = run_in_session(
-        environment().provision(), command_,
-        {input_source(input_hash, has_streamed_input), take_output, &live_->interrupts()},
-        std::move(session_));
+    ending = venue_->run(command_, std::move(links));
   } catch (const NotStarted&) {
     operation_.state = OperationState::not_executed;
     throw;
   }
+  note(Presence::inside);
   operation_.ended_at = now();
-  log.finish(ending);
+  log_->finish(ending);
   announce_output();
-  ExecutionResult result = read_result(ending, log);
-  if (has_streamed_input) {
+  ExecutionResult result = read_result(ending, *log_);
+  if (has_streamed_input && !is_taken_up_) {
     result.streamed_input_hash = input_hash.hash();
   }
   operation_.result = std::move(result);
   operation_.state = state_after(ending);
+}
+
+void Chain::withhold_unmaskable(CommandLinks& links) {
+  const std::set<std::string> forgotten = forgotten_secrets(services_, venue_->record());
+  if (!forgotten.empty()) {
+    links.output = [](Stream, std::string_view) {};
+    links.kept_output = nullptr;
+    operation_.warnings.push_back(
+        "its output after the daemon's restart was dropped, because only the earlier daemon could "
+        "mask " + join(std::vector(forgotten.begin(), forgotten.end()), ", "));
+  }
+}
+
+void Chain::note(Presence presence) {
+  if (venue_ && venue_->outlives_daemon()) {
+    gate_.in_flight().note(operation_.caller.tenant, operation_.operation_id, presence);
+  }
+}
+
+std::string Chain::spool() const {
+  return spool_prefix(operation_.environment_id.value(), operation_.operation_id);
+}
+
+void Chain::open_log() {
+  log_.emplace(services_.blobs, [this] { return secrets(); }, spool());
+  if (!venue_->outlives_daemon()) {
+    return;
+  }
+  command_.id = operation_.operation_id;
+  log_->make_lasting([this, repeated = 0]() mutable {
+    if (gate_.in_flight().is_closed()) {
+      throw Detached();
+    }
+    std::this_thread::sleep_for(pause_between_writes);
+    return ++repeated < most_writes_repeated && !live_->interrupts().cancelled();
+  });
 }
 
 // For what the redactor has held back until the end.
@@ -225,10 +288,10 @@ void Chain::announce_output() {
 }
 
 InputSource Chain::input_source(Sha256& hash, bool& has_bytes) {
-  if (const ExecAction* exec = proposal_.exec(); exec != nullptr && exec->input) {
-    return input_from_text(*exec->input);
+  if (const std::string* given = given_input(proposal_)) {
+    return is_taken_up_ ? InputSource() : input_from_text(*given);
   }
-  if (input_ == Input::none) {
+  if (input_ == Input::none && !command_.terminal) {
     return {};
   }
   return [&](std::size_t at_most) {
@@ -248,7 +311,12 @@ void Chain::save() {
     if (!operation_.ended_at) {
       throw Error("its processes may still be running");
     }
-    workspace_ = save_workspace(operation_, checks_, environment(), services_);
+    workspace_ = venue_->save_files(operation_, checks_);
+    if (is_verification()) {
+      save_stranded_output(operation_, services_);
+    }
+  } catch (const Detached&) {
+    throw;
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
@@ -260,7 +328,8 @@ void Chain::save() {
   if (failure) {
     std::rethrow_exception(failure);
   }
-  if (operation_.result && (!operation_.artifacts.empty() || !checks_.empty())) {
+  if (operation_.result ? !operation_.artifacts.empty() || !checks_.empty()
+ : is_verification() && !checks_.empty()) {
     record_result();
   }
 }
@@ -287,7 +356,9 @@ OperationState Chain::state_in_ledger() {
 
 void Chain::judge() {
   live_->interrupts().pass_only_ending_signals();
-  CheckWorld world(services_, operation_, resolution_.environment, command_, live_->interrupts(),
+  EnvironmentSpec spec = resolution_.environment;
+  spec.origin.device_paths = venue_->record().spec.origin.device_paths;
+  CheckWorld world(services_, operation_, spec, command_, live_->interrupts(),
                    network_.value());
   Verification verification = verify(operation_, workspace_, checks_, world);
   operation_.verdict = verification.verdict;
@@ -300,7 +371,6 @@ void Chain::judge() {
 }
 
 void Chain::give_up_before_start() {
-  session_.reset();
   const bool was_cancelled = live_->interrupts().cancelled();
   operation_.state = was_cancelled ? OperationState::cancelled : OperationState::not_executed;
   operation_.started_at.reset();
@@ -313,7 +383,9 @@ void Chain::give_up_on_result() {
   operation_.state = OperationState::unknown;
   operation_.reason = failure_;
   try {
-    environment().stop();
+    venue_->stop(command_);
+  } catch (const Detached&) {
+    throw;
   } catch (const std::exception& error) {
     operation_.ended_at.reset();
     operation_.reason = failure_ + "; its processes may still be running: " + error.what();
@@ -325,21 +397,51 @@ void Chain::give_up_on_result() {
   }
 }
 
+// A verification that has saved nothing has not happened, and may be asked for again.
+void Chain::give_up_on_saving() {
+  workspace_.failure = failure_;
+  const std::string fate = venue_->keep(failure_);
+  if (is_verification()) {
+    failure_ = "the environment's changes could not be saved: " + failure_ + "; nothing is lost";
+    give_up_before_start();
+  } else {
+    note_unsaved(operation_, failure_, fate);
+  }
+}
+
 std::shared_ptr<const Operation> Chain::finish() {
+  if (venue_) {
+    venue_->end_credentials();
+  }
   services_.faults.reach("record");
   if (network_) {
     operation_.network_events = network_->events();
   }
   Transaction transaction = services_.database.begin(Durability::synced);
-  if (environment_ && environment().record().problem) {
-    services_.environments.save(transaction, environment().record());
+  if (venue_) {
+    venue_->add_to_outcome(transaction);
   }
   record_outcome(services_, transaction, state_in_ledger(), operation_);
   transaction.commit();
-  if (network_) {
-    network_->forget_journal();
-  }
+  leave();
   return std::make_shared<const Operation>(std::move(operation_));
+}
+
+// The outcome stands whatever fails here. A later daemon removes what is left.
+void Chain::leave() {
+  try {
+    if (network_) {
+      network_->forget_journal();
+    }
+    if (log_) {
+      log_->forget_marks();
+    }
+    if (venue_) {
+      venue_->leave();
+    }
+  } catch (const std::exception& error) {
+    log_line("cannot tidy up after " + operation_.operation_id + ": " + error.what());
+  }
 }
 
 }  // namespace provost

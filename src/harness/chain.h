@@ -9,25 +9,35 @@
 #include "base/hash.h"
 #include "execution/channels/shell/command_log.h"
 #include "harness/admission.h"
-#include "harness/held_environment.h"
-#include "harness/operation_network.h"
-#include "verifier/verify.h"
+#include "harness/living/chain_access.h"
+#include "harness/venue.h"
 
 namespace provost {
 
-struct EnvironmentSlot : std::optional<HeldEnvironment> {};
-
 class Chain {
  public:
-  Chain(Services& services, const ResourceBudget& default_limits, Admitted admitted, Input input,
-        EnvironmentSlot& environment);
+  // A LifecycleAction has no venue.
+  Chain(Gate& gate, const ResourceBudget& default_limits, Admitted admitted, Input input,
+        std::unique_ptr<Venue> venue);
 
-  // Returns the outcome once it is durable. Throws only if it could not be recorded.
+  // These three return the outcome once it is durable. They throw if it could not be recorded, and
+  // Detached if the command is left to the next daemon.
   std::shared_ptr<const Operation> run();
+  // For a LifecycleAction, which `work` carries out.
+  std::shared_ptr<const Operation> perform(const ChainAccess::Work& work);
+  // For a command that an earlier daemon dispatched, after take_up().
+  std::shared_ptr<const Operation> follow();
+
+  // Finds that command's environment and its output so far. Throws if it cannot be followed.
+  void take_up();
+
+  // After one of the three threw: keeps the files, for the next daemon to save.
+  void keep_files(const std::string& cause);
 
  private:
   // Runs one step and notes it in the trace. False if it failed, which `failure_` then explains.
   bool step(const char* name, Stage stage, const std::function<void()>& work);
+  std::shared_ptr<const Operation> see_through();
 
   void route();
   void provision();
@@ -41,29 +51,36 @@ class Chain {
 
   void give_up_before_start();
   void give_up_on_result();
+  void give_up_on_saving();
   std::shared_ptr<const Operation> finish();
+  void leave();
 
+  bool is_verification() const { return std::holds_alternative<VerifyAction>(proposal_.action); }
   OperationState state_in_ledger();
-  HeldEnvironment& environment() { return environment_.value(); }
+  void note(Presence presence);
   SharedPatterns secrets() const { return services_.secrets.patterns(operation_.caller.tenant); }
+  std::string spool() const;
+  void open_log();
+  void withhold_unmaskable(CommandLinks& links);
   void announce_output();
   InputSource input_source(Sha256& hash, bool& has_bytes);
 
+  Gate& gate_;
   Services& services_;
   Proposal proposal_;
   Resolution resolution_;
   Operation operation_;
   std::shared_ptr<LiveOperation> live_;
   Input input_;
-  EnvironmentSlot& environment_;
   std::vector<DeclaredCheck> checks_;
   Command command_;
 
-  OperationState stored_state_ = OperationState::authorized;
+  OperationState stored_state_;
+  bool is_taken_up_ = false;
   std::optional<CheckedTicket> ticket_;
   std::optional<OperationNetwork> network_;
-  std::unique_ptr<GatewaySession> session_;  // the action's, until it is dispatched
   std::optional<CommandLog> log_;
+  std::unique_ptr<Venue> venue_;
   WorkspaceFindings workspace_;
   std::string failure_;
   bool failure_may_pass_ = false;

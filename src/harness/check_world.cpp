@@ -6,6 +6,7 @@
 #include "execution/channels/shell/own_programs.h"
 #include "harness/held_environment.h"
 #include "harness/saving.h"
+#include "harness/scopes.h"
 
 namespace provost {
 
@@ -19,7 +20,7 @@ class CheckWorld::Site : public CheckSite {
         environment_(world.services_,
                      HeldEnvironment::new_record(world.operation_, spec_, Purpose::check)),
         folder_("checks/" + std::to_string(check_number) + "/"),
-        timeout_(check.timeout.value_or(world.action_.timeout)),
+        timeout_(check.timeout.value_or(world.operation_.proposal.timeout.value_or(default_timeout))),
         restricted_(!check.files.empty()) {
     Environment& sandbox = environment_.provision({&spec_.grants});
     Transaction transaction = world.services_.database.begin(Durability::deferred);
@@ -38,11 +39,11 @@ class CheckWorld::Site : public CheckSite {
   }
 
   Ran run(const std::string& shell_command, const std::string& log_name) override {
-    Command command = world_.action_;
-    command.argv = {"/bin/sh", "-c", shell_command};
-    command.env = spec_.env;
-    command.cwd = spec_.cwd;
-    command.timeout = timeout_;
+    Command command{.argv = {"/bin/sh", "-c", shell_command},
+                    .env = spec_.env,
+                    .cwd = spec_.cwd,
+                    .timeout = timeout_,
+                    .output_limit = world_.action_.output_limit};
     CommandLog log(world_.services_.blobs, [this] {
       return world_.services_.secrets.patterns(world_.operation_.caller.tenant);
     });
@@ -76,7 +77,10 @@ class CheckWorld::Site : public CheckSite {
     Kept kept{.tests = collection.summary.tests,
               .warnings = std::move(collection.summary.warnings)};
     for (const auto& [item, blob] : collection.blobs) {
-      kept.artifacts.push_back(artifact_of(blob, ArtifactKind::check_file, "files/" + item.path));
+      const std::optional<Workspace>& workspace = world_.operation_.workspace;
+      if (!workspace || may_keep(workspace->artifact_scope, item.path)) {
+        kept.artifacts.push_back(artifact_of(blob, ArtifactKind::check_file, "files/" + item.path));
+      }
     }
     return kept;
   }
@@ -111,14 +115,25 @@ std::unique_ptr<CheckSite> CheckWorld::fresh_site(const CommandCheck& check,
     throw Error("the operation was interrupted");
   }
   EnvironmentSpec spec = spec_;
+  spec.reference.clear();
   spec.grants = check.grants;
+  spec.origin.snapshot_id.clear();
+  spec.origin.blank_volumes = true;
   // Policy's checks come after the caller's. The caller's variables and folder could change
   // what their commands mean.
   if (check_number > operation_.proposal.checks.size()) {
     spec.env.clear();
     spec.cwd.clear();
-  } else if (!check.setup.empty() && !check.grants.network.stated_level &&
-             check.grants.network.allow.empty()) {
+    spec.devices.clear();
+    spec.origin.device_paths.clear();
+    return std::make_unique<Site>(*this, check, check_number, std::move(spec));
+  }
+  for (const auto& [name, value] : action_.env) {
+    spec.env[name] = value;
+  }
+  spec.cwd = action_.cwd;
+  if (!check.setup.empty() && !check.grants.network.stated_level &&
+      check.grants.network.allow.empty()) {
     spec.grants.network = spec_.grants.network;
   }
   return std::make_unique<Site>(*this, check, check_number, std::move(spec));

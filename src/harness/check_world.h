@@ -10,7 +10,8 @@ namespace provost {
 
 class CheckWorld : public World {
  public:
-  // `action` is how the action was run; the caller's checks are run in the same way.
+  // `action` is how the action was run; the caller's checks have its variables and folder.
+  // They also have the devices of `spec`, whose slots the action's environment lends them.
   CheckWorld(Services& services, const Operation& operation, const EnvironmentSpec& spec,
              const Command& action, Interrupts& interrupts, OperationNetwork& network)
       : services_(services),

@@ -3,6 +3,7 @@
 // many threads.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -52,7 +53,7 @@ class EnvironmentNetwork {
   // From the one call to the other, the log gets all that the environment does. `is_busy`: whether
   // any of its processes is left.
   void add_log(std::shared_ptr<NetworkLog> log);
-  void remove_log(const NetworkLog& log, bool is_busy);
+  void remove_log(const NetworkLog& log, const std::function<bool()>& is_busy);
 
  private:
   class Outlet;

@@ -60,7 +60,7 @@ void read_admission(const Operation& operation, Stages& stages) {
   }
   if (dispatched) {
     stages.pass(Stage::identity, "the ticket was good for " + operation.caller.subject());
-    const NetworkLevel level = operation.proposal.environment.grants.network.level();
+    const NetworkLevel level = network_level_of(operation);
     stages.pass(Stage::network, "network: " + std::string(name_of(level)));
   }
 }
@@ -84,6 +84,9 @@ void read_action(const Operation& operation, Stages& stages) {
     stages.fail(Stage::action, summarize(operation));
   }
   if (!operation.result) {
+    if (operation.state == OperationState::completed) {
+      stages.pass(Stage::action, quote(join(words_of(operation.proposal.action), " ")) + " was done");
+    }
     return;
   }
   const Ending& ending = operation.result->ending;
@@ -124,7 +127,8 @@ void read_verdict(const Operation& operation, Stages& stages) {
   } else if (operation.state == OperationState::completed) {
     stages.pass(Stage::verification, "no check was declared");
   }
-  if (operation.result && !is_in_flight(operation.state)) {
+  if (operation.result ? !is_in_flight(operation.state)
+ : operation.state == OperationState::completed) {
     stages.pass(Stage::artifacts, count_of(operation.artifacts.size(), "artifact") + " saved");
   }
 }
@@ -217,7 +221,11 @@ Explanation explain(const Operation& operation,
   read_admission(operation, stages);
   read_action(operation, stages);
   read_verdict(operation, stages);
-  if (environment) {
+  // What becomes of an environment that it only visits says nothing about the operation.
+  if (environment && (environment->purpose == Purpose::living ||
+                      !operation.proposal.environment.reference.empty())) {
+    stages.pass(Stage::cleanup, "none is due: the environment outlasts the operation");
+  } else if (environment) {
     read_environment(*environment, stages);
   }
   // After a crash no step has recorded a failure, so it is the first one that was not passed.

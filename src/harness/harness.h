@@ -17,6 +17,7 @@
 
 namespace provost {
 
+class Dispatcher;
 class Environments;
 struct OperatorSettings;
 struct Services;
@@ -46,7 +47,7 @@ class Harness {
   // an operation that has already finished. Throws `conflict` if the id belongs to another
   // proposal or subject, and `invalid` for a proposal that cannot be understood.
   Submission submit(const Identity& caller, Proposal proposal, Input input = Input::none);
-  Submission submit(const Identity& caller, Proposal proposal, SubmitOptions options);
+  Submission submit(const Identity& caller, Proposal proposal, const SubmitOptions& options);
 
   // The two halves of submit(). execute() throws `forbidden`, naming the reason, for a ticket that
   // does not fit.
@@ -102,8 +103,7 @@ class Harness {
   void shut_down();
 
  private:
-  class Parts;
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<Dispatcher> dispatcher_;
 };
 
 }  // namespace provost

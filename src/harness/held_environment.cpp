@@ -3,6 +3,7 @@
 #include "base/ids.h"
 #include "base/log.h"
 #include "execution/gateway/gateway.h"
+#include "harness/living/device_slots.h"
 #include "harness/redaction.h"
 
 namespace provost {
@@ -50,7 +51,14 @@ Environment& HeldEnvironment::provision(const std::vector<const Grants*>& grants
   if (environment_) {
     return *environment_;
   }
+  if (is_put_aside_) {
+    throw Error(ErrorKind::conflict, "the environment " + record_.environment_id + " is quarantined");
+  }
   try {
+    EnvironmentSpec& spec = record_.spec;
+    if (!spec.devices.empty() && spec.origin.device_paths.empty()) {
+      spec.origin.device_paths = services_.devices->take(record_.environment_id, spec.devices);
+    }
     environment_ = services_.provider.create(record_.environment_id, record_.spec,
                                              services_.gateway.set_up_for(record_.tenant, grants));
   } catch (const std::exception& error) {
@@ -76,8 +84,20 @@ std::optional<std::string> HeldEnvironment::quarantine(const std::string& reason
   std::optional<std::string> place = services_.provider.find_files(record_.environment_id);
   if (place) {
     record_.state = EnvironmentState::quarantined;
+    put_aside();
   }
   return place;
+}
+
+// Whoever learns of the quarantine may start a sandbox on these files at once.
+void HeldEnvironment::put_aside() {
+  environment_.reset();
+  try {
+    services_.provider.stop(record_.environment_id);
+    is_put_aside_ = true;
+  } catch (const std::exception& error) {
+    log_line("cannot stop " + record_.environment_id + ": " + error.what());
+  }
 }
 
 bool HeldEnvironment::claim_file(const std::string& path, const std::string& content_hash) {
@@ -89,12 +109,15 @@ void HeldEnvironment::release() {
   try {
     services_.faults.reach("destroy");
     environment_.reset();
-    if (record_.state == EnvironmentState::quarantined) {
-      services_.provider.stop(record_.environment_id);
-    } else {
+    if (record_.state != EnvironmentState::quarantined) {
       services_.provider.destroy(record_.environment_id);
       record_.state = EnvironmentState::destroyed;
       record_.destroyed_at = now();
+    } else if (!is_put_aside_) {
+      services_.provider.stop(record_.environment_id);
+    }
+    if (!record_.spec.devices.empty()) {
+      services_.devices->release(record_.environment_id);
     }
   } catch (const std::exception& error) {
     log_line("cannot clean up " + record_.environment_id + ": " + error.what());

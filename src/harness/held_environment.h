@@ -37,11 +37,13 @@ class HeldEnvironment {
   bool claim_file(const std::string& path, const std::string& content_hash);
 
  private:
+  void put_aside();
   void release();
 
   Services& services_;
   EnvironmentRecord record_;
   std::unique_ptr<Environment> environment_;
+  bool is_put_aside_ = false;
   std::set<std::pair<std::string, std::string>> claimed_files_;
 };
 

@@ -1,47 +1,100 @@
 #include "harness/in_flight.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace provost {
 
-void InFlight::add(const std::string& tenant, std::shared_ptr<LiveOperation> operation) {
+void InFlight::add(const std::string& tenant, std::shared_ptr<LiveOperation> operation,
+                   std::string environment_id) {
   const std::scoped_lock lock(mutex_);
   if (closed_) {
     throw Error(ErrorKind::unavailable, "the daemon is stopping; nothing was run");
   }
-  if (operations_.size() >= most_operations) {
+  if (entries_.size() >= most_operations) {
     throw Error(ErrorKind::unavailable, "the limit of " + std::to_string(most_operations) +
                                             " operations at once is reached; nothing was run");
   }
   std::pair key{tenant, operation->operation_id()};
-  operations_.emplace(std::move(key), std::move(operation));
+  entries_.emplace(std::move(key), Entry{std::move(operation), std::move(environment_id)});
 }
 
 void InFlight::remove(const std::string& tenant, const std::string& operation_id) {
   const std::scoped_lock lock(mutex_);
-  operations_.erase({tenant, operation_id});
-  removed_.notify_all();
+  entries_.erase({tenant, operation_id});
+  changed_.notify_all();
+}
+
+void InFlight::note(const std::string& tenant, const std::string& operation_id, Presence presence) {
+  const std::scoped_lock lock(mutex_);
+  Entry& entry = entries_.at({tenant, operation_id});
+  entry.presence = presence;
+  entry.worker = std::this_thread::get_id();
+  if (closed_ && presence != Presence::rooted) {
+    entry.operation->interrupts().cancel();
+  }
+  changed_.notify_all();
 }
 
 std::shared_ptr<LiveOperation> InFlight::find(const std::string& tenant,
                                               const std::string& operation_id) const {
   const std::scoped_lock lock(mutex_);
-  const auto found = operations_.find({tenant, operation_id});
-  return found == operations_.end() ? nullptr : found->second;
+  const auto found = entries_.find({tenant, operation_id});
+  return found == entries_.end() ? nullptr : found->second.operation;
 }
 
 std::size_t InFlight::size() const {
   const std::scoped_lock lock(mutex_);
-  return operations_.size();
+  return entries_.size();
+}
+
+std::vector<std::string> InFlight::naming(const std::string& tenant,
+                                          const std::string& environment_id) const {
+  std::vector<std::string> ids;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [key, entry] : entries_) {
+    if (key.first == tenant && entry.environment_id == environment_id &&
+        entry.worker != std::this_thread::get_id()) {
+      ids.push_back(key.second);
+    }
+  }
+  return ids;
+}
+
+void InFlight::wait_until_outside(const std::string& tenant,
+                                  const std::vector<std::string>& operation_ids) {
+  std::unique_lock lock(mutex_);
+  for (const std::string& id : operation_ids) {
+    changed_.wait(lock, [&] {
+      const auto found = entries_.find({tenant, id});
+      return found == entries_.end() || found->second.presence == Presence::outside;
+    });
+  }
 }
 
 void InFlight::close() {
   std::unique_lock lock(mutex_);
   closed_ = true;
-  for (const auto& [key, operation] : operations_) {
-    operation->interrupts().cancel();
+  for (const auto& [key, entry] : entries_) {
+    if (entry.presence != Presence::rooted) {
+      entry.operation->interrupts().cancel();
+    }
   }
-  removed_.wait(lock, [&] { return operations_.empty(); });
+  changed_.wait(lock, [&] {
+    return std::ranges::none_of(
+        entries_, [](const auto& one) { return one.second.presence == Presence::inside; });
+  });
+}
+
+bool InFlight::is_closed() const {
+  const std::scoped_lock lock(mutex_);
+  return closed_;
+}
+
+void InFlight::wait_until_empty() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return entries_.empty(); });
 }
 
 }  // namespace provost

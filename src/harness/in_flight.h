@@ -6,31 +6,63 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "harness/live_operation.h"
 
 namespace provost {
+
+// How an operation stands to the living environment that it names.
+enum class Presence : std::uint8_t {
+  outside,
+  inside,
+  rooted,  // its command runs there, and goes on without the daemon
+};
 
 class InFlight {
  public:
   static constexpr std::size_t most_operations = 1024;
 
   // Throws `unavailable` beyond the limit, or once closed.
-  void add(const std::string& tenant, std::shared_ptr<LiveOperation> operation);
+  void add(const std::string& tenant, std::shared_ptr<LiveOperation> operation,
+           std::string environment_id = "");
   void remove(const std::string& tenant, const std::string& operation_id);
+
+  // The thread that works on the operation calls this.
+  void note(const std::string& tenant, const std::string& operation_id, Presence presence);
 
   // Null if it is not in flight.
   std::shared_ptr<LiveOperation> find(const std::string& tenant,
                                       const std::string& operation_id) const;
   std::size_t size() const;
+  // What is older was the work of an earlier daemon.
+  Time opened_at() const { return opened_at_; }
 
-  // Cancels every operation, and waits until none is left.
+  // The ids of the operations that name the environment, but for that of the calling thread.
+  std::vector<std::string> naming(const std::string& tenant,
+                                  const std::string& environment_id) const;
+  // Until none of these is in its environment. One that is still outside may be waiting for the
+  // caller.
+  void wait_until_outside(const std::string& tenant, const std::vector<std::string>& operation_ids);
+
+  // Cancels every operation that is not rooted, now or later, and waits for those that are inside.
   void close();
+  bool is_closed() const;
+  void wait_until_empty();
 
  private:
+  struct Entry {
+    std::shared_ptr<LiveOperation> operation;
+    std::string environment_id;
+    Presence presence = Presence::outside;
+    std::thread::id worker;
+  };
+
+  const Time opened_at_ = now();
   mutable std::mutex mutex_;
-  std::condition_variable removed_;
-  std::map<std::pair<std::string, std::string>, std::shared_ptr<LiveOperation>> operations_;
+  std::condition_variable changed_;
+  std::map<std::pair<std::string, std::string>, Entry> entries_;
   bool closed_ = false;
 };
 

@@ -47,7 +47,7 @@ std::string describe_verdict(const Operation& operation, const ExecutionResult& 
   const bool failed = operation.verdict == Verdict::failed;
   const CheckResult* check =
       most_telling(operation.checks, failed ? CheckStatus::failed : CheckStatus::inconclusive);
-  const bool succeeded = result.ending.succeeded();
+  const bool succeeded = !operation.result || result.ending.succeeded();
   std::string text;
   if (check != nullptr) {
     text = std::string(succeeded ? ", but" : ", and") + " check " + quote(check->name) +
@@ -59,7 +59,20 @@ std::string describe_verdict(const Operation& operation, const ExecutionResult& 
   return succeeded ? text : with_reason(text, key_lines(result));
 }
 
+// Of an action that is no command, and has been carried out.
+std::string describe_done(const Operation& operation) {
+  const Action& action = operation.proposal.action;
+  const std::string done = std::holds_alternative<VerifyAction>(action)
+                               ? count_of(operation.changes.size(), "path") + " changed"
+                               : quote(join(words_of(action), " ")) + " done";
+  return done + describe_verdict(operation, operation.result.value_or(ExecutionResult()));
+}
+
 std::string describe_outcome(const Operation& operation, const std::string& without_result) {
+  if (operation.proposal.exec() == nullptr && operation.state == OperationState::completed &&
+      (!operation.result || operation.result->ending.succeeded())) {
+    return describe_done(operation);
+  }
   if (!operation.result) {
     return with_reason(without_result, operation.reason);
   }
@@ -70,7 +83,7 @@ std::string describe_outcome(const Operation& operation, const std::string& with
                        operation.reason);
   }
   if (ending.network_attempts > 0) {
-    text += operation.proposal.environment.grants.has_network()
+    text += network_level_of(operation) != NetworkLevel::none
                 ? " after a connection or request was blocked"
                 : " after trying to use the network, which is off";
   }
@@ -266,6 +279,12 @@ void fit_output(ExecutionResult& result, std::size_t room) {
 }
 
 }  // namespace
+
+NetworkLevel network_level_of(const Operation& operation) {
+  const EnvironmentSpec& spec = operation.proposal.environment;
+  return spec.reference.empty() || !operation.boundary ? spec.grants.network.level()
+                                                       : operation.boundary->network;
+}
 
 std::string summarize(const Operation& operation) {
   return brief(describe_state(operation), longest_summary);

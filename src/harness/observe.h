@@ -7,6 +7,9 @@
 
 namespace provost {
 
+// What its action had, also where a living environment gave it that.
+NetworkLevel network_level_of(const Operation& operation);
+
 // For an operation in any state. Its JSON form is never over `largest_observation`.
 //
 // The `detail` of a restricted check is passed on as it is in `operation`, so withhold it there

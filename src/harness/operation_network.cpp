@@ -9,6 +9,21 @@ namespace {
 
 constexpr std::string_view journal_suffix = ".network";
 
+// A crash may have cut the last line short.
+std::string whole_lines(int file, std::uint64_t size) {
+  std::string text = read_at(file, 0, size);
+  text.resize(text.rfind('\n') + 1);
+  return text;
+}
+
+std::vector<NetworkEvent> events_in(const std::string& text) {
+  std::vector<NetworkEvent> events;
+  for (const std::string& line : split(text, '\n')) {
+    events.push_back(from_json_text<NetworkEvent>(line, "the journal of network events"));
+  }
+  return events;
+}
+
 }  // namespace
 
 OperationNetwork::OperationNetwork(Services& services, const CheckedTicket& ticket,
@@ -21,8 +36,9 @@ OperationNetwork::OperationNetwork(Services& services, const CheckedTicket& tick
       decide_again_(std::move(decide_again)),
       interrupts_(interrupts),
       journal_name_(std::move(spool_prefix.append(journal_suffix))),
-      log_([this] { return services_.secrets.patterns(ticket_.claims().tenant); },
-           [this](const NetworkEvent& event) { write_journal(event); }) {}
+      log_(std::make_shared<NetworkLog>(
+          [&services, tenant = ticket.claims().tenant] { return services.secrets.patterns(tenant); },
+          [this](const NetworkEvent& event) { write_journal(event); })) {}
 
 std::unique_ptr<GatewaySession> OperationNetwork::open(const Grants& grants,
                                                        std::optional<std::uint64_t> check) {
@@ -31,20 +47,18 @@ std::unique_ptr<GatewaySession> OperationNetwork::open(const Grants& grants,
       ticket_,
       {claims.tenant, grants, resolution_.secret_ids, check, claims.policy_version, decide_again_,
        [this] { return interrupts_.cancelled(); }},
-      log_);
-  if (!grants.secret_names().empty()) {
-    Transaction transaction = services_.database.begin(Durability::deferred);
-    services_.audit.append(transaction, claims.tenant, "credential.issued",
-                           {{"operation_id", claims.operation_id},
-                            {"subject", claims.subject},
-                            {"ticket_nonce", claims.nonce},
-                            {"for", check ? "check " + std::to_string(*check) : "action"},
-                            {"secrets", join(grants.secrets, " ")},
-                            {"ssh_keys", join(grants.ssh_keys, " ")},
-                            {"unsafe_expose_secrets", join(grants.exposed_secrets, " ")}});
-    transaction.commit();
-  }
+      *log_);
+  audit_credentials(services_, claims, grants, check ? "check " + std::to_string(*check) : "action");
   return session;
+}
+
+void OperationNetwork::take_up() {
+  journal_ = services_.blobs.reopen(journal_name_);
+  if (journal_) {
+    const std::string text = whole_lines(journal_->descriptor(), journal_->size());
+    journal_ = services_.blobs.reopen(journal_name_, text.size());
+    log_->restore(events_in(text));
+  }
 }
 
 void OperationNetwork::forget_journal() {
@@ -65,11 +79,39 @@ void OperationNetwork::write_journal(const NetworkEvent& event) {
   }
 }
 
+std::function<Decision()> decision_on(const Policy& policy, const Identity& caller,
+                                      const Proposal& proposal, const Resolution& resolution) {
+  return [&policy, asked = std::make_shared<const std::tuple<Identity, Proposal, Resolution>>(
+                       caller, proposal, resolution)] {
+    const auto& [who, what, resolved] = *asked;
+    return policy.decide(who, what, resolved);
+  };
+}
+
+void audit_credentials(Services& services, const TicketClaims& claims, const Grants& grants,
+                       const std::string& holder) {
+  if (grants.secret_names().empty()) {
+    return;
+  }
+  Transaction transaction = services.database.begin(Durability::deferred);
+  services.audit.append(transaction, claims.tenant, "credential.issued",
+                        {{"operation_id", claims.operation_id},
+                         {"subject", claims.subject},
+                         {"ticket_nonce", claims.nonce},
+                         {"for", holder},
+                         {"secrets", join(grants.secrets, " ")},
+                         {"ssh_keys", join(grants.ssh_keys, " ")},
+                         {"unsafe_expose_secrets", join(grants.exposed_secrets, " ")}});
+  transaction.commit();
+}
+
 Ending run_in_session(Environment& environment, Command command, CommandLinks links,
                       std::unique_ptr<GatewaySession> session) {
   command.env.merge(session->variables());
   links.egress = session.get();
-  session->expire_in(command.timeout);
+  if (command.timeout != Duration()) {
+    session->expire_in(command.timeout);
+  }
   Ending ending = environment.run(command, links);
   if (ending.reason != EndReason::exited) {
     session->revoke();
@@ -83,15 +125,8 @@ Ending run_in_session(Environment& environment, Command command, CommandLinks li
 
 std::vector<NetworkEvent> recover_network_events(BlobStore& blobs,
                                                  const std::string& spool_prefix) {
-  std::vector<NetworkEvent> events;
-  if (const std::optional<Blob> journal = blobs.adopt(spool_prefix + std::string(journal_suffix))) {
-    const std::string text = read_at(blobs.open(journal->content_hash).get(), 0, journal->size);
-    // The crash may have cut the last line short.
-    for (const std::string& line : split(text.substr(0, text.rfind('\n') + 1), '\n')) {
-      events.push_back(from_json_text<NetworkEvent>(line, "the journal of network events"));
-    }
-  }
-  return events;
+  const auto journal = blobs.reopen(spool_prefix + std::string(journal_suffix));
+  return events_in(journal ? whole_lines(journal->descriptor(), journal->size()) : "");
 }
 
 }  // namespace provost

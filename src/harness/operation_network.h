@@ -22,7 +22,12 @@ class OperationNetwork {
   std::unique_ptr<GatewaySession> open(const Grants& grants,
                                        std::optional<std::uint64_t> check = {});
 
-  std::vector<NetworkEvent> events() const { return log_.events(); }
+  // For a session that is not this operation's own. It must get no new event after this is gone.
+  const std::shared_ptr<NetworkLog>& log() const { return log_; }
+  // Goes on with the journal of an earlier daemon.
+  void take_up();
+
+  std::vector<NetworkEvent> events() const { return log_->events(); }
   void forget_journal();
 
  private:
@@ -35,8 +40,16 @@ class OperationNetwork {
   const Interrupts& interrupts_;
   std::string journal_name_;
   std::unique_ptr<BlobWriter> journal_;
-  NetworkLog log_;
+  std::shared_ptr<NetworkLog> log_;
 };
+
+// Asks policy about this proposal anew at each call. Holds copies of all but the policy.
+std::function<Decision()> decision_on(const Policy& policy, const Identity& caller,
+                                      const Proposal& proposal, const Resolution& resolution);
+
+// Does nothing if the grants have no secret. `holder` is an action, a check or an environment.
+void audit_credentials(Services& services, const TicketClaims& claims, const Grants& grants,
+                       const std::string& holder);
 
 // Runs the command with the session's variables and network. The session ends with it.
 Ending run_in_session(Environment& environment, Command command, CommandLinks links,

@@ -11,37 +11,36 @@
 namespace provost {
 namespace {
 
-// Those that the command was shown, and whose values only the daemon that died knew.
-std::set<std::string> forgotten_secrets(Services& services, const Operation& operation) {
-  const std::vector<std::string>& exposed = operation.proposal.environment.grants.exposed_secrets;
-  std::set<std::string> names(exposed.begin(), exposed.end());
-  std::erase_if(names, [&](const std::string& name) {
-    const std::optional<SecretRecord> secret = services.secrets.find(operation.caller.tenant, name);
-    return secret && !secret->binding.vault && !secret->binding.oauth &&
-           secret->created_at < operation.created_at;
-  });
-  return names;
+void salvage_output(Services& services, Operation& operation) {
+  const std::string prefix = spool_prefix(operation.environment_id.value(), operation.operation_id);
+  operation.network_events = recover_network_events(services.blobs, prefix);
+  for (const Stream stream : both_streams) {
+    if (const auto blob = services.blobs.adopt(CommandLog::spool_name(prefix, stream))) {
+      add_output_artifact(operation, stream, *blob);
+    }
+  }
 }
 
 void salvage(Services& services, Operation& operation, HeldEnvironment& environment) {
-  const std::string prefix = spool_prefix(environment.record().environment_id, operation);
   try {
     environment.stop();
     operation.ended_at = now();
-    operation.network_events = recover_network_events(services.blobs, prefix);
-    for (const Stream stream : both_streams) {
-      if (const auto blob = services.blobs.adopt(CommandLog::spool_name(prefix, stream))) {
-        add_output_artifact(operation, stream, *blob);
-      }
-    }
+    salvage_output(services, operation);
     if (!services.provider.find_files(environment.record().environment_id)) {
       throw Error("the environment ended with the daemon");
     }
-    save_workspace(operation, {}, environment, services, forgotten_secrets(services, operation));
+    save_workspace(operation, {}, environment, services,
+                   forgotten_secrets(services, environment.record()));
   } catch (const std::exception& error) {
     operation.trace.push_back({"save", Stage::artifacts, now(), error.what()});
-    keep_unsaved(operation, environment, error.what());
+    note_unsaved(operation, error.what(), quarantine(environment, error.what()));
   }
+}
+
+// Whether its environment is not its own to save and destroy.
+bool is_visitor(const Operation& operation) {
+  return !operation.proposal.environment.reference.empty() ||
+         std::holds_alternative<LifecycleAction>(operation.proposal.action);
 }
 
 Verdict verdict_without_checking(const Operation& operation) {
@@ -50,39 +49,74 @@ Verdict verdict_without_checking(const Operation& operation) {
   return has_checks ? Verdict::inconclusive : Verdict::unverified;
 }
 
-void settle(Services& services, Operation operation) {
+void settle_with_result(Services& services, Operation& operation) {
+  operation.state = state_after(operation.result->ending);
+  operation.evidence = {execution_evidence(operation)};
+  operation.verdict = verdict_without_checking(operation);
+  operation.warnings.emplace_back("the daemon stopped before it had recorded a verdict");
+  // The journal also has what the checks tried.
+  std::vector<NetworkEvent> journal = recover_network_events(
+      services.blobs, spool_prefix(operation.environment_id.value_or(""), operation.operation_id));
+  std::ranges::copy_if(journal, std::back_inserter(operation.network_events),
+                       [](const NetworkEvent& event) { return event.check.has_value(); });
+}
+
+// Its checks start only after its changes are on record.
+void settle_verification(Operation& operation) {
+  const std::string reason = "the daemon stopped before it had recorded a verdict";
+  operation.verdict = verdict_without_checking(operation);
+  if (operation.ended_at) {
+    operation.state = OperationState::completed;
+    operation.warnings.push_back(reason);
+  } else {
+    operation.state = OperationState::not_executed;
+    operation.reason = reason;
+    operation.retryable = true;
+  }
+}
+
+void settle_as_unknown(Services& services, Operation& operation, const std::string& obstacle) {
+  operation.state = OperationState::unknown;
+  operation.reason =
+      "the daemon stopped after the command was dispatched, and before its outcome was recorded" +
+      (obstacle.empty() ? "" : "; " + obstacle);
+  operation.verdict = verdict_without_checking(operation);
+  if (!is_visitor(operation)) {
+    return;
+  }
+  try {
+    salvage_output(services, operation);
+  } catch (const std::exception& error) {
+    operation.trace.push_back({"save", Stage::artifacts, now(), error.what()});
+  }
+}
+
+// `obstacle` says why its command cannot be followed, if that was tried.
+void settle(Services& services, Operation operation, const std::string& obstacle) {
   const OperationState from = operation.state;
+  std::optional<EnvironmentRecord> own;
+  if (!is_visitor(operation) && operation.environment_id) {
+    own = services.environments.find(operation.caller.tenant, *operation.environment_id);
+  }
   std::optional<HeldEnvironment> environment;
   if (from == OperationState::authorized) {
     operation.state = OperationState::not_executed;
     operation.reason = "the daemon stopped before the command was dispatched";
     operation.retryable = true;
+  } else if (std::holds_alternative<VerifyAction>(operation.proposal.action)) {
+    settle_verification(operation);
   } else if (operation.result) {
-    operation.state = state_after(operation.result->ending);
-    operation.evidence = {execution_evidence(operation)};
-    operation.verdict = verdict_without_checking(operation);
-    operation.warnings.emplace_back("the daemon stopped before it had recorded a verdict");
-    const std::string environment_id = operation.environment_id.value_or("");
-    // The journal also has what the checks tried.
-    std::vector<NetworkEvent> journal =
-        recover_network_events(services.blobs, spool_prefix(environment_id, operation));
-    std::ranges::copy_if(journal, std::back_inserter(operation.network_events),
-                         [](const NetworkEvent& event) { return event.check.has_value(); });
+    settle_with_result(services, operation);
     // All that it left is saved, so there is nothing to keep it in quarantine for.
-    if (auto record = services.environments.find(operation.caller.tenant, environment_id);
-        record && record->state == EnvironmentState::quarantined) {
-      record->state = EnvironmentState::stopped;
-      record->problem.reset();
-      environment.emplace(services, std::move(*record));
+    if (own && own->state == EnvironmentState::quarantined) {
+      own->state = EnvironmentState::stopped;
+      own->problem.reset();
+      environment.emplace(services, std::move(*own));
     }
   } else {
-    operation.state = OperationState::unknown;
-    operation.reason =
-        "the daemon stopped after the command was dispatched, and before its outcome was recorded";
-    operation.verdict = verdict_without_checking(operation);
-    const std::string environment_id = operation.environment_id.value_or("");
-    if (auto record = services.environments.find(operation.caller.tenant, environment_id)) {
-      salvage(services, operation, environment.emplace(services, std::move(*record)));
+    settle_as_unknown(services, operation, obstacle);
+    if (own) {
+      salvage(services, operation, environment.emplace(services, std::move(*own)));
     }
   }
   try {
@@ -100,13 +134,17 @@ void settle(Services& services, Operation operation) {
   }
 }
 
-// Returns the ids of those that stay in quarantine.
+// Returns the ids of those that stay: the living ones, and those in quarantine.
 std::set<std::string> clean_up_environments(Services& services) {
   const std::vector<std::string> listed = services.provider.list();
   std::set<std::string> unrecorded(listed.begin(), listed.end());
   std::set<std::string> kept;
   for (EnvironmentRecord& record : services.environments.not_destroyed()) {
     unrecorded.erase(record.environment_id);
+    if (record.purpose == Purpose::living) {
+      kept.insert(record.environment_id);
+      continue;
+    }
     const bool has_files = services.provider.find_files(record.environment_id).has_value();
     if (record.state == EnvironmentState::quarantined && has_files) {
       kept.insert(record.environment_id);
@@ -125,17 +163,35 @@ std::set<std::string> clean_up_environments(Services& services) {
   return kept;
 }
 
+bool may_be_running(const Operation& operation) {
+  return is_visitor(operation) && operation.proposal.exec() != nullptr && !operation.result &&
+         operation.state != OperationState::authorized;
+}
+
 }  // namespace
 
-void recover(Services& services) {
+void recover(Services& services, const std::function<void(Operation)>& take_up) {
+  std::vector<Operation> running;
   for (Operation& operation : services.ledger.abandoned()) {
     log_line("recovering the operation " + operation.operation_id);
-    settle(services, std::move(operation));
+    if (may_be_running(operation)) {
+      running.push_back(std::move(operation));
+    } else {
+      settle(services, std::move(operation), "");
+    }
   }
-  const std::set<std::string> quarantined = clean_up_environments(services);
+  const std::set<std::string> kept = clean_up_environments(services);
   for (const std::string& name : services.blobs.spool_names()) {
-    if (!quarantined.contains(name.substr(0, name.find('.')))) {
+    if (!kept.contains(name.substr(0, name.find('.')))) {
       services.blobs.discard(name);
+    }
+  }
+  // Only now, since what these go on to make would look like something left over.
+  for (Operation& operation : running) {
+    try {
+      take_up(operation);
+    } catch (const std::exception& error) {
+      settle(services, std::move(operation), error.what());
     }
   }
   Transaction transaction = services.database.begin();

@@ -8,6 +8,8 @@ namespace provost {
 // operation that was not dispatched becomes `not_executed`, and one that was becomes `unknown`,
 // with the output and the changes that can still be saved. One whose result was stored keeps it,
 // with no verdict on its checks. Safe to repeat after another crash.
-void recover(Services& services);
+//
+// A command in a living environment goes to `take_up` instead, and is `unknown` only if that throws.
+void recover(Services& services, const std::function<void(Operation)>& take_up);
 
 }  // namespace provost

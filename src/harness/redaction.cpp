@@ -63,6 +63,26 @@ class Masker {
   const SharedPatterns& secrets_;
 };
 
+void mask_action(Action& action, const Masker& mask) {
+  if (auto* exec = std::get_if<ExecAction>(&action)) {
+    mask(exec->argv);
+    mask(exec->input);
+    mask(exec->env);
+    mask(exec->cwd);
+  } else if (auto* file = std::get_if<FileAction>(&action)) {
+    mask(file->content);
+    for (std::string* text : {&file->path, &file->destination, &file->old_text, &file->new_text}) {
+      mask(*text);
+    }
+  } else if (auto* lifecycle = std::get_if<LifecycleAction>(&action)) {
+    LivingTerms& terms = lifecycle->terms;
+    mask(terms.start);
+    mask(terms.ready);
+    mask(terms.targets);
+    mask(terms.labels);
+  }
+}
+
 }  // namespace
 
 void redact_spec(EnvironmentSpec& spec, const SharedPatterns& secrets) {
@@ -75,9 +95,7 @@ void redact_spec(EnvironmentSpec& spec, const SharedPatterns& secrets) {
 void redact_request(Operation& operation, const SharedPatterns& secrets) {
   const Masker mask(secrets);
   Proposal& proposal = operation.proposal;
-  auto& action = std::get<ExecAction>(proposal.action);
-  mask(action.argv);
-  mask(action.input);
+  mask_action(proposal.action, mask);
   mask(proposal.labels);
   redact_spec(proposal.environment, secrets);
   for (Check& check : proposal.checks) {

@@ -1,13 +1,19 @@
 #include "harness/resolution.h"
 
+#include <algorithm>
 #include <filesystem>
 
+#include "base/codec.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "control/policy/granting.h"
 #include "control/policy/prohibitions.h"
+#include "harness/living/environments.h"
+#include "harness/scopes.h"
+#include "harness/templates/templates.h"
 
 namespace provost {
 namespace {
@@ -25,7 +31,7 @@ std::string normalised(const std::string& path) {
 }
 
 void resolve_host_paths(EnvironmentSpec& spec) {
-  if (!spec.workspace.empty()) {
+  if (!spec.workspace.empty() && spec.origin.base_digest.empty()) {
     spec.workspace = real_host_path(spec.workspace, "use the workspace");
     if (const auto status = status_of(spec.workspace); !status || !S_ISDIR(status->st_mode)) {
       throw Error(ErrorKind::invalid,
@@ -58,8 +64,8 @@ void add_secrets(const Grants& grants, std::vector<std::string>& scope) {
 }
 
 // The rules themselves are bound through the request's hash, so that a ticket stays small.
-std::vector<std::string> scope_of(const EnvironmentSpec& spec) {
-  std::vector<std::string> scope{"exec",
+std::vector<std::string> scope_of(const Action& action, const EnvironmentSpec& spec) {
+  std::vector<std::string> scope{std::string(type_of(action)),
                                  "network:" + std::string(name_of(spec.grants.network.level()))};
   add_secrets(spec.grants, scope);
   if (!spec.workspace.empty()) {
@@ -68,30 +74,146 @@ std::vector<std::string> scope_of(const EnvironmentSpec& spec) {
   for (const MountSpec& mount : spec.mounts) {
     scope.push_back("read:" + as_text(mount.source));
   }
+  for (const std::string& kind : spec.devices) {
+    scope.push_back("device:" + kind);
+  }
   return scope;
+}
+
+void resolve_fresh(const Identity& caller, Services& services, const Resolution* earlier,
+                   Resolution& resolution) {
+  EnvironmentSpec& spec = resolution.environment;
+  Origin& origin = spec.origin;
+  origin.tenant = caller.tenant;
+  if (spec.workspace.starts_with(image_workspace_prefix)) {
+    origin.image_workspace = normalised(spec.workspace.substr(image_workspace_prefix.size()));
+    spec.workspace.clear();
+  }
+  if (earlier != nullptr && !spec.image.empty()) {
+    origin.image = earlier->environment.origin.image;
+  }
+  const bool is_host =
+      spec.image.empty() && (spec.template_name.empty() || spec.template_name == "host");
+  if (!prohibit_caller(caller, spec)) {
+    resolve_host_paths(spec);
+    if (!is_host && !origin.image && services.templates != nullptr) {
+      services.templates->resolve(caller, spec);
+    }
+  } else if (!is_host) {
+    return;
+  }
+  resolution.template_digest =
+      origin.image ? origin.image->digest : services.provider.template_digest(spec);
+}
+
+std::shared_ptr<const EnvironmentRecord> find_named(const Identity& caller, const Proposal& proposal,
+                                                    Services& services,
+                                                    const Environments& environments) {
+  const std::string& reference = proposal.environment.reference;
+  try {
+    return environments.find(caller, reference);
+  } catch (const Error& error) {
+    std::optional<EnvironmentRecord> kept;
+    if (error.kind() == ErrorKind::not_found &&
+        std::holds_alternative<VerifyAction>(proposal.action)) {
+      kept = find_quarantined(caller, reference, services);
+    }
+    if (!kept) {
+      throw;
+    }
+    return std::make_shared<const EnvironmentRecord>(std::move(*kept));
+  }
+}
+
+// Only a command has the environment's grants. The set-up of a check may borrow its network.
+Grants grants_in_use(const Proposal& proposal, const Grants& granted) {
+  if (proposal.exec() != nullptr) {
+    return granted;
+  }
+  const bool has_set_up = std::ranges::any_of(proposal.checks, [](const Check& check) {
+    const auto* command = std::get_if<CommandCheck>(&check);
+    return command != nullptr && !command->setup.empty();
+  });
+  return has_set_up ? Grants{granted.network} : Grants();
+}
+
+void resolve_named(const Identity& caller, const Proposal& proposal,
+                   const EnvironmentRecord& record, Resolution& resolution) {
+  if (record.subject != caller.subject() && caller.role != Role::owner &&
+      uses_host(record.spec)) {
+    throw Error(ErrorKind::forbidden, "the environment " + record.environment_id +
+                                          " has host paths or devices, so only the owner may use it");
+  }
+  require_within_scopes(proposal, record);
+  resolution.environment_id = record.environment_id;
+  resolution.template_digest = record.template_digest;
+  resolution.environment = record.spec;
+  resolution.environment.reference = record.environment_id;
+  resolution.environment.grants = grants_in_use(proposal, record.spec.grants);
+}
+
+std::string target_of(const Resolution& resolution) {
+  const EnvironmentSpec& spec = resolution.environment;
+  if (!resolution.environment_id.empty()) {
+    return "environment:" + resolution.environment_id;
+  }
+  if (!spec.origin.image_workspace.empty()) {
+    return "workspace:image:" + as_text(spec.origin.image_workspace);
+  }
+  return "workspace:" + (spec.workspace.empty() ? "empty" : as_text(spec.workspace));
+}
+
+// What the request's hash does not cover. The digest stands for the image, and a device's slot is
+// chosen only when the environment starts.
+void bind_origin(const Proposal& proposal, const EnvironmentSpec& spec, json::object& bound) {
+  Origin origin = spec.origin;
+  origin.image.reset();
+  origin.device_paths.clear();
+  bound["origin"] = to_json(origin, Emit::set_only);
+  if (!spec.reference.empty()) {
+    bound["grants"] = to_json(spec.grants, Emit::set_only);
+  }
+  if (const auto* lifecycle = std::get_if<LifecycleAction>(&proposal.action)) {
+    bound["environment_id"] = lifecycle->environment_id;
+  }
 }
 
 }  // namespace
 
-Resolution resolve(const Identity& caller, const Proposal& proposal, Services& services) {
-  Resolution resolution{.request_hash = request_hash(proposal),
-                        .template_digest = services.provider.template_digest(proposal.environment),
-                        .environment = proposal.environment};
-  EnvironmentSpec& spec = resolution.environment;
-  if (!prohibit_caller(caller, spec)) {
-    resolve_host_paths(spec);
+std::optional<EnvironmentRecord> find_quarantined(const Identity& caller,
+                                                  const std::string& environment_id,
+                                                  Services& services) {
+  std::optional<EnvironmentRecord> record = services.environments.find(caller.tenant, environment_id);
+  if (!record || record->purpose == Purpose::living ||
+      record->state != EnvironmentState::quarantined ||
+      (caller.role == Role::agent && record->subject != caller.subject())) {
+    return std::nullopt;
   }
-  resolution.target = "workspace:" + (spec.workspace.empty() ? "empty" : as_text(spec.workspace));
-  resolution.scope = scope_of(spec);
+  return record;
+}
+
+Resolution resolve(const Identity& caller, const Proposal& proposal, Services& services,
+                   const Environments& environments, const Resolution* earlier) {
+  Resolution resolution{.request_hash = request_hash(proposal)};
+  if (proposal.environment.reference.empty()) {
+    resolution.environment = proposal.environment;
+    resolve_fresh(caller, services, earlier, resolution);
+  } else {
+    resolve_named(caller, proposal, *find_named(caller, proposal, services, environments),
+                  resolution);
+  }
+  const EnvironmentSpec& spec = resolution.environment;
+  resolution.target = target_of(resolution);
+  resolution.scope = scope_of(proposal.action, spec);
   json::object secret_ids;
-  for (const Grants* grants : proposal.all_grants()) {
+  for (const Grants* grants : grants_in(proposal, resolution)) {
     for (const std::string& name : grants->secret_names()) {
       if (const std::optional<SecretRecord> secret = services.secrets.find(caller.tenant, name)) {
         secret_ids[name] = resolution.secret_ids[name] = secret->secret_id;
       }
     }
   }
-  const json::object bound{
+  json::object bound{
       {"secrets", secret_ids},
       {"version", 1},
       {"request_hash", resolution.request_hash},
@@ -99,6 +221,7 @@ Resolution resolve(const Identity& caller, const Proposal& proposal, Services& s
       {"target", resolution.target},
       {"tool_path", as_text(shell_words(spec.tool_path))},
       {"scope", json::array(resolution.scope.begin(), resolution.scope.end())}};
+  bind_origin(proposal, spec, bound);
   resolution.fingerprint = sha256(canonical_json(bound));
   return resolution;
 }

@@ -8,6 +8,7 @@
 #include "control/artifacts/artifacts.h"
 #include "control/artifacts/releases.h"
 #include "execution/channels/shell/own_programs.h"
+#include "harness/scopes.h"
 #include "harness/services.h"
 #include "verifier/excerpt.h"
 
@@ -22,7 +23,8 @@ Artifact& add_artifact(Operation& operation, const Blob& blob, ArtifactKind kind
                        std::string path) {
   Artifact& artifact = operation.artifacts.emplace_back(
       make_artifact(blob, operation, operation.environment_id.value_or(""), kind, std::move(path)));
-  artifact.partial = !operation.result || operation.result->partial;
+  artifact.partial = operation.result ? operation.result->partial
+ : operation.state != OperationState::completed;
   return artifact;
 }
 
@@ -51,8 +53,8 @@ void warn_of_damage(Operation& operation, const SecretStore& secrets) {
 
 }  // namespace
 
-std::string spool_prefix(const std::string& environment_id, const Operation& operation) {
-  return environment_id + "." + sha256(operation.operation_id).substr(7, 16);
+std::string spool_prefix(const std::string& environment_id, const std::string& operation_id) {
+  return environment_id + "." + sha256(operation_id).substr(7, 16);
 }
 
 ExecutionResult read_result(const Ending& ending, const CommandLog& log) {
@@ -91,22 +93,33 @@ void save_output(Operation& operation, const CommandLog& log) {
 
 WorkspaceFindings save_workspace(Operation& operation, const std::vector<DeclaredCheck>& checks,
                                  HeldEnvironment& environment, Services& services,
-                                 const std::set<std::string>& suspected) {
+                                 std::set<std::string> suspected) {
+  const SaveTerms terms{!environment.record().spec.write, std::move(suspected),
+                        std::bind_front(&HeldEnvironment::claim_file, &environment)};
+  return save_workspace(operation, checks, environment.provision(), terms, services);
+}
+
+WorkspaceFindings save_workspace(Operation& operation, const std::vector<DeclaredCheck>& checks,
+                                 Environment& sandbox, const SaveTerms& terms, Services& services) {
   warn_of_damage(operation, services.secrets);
-  Environment& sandbox = environment.provision();
   const CollectRequest request{
-      .patch = !environment.record().spec.write && sandbox.may_have_changed(),
+      .patch = terms.patch && sandbox.may_have_changed(),
       .artifacts = operation.proposal.artifacts,
       .files = files_to_check(checks)};
   if (!request.patch && request.artifacts.empty() && request.files.empty()) {
     return {};
   }
   Collection collection = collect_from(sandbox, request, services.blobs, services.secrets,
-                                       operation.caller.tenant, suspected);
+                                       operation.caller.tenant, terms.suspected);
   const std::size_t first_new = operation.artifacts.size();
   for (auto& [item, blob] : collection.blobs) {
-    if (item.kind != ArtifactKind::file || environment.claim_file(item.path, blob.content_hash) ||
-        std::ranges::count(request.files, item.path) > 0) {
+    const bool is_extra =
+        item.kind == ArtifactKind::file && std::ranges::count(request.files, item.path) == 0;
+    if (is_extra && operation.workspace &&
+        !may_keep(operation.workspace->artifact_scope, item.path)) {
+      collection.summary.warnings.push_back(item.path + " is outside the artifact scope");
+    } else if (item.kind != ArtifactKind::file || !terms.claim_file ||
+               terms.claim_file(item.path, blob.content_hash) || !is_extra) {
       add_artifact(operation, blob, item.kind, std::move(item.path));
     }
   }
@@ -140,13 +153,58 @@ void warn_of_withheld(Operation& operation, std::size_t first) {
   }
 }
 
-void keep_unsaved(Operation& operation, HeldEnvironment& environment, const std::string& cause) {
+std::set<std::string> forgotten_secrets(Services& services, const EnvironmentRecord& environment) {
+  const std::vector<std::string>& exposed = environment.spec.grants.exposed_secrets;
+  std::set<std::string> names(exposed.begin(), exposed.end());
+  std::erase_if(names, [&](const std::string& name) {
+    const std::optional<SecretRecord> secret = services.secrets.find(environment.tenant, name);
+    return secret && !secret->binding.vault && !secret->binding.oauth &&
+           secret->created_at < environment.created_at;
+  });
+  return names;
+}
+
+void save_stranded_output(Operation& operation, Services& services) {
+  const std::string environment_id = operation.environment_id.value_or("");
+  std::set<std::string> spooled;
+  for (std::string& name : services.blobs.spool_names()) {
+    if (name.starts_with(environment_id + ".")) {
+      spooled.insert(std::move(name));
+    }
+  }
+  if (spooled.empty()) {
+    return;
+  }
+  for (const OperationSummary& earlier :
+       services.ledger.list(operation.caller.tenant, std::nullopt,
+                            {.limit = Ledger::longest_list, .environment_id = environment_id})) {
+    for (const Stream stream : both_streams) {
+      const std::string name =
+          CommandLog::spool_name(spool_prefix(environment_id, earlier.operation_id), stream);
+      if (is_in_flight(earlier.state) || !spooled.contains(name)) {
+        continue;
+      }
+      if (const std::optional<Blob> blob = services.blobs.adopt(name)) {
+        add_artifact(operation, *blob, ArtifactKind::file,
+                     "unsaved/" + earlier.operation_id + "/" + std::string(name_of(stream)) + ".log");
+      }
+    }
+  }
+}
+
+std::string quarantine(HeldEnvironment& environment, const std::string& cause) {
   const std::optional<std::string> place = environment.quarantine(cause);
+  if (!place) {
+    return "its files were held in memory, and are lost";
+  }
+  return "its files are quarantined in " + *place + " until `provost env destroy " +
+         environment.record().environment_id + "` has saved them";
+}
+
+void note_unsaved(Operation& operation, const std::string& cause, const std::string& fate) {
   const std::string reason = "what the command left could not be saved: " + cause;
   operation.reason = operation.reason.value_or(reason);
-  operation.warnings.push_back(
-      reason + (place ? "; its files are quarantined in " + *place + " until that folder is removed"
-                      : "; its files were held in memory, and are lost"));
+  operation.warnings.push_back(reason + "; " + fate);
 }
 
 }  // namespace provost

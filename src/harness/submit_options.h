@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "contract/artifact.h"
+
 namespace provost {
 
 // Whether the caller will stream standard input through LiveOperation::write_input.
@@ -21,6 +23,8 @@ struct SubmitOptions {
   std::optional<std::string> retry_of;
   std::optional<std::string> replay_of;
   std::shared_ptr<EnvironmentSlot> slot;  // null: an environment of its own
+  // Applied when the fresh environment is made, before anything runs there.
+  std::optional<Artifact> starting_patch;
 };
 
 }  // namespace provost

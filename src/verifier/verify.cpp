@@ -45,6 +45,10 @@ std::string title_of(const CommandCheck& check) {
   return brief(check.command);
 }
 
+bool runs_command(const Operation& operation) {
+  return !std::holds_alternative<VerifyAction>(operation.proposal.action);
+}
+
 Judgement judge_check(const DeclaredCheck& declared, std::size_t check_number,
                       const Operation& operation, const WorkspaceFindings& workspace,
                       World& world) {
@@ -53,10 +57,11 @@ Judgement judge_check(const DeclaredCheck& declared, std::size_t check_number,
   judgement.result.declared_by = declared.declared_by;
   const auto judge_chosen = [&]<class Chosen>(const Chosen& check) {
     judgement.result.name = title_of(check);
-    if (!operation.result) {
+    if (!operation.result && runs_command(operation)) {
       throw Error("how the action ended is not known");
     }
-    const Case action{operation, *operation.result, workspace, world};
+    const ExecutionResult none;
+    const Case action{operation, operation.result ? *operation.result : none, workspace, world};
     if constexpr (std::is_same_v<Chosen, CommandCheck>) {
       judge(check, check_number, action, judgement);
     } else {
@@ -92,7 +97,7 @@ bool is_of_kind(const DeclaredCheck& declared) {
 std::vector<Judgement> judge_all(const Operation& operation, const WorkspaceFindings& workspace,
                                  const std::vector<DeclaredCheck>& checks, World& world) {
   const DeclaredCheck exits_zero{ExitCodeCheck{}, "default"};
-  const bool needs_default = std::ranges::none_of(checks, is_of_kind<ExitCodeCheck>);
+  const bool needs_default = runs_command(operation) && std::ranges::none_of(checks, is_of_kind<ExitCodeCheck>);
   std::vector<Judgement> judgements(checks.size() + (needs_default ? 1 : 0));
   for (const bool needs_site : {false, true}) {
     for (std::size_t index = 0; index < judgements.size(); ++index) {

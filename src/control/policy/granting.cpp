@@ -87,6 +87,14 @@ std::optional<Prohibition> compare(const Identity& caller, const Grants& asked,
 
 }  // namespace
 
+std::vector<const Grants*> grants_in(const Proposal& proposal, const Resolution& resolution) {
+  std::vector<const Grants*> all = proposal.all_grants();
+  if (!resolution.environment_id.empty()) {
+    all.front() = &resolution.environment.grants;
+  }
+  return all;
+}
+
 std::optional<Prohibition> find_ungranted(const Identity& caller,
                                           const std::vector<const Grants*>& asked,
                                           const std::vector<const RuleGrant*>& granted) {

@@ -10,6 +10,9 @@
 
 namespace provost {
 
+// The action's, which in a living environment are the environment's, then those of its checks.
+std::vector<const Grants*> grants_in(const Proposal& proposal, const Resolution& resolution);
+
 // The first thing that is asked for and that none of `granted` covers.
 std::optional<Prohibition> find_ungranted(const Identity& caller,
                                           const std::vector<const Grants*>& asked,

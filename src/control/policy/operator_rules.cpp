@@ -48,7 +48,8 @@ Risk risk_of(const Grants& grants) {
 }
 
 bool matches(const Match& match, const Facts& facts) {
-  return holds(match.action, ExecAction::type) && holds(match.tenant, facts.caller.tenant) &&
+  const auto is_named = [&](std::string_view type) { return holds(match.action, type); };
+  return std::ranges::any_of(facts.types, is_named) && holds(match.tenant, facts.caller.tenant) &&
          holds(match.user, facts.caller.user) && holds(match.role, facts.caller.role) &&
          holds(match.write, facts.environment.write) &&
          (!match.destructive || holds(match.destructive, facts.destructive() != nullptr)) &&

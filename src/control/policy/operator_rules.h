@@ -16,6 +16,8 @@ struct Facts {
   const EnvironmentSpec& environment;  // resolved
   std::vector<SeenCommand> commands;
   std::vector<const Grants*> grants;
+  // The action's type, and `exec` too if it has commands run.
+  std::vector<std::string_view> types{ExecAction::type};
 
   // The first destructive command, or null.
   const SeenCommand* destructive() const;

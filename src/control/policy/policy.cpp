@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "control/policy/action_facts.h"
 #include "control/policy/granting.h"
 #include "control/policy/operator_rules.h"
 #include "control/policy/ticket_format.h"
@@ -75,22 +76,30 @@ Decision by_rules(const RuleSet& rules, const Facts& facts) {
 }
 
 Decision judge(const ProtectedPaths& paths, const RuleSet& rules, const Identity& caller,
-               const Proposal& proposal, const EnvironmentSpec& resolved) {
+               const Proposal& proposal, const Resolution& resolution) {
+  const EnvironmentSpec& resolved = resolution.environment;
   if (auto prohibition = prohibit_caller(caller, proposal.environment)) {
     return prohibited(std::move(*prohibition));
   }
-  if (auto prohibition = prohibit_paths(paths, proposal.environment, resolved)) {
-    return prohibited(std::move(*prohibition));
+  // Those of a living environment were judged when it was made.
+  if (resolution.environment_id.empty()) {
+    if (auto prohibition = prohibit_paths(paths, proposal.environment, resolved)) {
+      return prohibited(std::move(*prohibition));
+    }
   }
-  std::optional<std::vector<SeenCommand>> commands =
-      proposal.exec() != nullptr ? commands_of(*proposal.exec()) : std::vector<SeenCommand>();
-  if (!commands) {
+  std::optional<ActionFacts> action = facts_of(proposal.action);
+  if (!action) {
     return prohibited({"builtin.nesting", "the command nests more than " +
                                               std::to_string(deepest_command) +
                                               " shells, wrappers or substitutions, so the rules "
                                               "cannot be applied to it; put it in a script file"});
   }
-  return by_rules(rules, {caller, resolved, std::move(*commands), proposal.all_grants()});
+  Decision decision = by_rules(rules, {caller, resolved, std::move(action->commands),
+                                       grants_in(proposal, resolution), std::move(action->types)});
+  std::erase_if(decision.required_checks, [&](const DeclaredCheck& declared) {
+    return !is_judged_by(proposal.action, declared.check);
+  });
+  return decision;
 }
 
 }  // namespace
@@ -107,17 +116,32 @@ Decision Policy::decide(const Identity& caller, const Proposal& proposal,
                         const Resolution& resolution) const {
   const std::shared_ptr<const PolicyEdition> current = edition();
   Decision decision =
-      judge(protected_paths_, current->rules, caller, proposal, resolution.environment);
+      judge(protected_paths_, current->rules, caller, proposal, resolution);
   decision.policy_version = current->version;
   return decision;
 }
 
 Ruling Policy::authorize(const Identity& caller, const Proposal& proposal,
                          const Resolution& resolution, Time at) const {
+  return rule_on(decide(caller, proposal, resolution), caller, proposal, resolution, at);
+}
+
+Ruling Policy::authorize_clean_up(const Identity& owner, const Proposal& proposal,
+                                  const Resolution& resolution, Time at) const {
+  if (!std::holds_alternative<VerifyAction>(proposal.action) || !proposal.checks.empty()) {
+    throw Error("a clean-up may save an environment's changes, and run nothing");
+  }
+  return rule_on({Effect::allow, "builtin.clean-up", "what an environment changed is always saved",
+                  Risk::low, version()},
+                 owner, proposal, resolution, at);
+}
+
+Ruling Policy::rule_on(Decision decision, const Identity& caller, const Proposal& proposal,
+                       const Resolution& resolution, Time at) const {
   if (proposal.operation_id.empty()) {
     throw Error("cannot issue a ticket for a proposal without an operation id");
   }
-  Ruling ruling{decide(caller, proposal, resolution)};
+  Ruling ruling{std::move(decision)};
   if (ruling.decision.effect != Effect::allow) {
     return ruling;
   }

@@ -46,6 +46,10 @@ class Policy {
   Ruling authorize(const Identity& caller, const Proposal& proposal, const Resolution& resolution,
                    Time at) const;
 
+  // The same for saving what an environment has changed before it goes, which no rule can deny.
+  Ruling authorize_clean_up(const Identity& owner, const Proposal& proposal,
+                            const Resolution& resolution, Time at) const;
+
   void replace_rules(RuleSet rules);
 
   // A hash of the built-in rules' version and the operator's rules.
@@ -55,6 +59,9 @@ class Policy {
   std::shared_ptr<const PolicyEdition> edition() const;
 
  private:
+  Ruling rule_on(Decision decision, const Identity& caller, const Proposal& proposal,
+                 const Resolution& resolution, Time at) const;
+
   ProtectedPaths protected_paths_;
   Duration ticket_ttl_;
   SigningKey ticket_key_;

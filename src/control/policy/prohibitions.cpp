@@ -191,13 +191,21 @@ ProtectedPaths ProtectedPaths::locate(const Home& home) {
   return paths;
 }
 
+bool uses_host(const EnvironmentSpec& spec) {
+  return spec.has_host_workspace() || !spec.mounts.empty() || spec.write ||
+         !spec.tool_path.empty() || !spec.devices.empty();
+}
+
 std::optional<Prohibition> prohibit_caller(const Identity& caller, const EnvironmentSpec& asked) {
   if (caller.role == Role::approver) {
     return Prohibition{"builtin.approver",
                        "an approver cannot propose actions; use a token with the role agent"};
   }
-  if (caller.role != Role::owner && (!asked.workspace.empty() || !asked.mounts.empty() ||
-                                     asked.write || !asked.tool_path.empty())) {
+  if (caller.role != Role::owner && !asked.devices.empty()) {
+    return Prohibition{"builtin.devices",
+                       "only the owner may use devices; with a token, leave out `devices`"};
+  }
+  if (caller.role != Role::owner && uses_host(asked)) {
     return Prohibition{"builtin.host-paths",
                        "only the owner may use host paths; with a token, leave out `workspace`, "
                        "`mounts`, `write` and `tool_path`"};
@@ -210,7 +218,9 @@ std::optional<Prohibition> prohibit_paths(const ProtectedPaths& paths, const Env
   std::optional<Prohibition> prohibition = prohibit_by_name(paths, resolved);
   // A credential folder may itself be a symlink, and then only the name that was asked for tells.
   if (!prohibition && (asked.workspace != resolved.workspace || !asked.mounts.empty())) {
-    prohibition = prohibit_by_name(paths, asked);
+    EnvironmentSpec named = asked;
+    named.workspace = asked.has_host_workspace() ? asked.workspace : "";
+    prohibition = prohibit_by_name(paths, named);
   }
   if (prohibition) {
     return prohibition;

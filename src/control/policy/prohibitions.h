@@ -25,6 +25,9 @@ struct Prohibition {
   std::string reason;
 };
 
+// Whether it has host paths or devices, which are for the owner alone.
+bool uses_host(const EnvironmentSpec& spec);
+
 // What can be told without looking at the host, so that the answer reveals nothing about it.
 std::optional<Prohibition> prohibit_caller(const Identity& caller, const EnvironmentSpec& asked);
 

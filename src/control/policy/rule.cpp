@@ -1,5 +1,7 @@
 #include "control/policy/rule.h"
 
+#include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
@@ -15,6 +17,7 @@ namespace {
 constexpr std::size_t most_rules = 10'000;
 constexpr std::size_t most_required_checks = 32;
 constexpr std::size_t longest_text = 1024;
+constexpr std::array action_types{ExecAction::type, FileAction::type, VerifyAction::type, LifecycleAction::type};
 
 // Gives a validator's complaint the place of the value.
 void validate_at(const Node& node, const auto& validate) {
@@ -30,8 +33,8 @@ void validate_condition(std::string_view name, const std::string& value) {
     validate_name(value, "the name");
   } else if (name == "secret") {
     validate_secret_name(value);
-  } else if (name == "action" && value != ExecAction::type) {
-    refuse_input(in_backticks(value) + " is not one of: exec");
+  } else if (name == "action" && std::ranges::count(action_types, value) == 0) {
+    refuse_input(in_backticks(value) + " is not one of: exec, file, verify, environment");
   } else if (value.empty()) {
     refuse_input("an empty pattern matches nothing");
   } else if (name == "workspace" && !value.starts_with('/') && !value.starts_with('*')) {

@@ -92,6 +92,19 @@ TicketCheck TicketChecker::check(std::string_view ticket, const Identity& caller
   return CheckedTicket(std::move(claims));
 }
 
+TicketCheck TicketChecker::check_dispatched(std::string_view ticket, const Identity& caller,
+                                            const std::string& operation_id) const {
+  std::variant<TicketClaims, TicketRefusal> opened = read(ticket);
+  if (const auto* refusal = std::get_if<TicketRefusal>(&opened)) {
+    return *refusal;
+  }
+  auto& claims = std::get<TicketClaims>(opened);
+  if (const std::optional<TicketRefusal> refusal = check_holder(claims, caller, operation_id)) {
+    return *refusal;
+  }
+  return CheckedTicket(std::move(claims));
+}
+
 std::variant<TicketClaims, TicketRefusal> TicketChecker::read(std::string_view ticket) const {
   return open_ticket(ticket, keys_);
 }

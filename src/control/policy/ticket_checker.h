@@ -66,6 +66,11 @@ class TicketChecker {
   TicketCheck check(std::string_view ticket, const Identity& caller,
                     const std::string& operation_id, const Resolution& resolution, Time at) const;
 
+  // For an operation that an earlier daemon dispatched under this ticket. Expiry limits only
+  // admission. A revocation is the caller's to act on, since there is running work to stop.
+  TicketCheck check_dispatched(std::string_view ticket, const Identity& caller,
+                               const std::string& operation_id) const;
+
   // What a well-signed ticket says, such as which operation it is for. This grants nothing.
   std::variant<TicketClaims, TicketRefusal> read(std::string_view ticket) const;
 

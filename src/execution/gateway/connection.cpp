@@ -120,19 +120,23 @@ class Passage {
     is_inspected_ = is_restricted_ || warrant_.has_secret_for(host_, port_);
   }
 
-  // A secret may have ended, or the operator's policy changed, under the open connection.
+  // A secret may have ended, or the grants or the operator's policy changed, under the open connection.
   void review() {
     for (const std::string& name : secrets_used_) {
       if (warrant_.has_ended(name)) {
         throw Denied({false, "builtin.secret-ended",
-                      "the secret " + name + " has expired, or has been removed or set anew"});
+                      "the secret " + name + " has expired, or has been removed, withdrawn or set anew"});
       }
     }
-    if (warrant_.facilities.fresh_edition().get() == &rules_->edition() || !route_) {
+    warrant_.facilities.fresh_edition();
+    const std::shared_ptr<const DestinationRules> rules = warrant_.rules();
+    if (rules == rules_ || !route_) {
       return;
     }
-    const std::shared_ptr<const DestinationRules> rules = warrant_.rules();
     std::optional<NetworkRuling> objection = rules->judge_name(host_, port_);
+    if (objection->allowed && !is_restricted_ && rules->is_for_requests_only(host_, port_)) {
+      deny_protocol("only some HTTP requests are allowed there now", rules->hint_for(host_, port_));
+    }
     if (objection->allowed) {
       objection = route_->dialled() ? rules->object_to_address(host_, port_, *route_->dialled(),
                                                                warrant_.facilities.own_machine())
@@ -146,13 +150,13 @@ class Passage {
 
   // The record comes before the first packet.
   void record_start() {
-    if (!place_) {
-      place_ = warrant_.record(warrant_.event_of({host_.text, port_}, ruling_));
+    if (!amend_) {
+      amend_ = warrant_.record(warrant_.event_of({host_.text, port_}, ruling_));
     }
   }
 
   void record_outcome() {
-    if (is_denied_ && !place_) {
+    if (is_denied_ && !amend_) {
       return;
     }
     record_start();
@@ -163,7 +167,7 @@ class Passage {
     if (route_ && route_->dialled()) {
       outcome_.address = route_->dialled()->text();
     }
-    warrant_.log.amend(*place_, outcome_);
+    amend_(outcome_);
   }
 
   SocketWire& server(bool is_next_hop_enough = false) {
@@ -221,8 +225,8 @@ class Passage {
     if (port_ == 80 || (port_ == 443 && opening.protocol == Protocol::other)) {
       deny_protocol("this port carries only HTTP and TLS, or on 443 SSH");
     }
-    SshAgent* agent = warrant_.ssh_agent();
-    if (SshAgent::ServerWatcher watcher = agent != nullptr ? agent->watch(host_, port_) : nullptr) {
+    const std::shared_ptr<SshAgent> agent = warrant_.holdings()->ssh_agent;
+    if (SshAgent::ServerWatcher watcher = agent ? agent->watch(host_, port_) : nullptr) {
       for (std::string& name : warrant_.ssh_keys_for(host_, port_)) {
         secrets_used_.insert(std::move(name));
       }
@@ -326,7 +330,7 @@ class Passage {
   bool is_inspected_ = false;
   std::set<std::string> secrets_used_;
 
-  std::optional<std::size_t> place_;  // of its event in the log
+  NetworkRecorder::Amendment amend_;  // of its event in the log
   NetworkEvent outcome_;
   bool is_denied_ = false;
 };
@@ -345,9 +349,16 @@ void serve_connection(Warrant& warrant, const Destination& destination, Descript
 
 void serve_agent_client(Warrant& warrant, Descriptor socket) {
   try {
-    Leash leash(warrant.allowance);
+    const std::shared_ptr<SshAgent> agent = warrant.holdings()->ssh_agent;
+    const auto require_same_keys = [&] {
+      if (!agent || agent != warrant.holdings()->ssh_agent) {
+        throw Ended();
+      }
+    };
+    Leash leash(warrant.allowance, require_same_keys);
+    require_same_keys();
     SocketWire client(std::move(socket));
-    const SshAgent::Conversation converse = warrant.ssh_agent()->converse();
+    const SshAgent::Conversation converse = agent->converse();
     std::array<char, 4 * kibibyte> buffer;
     while (const std::size_t count = client.await_bytes(buffer, leash, Instant::max())) {
       leash.check();

@@ -30,6 +30,26 @@ bool needs_own_roots(const Grants& grants, const PolicyEdition& edition) {
                               &NetworkRule::is_for_requests));
 }
 
+std::vector<GatewayFile> root_files(Facilities& facilities, const PolicyEdition& edition) {
+  return facilities.trust().cached_sandbox_files(edition.rules.network.ca_files,
+                                                 facilities.authority().certificate_pem());
+}
+
+void add_known_hosts(const SecretStore& secrets, const std::string& tenant,
+                     const std::vector<const Grants*>& grants, NetworkSetUp& set_up) {
+  std::string known_hosts;
+  for (const Grants* one : grants) {
+    for (const std::string& name : one->ssh_keys) {
+      const std::optional<SecretRecord> key = secrets.find(tenant, name);
+      known_hosts.append(key ? key->binding.known_hosts : "").append("\n");
+    }
+  }
+  if (!known_hosts.empty()) {
+    const std::string_view name = ssh_known_hosts_file.substr(gateway_folder.size() + 1);
+    set_up.files.push_back({std::string(name), std::move(known_hosts)});
+  }
+}
+
 struct Carriers {
   const std::size_t capacity = connections_that_fit();
   std::atomic<std::size_t> busy = 0;
@@ -38,14 +58,14 @@ struct Carriers {
 
 class Session final : public GatewaySession {
  public:
-  Session(Facilities& facilities, Carriers& carriers, SessionTerms terms, NetworkLog& log)
+  Session(Facilities& facilities, Carriers& carriers, SessionTerms terms, NetworkRecorder& log)
       : warrant_(facilities, std::move(terms), log), carriers_(carriers) {}
 
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session() override { close(); }
 
-  bool is_on() const override { return warrant_.grants().has_network(); }
+  bool is_on() const override { return warrant_.holdings()->terms.grants.has_network(); }
 
   void carry(const Destination& destination, Descriptor socket) override {
     const bool is_started = start(socket, [this, destination](Descriptor own) {
@@ -73,7 +93,7 @@ class Session final : public GatewaySession {
   }
 
   void serve_ssh_agent(Descriptor socket) override {
-    if (warrant_.ssh_agent() != nullptr) {
+    if (warrant_.holdings()->ssh_agent) {
       start(socket, [this](Descriptor own) { serve_agent_client(warrant_, std::move(own)); });
     }
   }
@@ -81,11 +101,16 @@ class Session final : public GatewaySession {
   void revoke() override { warrant_.revoke(); }
 
   std::map<std::string, std::string> variables() const override {
-    std::map<std::string, std::string> all = warrant_.variables();
-    if (needs_own_roots(warrant_.grants(), *warrant_.facilities.edition())) {
+    const std::shared_ptr<const Holdings> held = warrant_.holdings();
+    std::map<std::string, std::string> all = held->variables;
+    if (needs_own_roots(held->terms.grants, *warrant_.facilities.edition())) {
       all.merge(Trust::sandbox_variables());
     }
     return all;
+  }
+
+  void renew(const CheckedTicket& /*ticket*/, SessionTerms terms) override {
+    warrant_.renew(std::move(terms));
   }
 
   void expire_in(Duration timeout) override { warrant_.allowance.expire_at(instant_in(timeout)); }
@@ -189,25 +214,33 @@ std::optional<NetworkSetUp> Gateway::set_up_for(const std::string& tenant,
   NetworkSetUp set_up;
   if (std::ranges::any_of(grants,
                           [&](const Grants* one) { return needs_own_roots(*one, *edition); })) {
-    set_up.files = Trust::sandbox_files(edition->rules.network.ca_files,
-                                        facilities.authority().certificate_pem());
+    set_up.files = root_files(facilities, *edition);
   }
-  std::string known_hosts;
-  for (const Grants* one : grants) {
-    for (const std::string& name : one->ssh_keys) {
-      const std::optional<SecretRecord> key = facilities.secrets().find(tenant, name);
-      known_hosts.append(key ? key->binding.known_hosts : "").append("\n");
-    }
-  }
-  if (!known_hosts.empty()) {
-    const std::string_view name = ssh_known_hosts_file.substr(gateway_folder.size() + 1);
-    set_up.files.push_back({std::string(name), std::move(known_hosts)});
-  }
+  add_known_hosts(facilities.secrets(), tenant, grants, set_up);
   return set_up;
 }
 
+NetworkSetUp Gateway::lasting_set_up(const std::string& tenant, const Grants& grants) {
+  Facilities& facilities = parts_->facilities;
+  NetworkSetUp set_up{root_files(facilities, *facilities.edition())};
+  add_known_hosts(facilities.secrets(), tenant, {&grants}, set_up);
+  return set_up;
+}
+
+std::map<std::string, std::string> Gateway::lasting_variables() {
+  std::map<std::string, std::string> variables = Trust::sandbox_variables();
+  // Java announces this one at every start, and its usual store is replaced anyway.
+  variables.erase("JAVA_TOOL_OPTIONS");
+  variables.emplace("SSH_AUTH_SOCK", ssh_agent_socket);
+  return variables;
+}
+
+void Gateway::in_background(std::function<void()> job) {
+  parts_->carriers.threads.start(std::move(job));
+}
+
 std::unique_ptr<GatewaySession> Gateway::open(const CheckedTicket& /*ticket*/, SessionTerms terms,
-                                              NetworkLog& log) {
+                                              NetworkRecorder& log) {
   return std::make_unique<Session>(parts_->facilities, parts_->carriers, std::move(terms), log);
 }
 

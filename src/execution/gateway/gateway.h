@@ -1,7 +1,8 @@
-// The gateway: the only way from a sandbox to the network. It gives each command a session, which
-// holds that command's grants and credentials and ends with it.
+// The gateway: the only way from a sandbox to the network. A session holds the grants and
+// credentials of one command in a fresh environment, or of all processes of a living one.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -21,7 +22,7 @@ class Facilities;
 class Policy;
 class SecretStore;
 
-inline constexpr std::size_t most_connections = 1024;  // of one command at a time
+inline constexpr std::size_t most_connections = 1024;  // of one session at a time
 
 struct SessionTerms {
   std::string tenant;
@@ -32,6 +33,11 @@ struct SessionTerms {
   // What policy says about the proposal now. Asked once its version is another.
   std::function<Decision()> decide_again;
   std::function<bool()> is_cancelled;
+
+  // Sessions that follow one another have the same placeholders if they have the same seed, and
+  // one limit on bytes if they have the same count.
+  std::string placeholder_seed;
+  std::shared_ptr<std::atomic<std::uint64_t>> spent_bytes;
 };
 
 // Dropping it revokes it, and waits until its connections are closed.
@@ -39,6 +45,10 @@ class GatewaySession : public Egress {
  public:
   // For the command: placeholders, and where to find the SSH agent and the trusted certificates.
   virtual std::map<std::string, std::string> variables() const = 0;
+
+  // Takes these terms in place of its own, and cuts the connections that they do not allow. Throws,
+  // and changes nothing, if a credential cannot be had.
+  virtual void renew(const CheckedTicket& ticket, SessionTerms terms) = 0;
 
   // The command starts now. At its timeout the session is revoked, whatever the command does.
   virtual void expire_in(Duration timeout) = 0;
@@ -68,9 +78,17 @@ class Gateway {
   std::optional<NetworkSetUp> set_up_for(const std::string& tenant,
                                          const std::vector<const Grants*>& grants);
 
+  // The same for a living environment, whose grants may grow while its processes run.
+  NetworkSetUp lasting_set_up(const std::string& tenant, const Grants& grants);
+  // What its commands need besides their session's variables.
+  static std::map<std::string, std::string> lasting_variables();
+
+  // For work that waits on a session, and that its caller cannot wait for.
+  void in_background(std::function<void()> job);
+
   // Issues the credentials, so it takes a ticket. Throws if one cannot be had.
   std::unique_ptr<GatewaySession> open(const CheckedTicket& ticket, SessionTerms terms,
-                                       NetworkLog& log);
+                                       NetworkRecorder& log);
 
   // Sends nothing and looks nothing up. Throws `invalid` for a destination that cannot be read.
   DestinationAnswer explain(const std::string& tenant, const Grants& grants,

@@ -2,8 +2,28 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace provost {
+
+Allowance::Allowance(const NetworkPolicy& limits, std::shared_ptr<std::atomic<std::uint64_t>> spent)
+    : bytes_per_second_(limits.bytes_per_second),
+      max_bytes_(limits.max_bytes),
+      spent_(spent ? std::move(spent) : std::make_shared<std::atomic<std::uint64_t>>(0)) {}
+
+void Allowance::renew(const NetworkPolicy& limits) {
+  const std::scoped_lock lock(mutex_);
+  bytes_per_second_ = limits.bytes_per_second;
+  max_bytes_ = limits.max_bytes;
+  ++renewals_;
+}
+
+std::optional<std::uint64_t> Allowance::bytes_left() const {
+  if (!max_bytes_) {
+    return std::nullopt;
+  }
+  return *max_bytes_ - std::min(*max_bytes_, spent_->load());
+}
 
 void Allowance::wind_down() {
   is_winding_down_ = true;
@@ -26,14 +46,15 @@ void Leash::hold(std::size_t bytes) {
 
 bool Leash::is_spent() const {
   const std::scoped_lock lock(allowance_.mutex_);
-  return allowance_.bytes_left_ == 0U;
+  return allowance_.bytes_left() == 0U;
 }
 
 void Leash::check() {
   if (allowance_.is_over()) {
     throw Ended();
   }
-  if (instant_in({}) >= next_review_) {
+  const std::uint64_t renewals = allowance_.renewals_;
+  if (std::exchange(seen_renewals_, renewals) != renewals || instant_in({}) >= next_review_) {
     next_review_ = instant_in(std::chrono::seconds(1));
     if (review_) {
       review_();
@@ -68,10 +89,9 @@ bool Leash::wait_for(int descriptor, short events, Instant until) {
 
 ssize_t Leash::meter(std::size_t wanted, const std::function<ssize_t(std::size_t)>& move) {
   check();
-  const std::optional<std::uint64_t> rate = allowance_.bytes_per_second_;
   std::unique_lock lock(allowance_.mutex_);
-  std::optional<std::uint64_t>& left = allowance_.bytes_left_;
-  if (!rate && !left) {
+  const std::optional<std::uint64_t> rate = allowance_.bytes_per_second_;
+  if (!rate && !allowance_.max_bytes_) {
     lock.unlock();
     return move(wanted);
   }
@@ -80,6 +100,7 @@ ssize_t Leash::meter(std::size_t wanted, const std::function<ssize_t(std::size_t
     wait({}, turn);
     lock.lock();
   }
+  const std::optional<std::uint64_t> left = allowance_.bytes_left();
   if (left == 0U) {
     throw Denied({false, "builtin.transfer-limit", "the limit on bytes transferred was reached",
                   "raise --max-transfer"});
@@ -90,7 +111,7 @@ ssize_t Leash::meter(std::size_t wanted, const std::function<ssize_t(std::size_t
     return moved;
   }
   if (left) {
-    *left -= moved;
+    *allowance_.spent_ += moved;
   }
   if (rate) {
     // A little credit makes up for waking late.

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -43,11 +44,15 @@ class Ended : public Error {
   Ended() : Error("the connection has ended") {}
 };
 
-// Shared by the connections of one command. Safe to use from many threads.
+// Shared by the connections of one session. Safe to use from many threads.
 class Allowance {
  public:
-  explicit Allowance(const NetworkPolicy& limits)
-      : bytes_per_second_(limits.bytes_per_second), bytes_left_(limits.max_bytes) {}
+  // `spent` counts the bytes that crossed under a limit on bytes. Sessions may share it.
+  explicit Allowance(const NetworkPolicy& limits,
+                     std::shared_ptr<std::atomic<std::uint64_t>> spent = nullptr);
+
+  // Each connection is reviewed before it moves another byte.
+  void renew(const NetworkPolicy& limits);
 
   void expire_at(Instant deadline) { deadline_ = deadline; }
   // The command is gone. Connections pass on what it sent, and end without waiting for replies.
@@ -60,16 +65,21 @@ class Allowance {
  private:
   friend class Leash;
 
+  // Call it with the mutex held. Nothing without a limit.
+  std::optional<std::uint64_t> bytes_left() const;
+
   std::atomic<Instant> deadline_ = Instant::max();
   std::atomic<bool> is_winding_down_ = false;
   std::atomic<bool> is_revoked_ = false;
   std::atomic<std::size_t> held_ = 0;
+  std::atomic<std::uint64_t> renewals_ = 0;
   Wakeup winding_down_;
   Wakeup revoked_;
 
   std::mutex mutex_;
-  const std::optional<std::uint64_t> bytes_per_second_;
-  std::optional<std::uint64_t> bytes_left_;
+  std::optional<std::uint64_t> bytes_per_second_;
+  std::optional<std::uint64_t> max_bytes_;
+  std::shared_ptr<std::atomic<std::uint64_t>> spent_;
   Instant next_turn_;
 };
 
@@ -105,6 +115,7 @@ class Leash {
   Allowance& allowance_;
   std::function<void()> review_;
   Instant next_review_ = instant_in(std::chrono::seconds(1));
+  std::uint64_t seen_renewals_ = allowance_.renewals_;
   std::size_t held_ = 0;
   bool has_seen_wind_down_ = false;
 };

@@ -62,6 +62,12 @@ void NetworkLog::amend(std::size_t place, const NetworkEvent& outcome) {
   event.reason = event.reason.empty() ? reason : event.reason;
 }
 
+NetworkRecorder::Amendment NetworkLog::note(NetworkEvent event) {
+  return [this, place = record(std::move(event))](const NetworkEvent& outcome) {
+    amend(place, outcome);
+  };
+}
+
 bool NetworkLog::is_full() const {
   const std::scoped_lock lock(mutex_);
   return events_.size() >= most_events;
@@ -70,6 +76,23 @@ bool NetworkLog::is_full() const {
 std::vector<NetworkEvent> NetworkLog::events() const {
   const std::scoped_lock lock(mutex_);
   return events_;
+}
+
+std::uint64_t NetworkLog::denials() const {
+  const std::scoped_lock lock(mutex_);
+  std::uint64_t count = 0;
+  for (const NetworkEvent& event : events_) {
+    count += event.allowed ? 0 : event.count;
+  }
+  return count;
+}
+
+void NetworkLog::restore(std::vector<NetworkEvent> events) {
+  const std::scoped_lock lock(mutex_);
+  events_ = std::move(events);
+  for (std::size_t place = 0; place < events_.size(); ++place) {
+    places_.emplace(kind_of(events_[place]), place);
+  }
 }
 
 std::string NetworkLog::clean(const std::string& text) const {

@@ -15,7 +15,20 @@ namespace provost {
 // Stands for the paths that no longer fit into the log, or for the end of a long one.
 inline constexpr std::string_view omitted_text = "…";
 
-class NetworkLog {
+// Where a session's events go.
+class NetworkRecorder {
+ public:
+  // Adds to an event how its connection went.
+  using Amendment = std::function<void(const NetworkEvent& outcome)>;
+
+  virtual ~NetworkRecorder() = default;
+
+  virtual Amendment note(NetworkEvent event) = 0;
+  // If so, new connections are refused.
+  virtual bool is_full() const = 0;
+};
+
+class NetworkLog final : public NetworkRecorder {
  public:
   // From this many events on, requests are counted without their paths.
   static constexpr std::size_t most_with_paths = 2000;
@@ -32,8 +45,13 @@ class NetworkLog {
   // Adds how a connection went. A failure is kept unless an earlier one of its kind is.
   void amend(std::size_t place, const NetworkEvent& outcome);
 
-  bool is_full() const;
+  Amendment note(NetworkEvent event) override;
+  bool is_full() const override;
   std::vector<NetworkEvent> events() const;
+  std::uint64_t denials() const;
+
+  // For an empty log: the events that an earlier daemon journalled.
+  void restore(std::vector<NetworkEvent> events);
 
  private:
   std::string clean(const std::string& text) const;

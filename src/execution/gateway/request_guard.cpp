@@ -188,7 +188,8 @@ std::optional<NetworkRuling> RequestGuard::object_to_authority(std::string_view 
 }
 
 void RequestGuard::put_credentials(HttpRequest& request, NetworkEvent& event) {
-  for (const BoundCredential& bound : warrant_.credentials()) {
+  const std::shared_ptr<const Holdings> held = warrant_.holdings();
+  for (const BoundCredential& bound : held->credentials) {
     if (!has_placeholder(request, bound.credential->placeholder())) {
       continue;
     }

@@ -7,49 +7,106 @@
 
 namespace provost {
 
-Warrant::Warrant(Facilities& shared, SessionTerms terms, NetworkLog& events)
-    : facilities(shared), log(events), allowance(terms.grants.network), terms_(std::move(terms)) {
-  for (const std::string& name : terms_.grants.secrets) {
-    BoundCredential& bound = credentials_.emplace_back(issue(name));
-    bound.hosts = parse_network_rules(bound.credential->record().binding.hosts, DefaultPorts::any);
-    variables_[name] = bound.credential->placeholder();
+Warrant::Warrant(Facilities& shared, SessionTerms terms, NetworkRecorder& events)
+    : facilities(shared), log(events), allowance(terms.grants.network, terms.spent_bytes) {
+  renew(std::move(terms));
+}
+
+void Warrant::renew(SessionTerms terms) {
+  const auto next = std::make_shared<Holdings>(Holdings{std::move(terms)});
+  issue_placeholders(*next);
+  issue_values(*next);
+  issue_ssh_keys(*next);
+  {
+    const std::scoped_lock lock(mutex_, holdings_mutex_);
+    holdings_ = next;
+    rules_.reset();
   }
-  for (const std::string& name : terms_.grants.exposed_secrets) {
-    const std::optional<Secret> value = exposed_.emplace_back(issue(name))->value();
+  allowance.renew(next->terms.grants.network);
+}
+
+std::shared_ptr<const Holdings> Warrant::holdings() const {
+  const std::scoped_lock lock(holdings_mutex_);
+  return holdings_;
+}
+
+void Warrant::issue_placeholders(Holdings& next) {
+  const std::shared_ptr<const Holdings> held = holdings();
+  for (const std::string& name : next.terms.grants.secrets) {
+    const auto earlier = std::ranges::find_if(held->credentials, [&](const BoundCredential& bound) {
+      return bound.credential->record().name == name;
+    });
+    const std::shared_ptr<Credential> credential =
+        earlier != held->credentials.end() && is_still_good(next.terms, name)
+            ? earlier->credential
+            : issue(next.terms, name);
+    next.credentials.push_back(
+        {credential, parse_network_rules(credential->record().binding.hosts, DefaultPorts::any)});
+    next.variables[name] = credential->placeholder();
+    next.issued[name] = credential->record();
+  }
+}
+
+void Warrant::issue_values(Holdings& next) {
+  for (const std::string& name : next.terms.grants.exposed_secrets) {
+    Credential& credential = *next.exposed.emplace_back(issue(next.terms, name));
+    const std::optional<Secret> value = credential.value();
     if (!value || !is_utf8(value->reveal()) || value->reveal().find('\0') != std::string::npos) {
       throw Error(ErrorKind::invalid,
                   "the secret " + name + " is no text that a variable can hold");
     }
-    variables_[name] = value->reveal();
-  }
-  std::vector<std::unique_ptr<Credential>> keys;
-  for (const std::string& name : terms_.grants.ssh_keys) {
-    keys.push_back(issue(name));
-  }
-  if (!keys.empty()) {
-    ssh_agent_.emplace(std::move(keys), [this](const SshSigning& done) { note_signing(done); });
-    variables_["SSH_AUTH_SOCK"] = ssh_agent_socket;
+    next.variables[name] = value->reveal();
+    next.issued[name] = credential.record();
   }
 }
 
-std::unique_ptr<Credential> Warrant::issue(const std::string& name) {
-  const auto ask = [this](const FetchRequest& request) {
+void Warrant::issue_ssh_keys(Holdings& next) {
+  const std::vector<std::string>& names = next.terms.grants.ssh_keys;
+  if (names.empty()) {
+    return;
+  }
+  next.variables["SSH_AUTH_SOCK"] = ssh_agent_socket;
+  const std::shared_ptr<const Holdings> held = holdings();
+  const auto is_good = [&](const std::string& name) { return is_still_good(next.terms, name); };
+  if (names == held->terms.grants.ssh_keys && std::ranges::all_of(names, is_good)) {
+    next.ssh_agent = held->ssh_agent;
+    for (const std::string& name : names) {
+      next.issued[name] = held->issued.at(name);
+    }
+    return;
+  }
+  std::vector<std::unique_ptr<Credential>> keys;
+  for (const std::string& name : names) {
+    next.issued[name] = keys.emplace_back(issue(next.terms, name))->record();
+  }
+  next.ssh_agent = std::make_shared<SshAgent>(
+      std::move(keys), [this](const SshSigning& done) { note_signing(done); });
+}
+
+bool Warrant::is_still_good(const SessionTerms& terms, const std::string& name) const {
+  const auto bound = terms.secret_ids.find(name);
+  return !has_ended(name) && bound != terms.secret_ids.end() &&
+         bound->second == holdings()->issued.at(name).secret_id;
+}
+
+std::unique_ptr<Credential> Warrant::issue(const SessionTerms& terms, const std::string& name) {
+  const auto ask = [this, is_cancelled = terms.is_cancelled](const FetchRequest& request) {
     // Until the session exists, nobody can revoke it.
-    Leash leash(errands_, [this] {
-      if (terms_.is_cancelled()) {
+    Leash leash(errands_, [&] {
+      if (is_cancelled()) {
         throw Error("the operation was cancelled");
       }
     });
     return fetch(request, facilities, leash);
   };
-  std::unique_ptr<Credential> credential = Broker::issue(
-      facilities.secrets(), terms_.tenant, name, facilities.edition()->rules.network.vault, ask);
-  const auto bound = terms_.secret_ids.find(name);
-  if (bound != terms_.secret_ids.end() && bound->second != credential->record().secret_id) {
+  std::unique_ptr<Credential> credential =
+      Broker::issue(facilities.secrets(), terms.tenant, name,
+                    facilities.edition()->rules.network.vault, ask, terms.placeholder_seed);
+  const auto bound = terms.secret_ids.find(name);
+  if (bound != terms.secret_ids.end() && bound->second != credential->record().secret_id) {
     throw Error(ErrorKind::conflict,
                 "the secret " + name + " has been set anew since the ticket was issued");
   }
-  issued_[name] = credential->record();
   return credential;
 }
 
@@ -57,10 +114,12 @@ std::shared_ptr<const DestinationRules> Warrant::rules() {
   std::shared_ptr<const PolicyEdition> edition = facilities.edition();
   const std::scoped_lock lock(mutex_);
   if (!rules_ || &rules_->edition() != edition.get()) {
-    const bool has_changed = edition->version != terms_.policy_version;
-    auto rules = std::make_shared<DestinationRules>(terms_.grants.network, std::move(edition),
-                                                    terms_.check ? "--check-allow" : "--allow");
-    if (const Decision decision = has_changed ? terms_.decide_again() : Decision{Effect::allow};
+    const std::shared_ptr<const Holdings> held = holdings();
+    const SessionTerms& terms = held->terms;
+    const bool has_changed = edition->version != terms.policy_version;
+    auto rules = std::make_shared<DestinationRules>(terms.grants.network, std::move(edition),
+                                                    terms.check ? "--check-allow" : "--allow");
+    if (const Decision decision = has_changed ? terms.decide_again() : Decision{Effect::allow};
         decision.effect != Effect::allow) {
       rules->withdraw({false, decision.rule_id, "the policy has changed: " + decision.reason});
     }
@@ -70,15 +129,16 @@ std::shared_ptr<const DestinationRules> Warrant::rules() {
 }
 
 bool Warrant::has_secret_for(const Host& host, std::uint16_t port) const {
-  return std::ranges::any_of(credentials_, [&](const BoundCredential& bound) {
+  return std::ranges::any_of(holdings()->credentials, [&](const BoundCredential& bound) {
     return std::ranges::any_of(bound.hosts,
                                [&](const NetworkRule& own) { return own.matches(host, port); });
   });
 }
 
 SharedPatterns Warrant::patterns_for(const Host& host) {
+  const std::shared_ptr<const Holdings> held = holdings();
   std::set<std::string> names;
-  for (const BoundCredential& bound : credentials_) {
+  for (const BoundCredential& bound : held->credentials) {
     if (std::ranges::any_of(bound.hosts,
                             [&](const NetworkRule& own) { return own.matches(host); })) {
       names.insert(bound.credential->record().name);
@@ -88,14 +148,14 @@ SharedPatterns Warrant::patterns_for(const Host& host) {
     return nullptr;
   }
   const std::scoped_lock lock(masks_mutex_);
-  if (SharedPatterns source = facilities.secrets().patterns(terms_.tenant);
+  if (SharedPatterns source = facilities.secrets().patterns(held->terms.tenant);
       source != masks_source_) {
     masks_source_ = std::move(source);
     masks_.clear();
   }
   SharedPatterns& mask = masks_[names];
   if (!mask) {
-    std::vector<NamedValue> values = facilities.secrets().values_of(terms_.tenant, names);
+    std::vector<NamedValue> values = facilities.secrets().values_of(held->terms.tenant, names);
     values.insert(values.end(), spellings_.begin(), spellings_.end());
     mask = std::make_shared<const SecretPatterns>(values);
   }
@@ -116,17 +176,22 @@ void Warrant::mask_also(NamedValue spelling) {
 }
 
 bool Warrant::has_ended(const std::string& name) const {
-  const SecretRecord& issued = issued_.at(name);
-  const std::shared_ptr<const OpenSecret> stored = facilities.secrets().open(terms_.tenant, name);
+  const std::shared_ptr<const Holdings> held = holdings();
+  if (!held->issued.contains(name)) {
+    return true;
+  }
+  const SecretRecord& issued = held->issued.at(name);
+  const std::shared_ptr<const OpenSecret> stored = facilities.secrets().open(held->terms.tenant, name);
   return !stored || stored->record.secret_id != issued.secret_id ||
          issued.expires_at.value_or(Time::max()) <= now();
 }
 
 std::vector<std::string> Warrant::ssh_keys_for(const Host& host, std::uint16_t port) const {
-  std::vector<std::string> names = terms_.grants.ssh_keys;
+  const std::shared_ptr<const Holdings> held = holdings();
+  std::vector<std::string> names = held->terms.grants.ssh_keys;
   std::erase_if(names, [&](const std::string& name) {
     return std::ranges::none_of(
-        parse_network_rules(issued_.at(name).binding.hosts, DefaultPorts::any),
+        parse_network_rules(held->issued.at(name).binding.hosts, DefaultPorts::any),
         [&](const NetworkRule& own) { return own.matches(host, port); });
   });
   return names;
@@ -140,12 +205,12 @@ NetworkEvent Warrant::event_of(const Destination& destination, NetworkRuling rul
           .policy_version = facilities.edition()->version,
           .reason = std::move(ruling.reason),
           .hint = std::move(ruling.hint),
-          .check = terms_.check};
+          .check = holdings()->terms.check};
 }
 
-std::size_t Warrant::record(NetworkEvent event) {
+NetworkRecorder::Amendment Warrant::record(NetworkEvent event) {
   denials_ += event.allowed ? 0 : 1;
-  return log.record(std::move(event));
+  return log.note(std::move(event));
 }
 
 void Warrant::revoke() {

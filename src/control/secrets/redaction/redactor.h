@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -40,6 +41,13 @@ class Redactor {
   void feed(std::string_view bytes, const Sink& sink);
   // Passes on what is held back. A new stream may follow.
   void finish(const Sink& sink);
+
+  // How many of the bytes fed have been passed on or masked, if a new Redactor that is fed the rest
+  // would go on just as this one. Nothing in the middle of a mask.
+  std::optional<std::uint64_t> restart_point() const {
+    const bool is_within_mask = !masks_.empty() && masks_.front().begin < passed_until_;
+    return is_within_mask ? std::nullopt : std::optional(passed_until_);
+  }
 
   // The names of the secrets masked so far. A name is here before the sink gets its mask.
   const std::set<std::string>& found() const { return found_; }

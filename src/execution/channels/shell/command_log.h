@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "contract/artifact.h"
 #include "contract/check.h"
@@ -26,6 +27,16 @@ class CommandLog {
 
   static std::string spool_name(const std::string& prefix, Stream stream);
 
+  // For a command that outlives the daemon. A log with the same spool prefix can then go on where
+  // this one stopped. After a write has failed, `try_again` says whether to repeat it.
+  void make_lasting(std::function<bool()> try_again);
+  // Goes on with what an earlier daemon's lasting log wrote, from kept() of each stream.
+  void take_up();
+  // How many of the command's own bytes a later log will not need again.
+  std::uint64_t kept(Stream stream) const;
+  // No later log will go on with this one.
+  void forget_marks();
+
   // Bytes that may begin a secret are held back. Null while the stream has had nothing written.
   const BlobWriter* append(Stream stream, std::string_view bytes);
 
@@ -41,16 +52,39 @@ class CommandLog {
   void note_scan(Stream stream, Artifact& artifact) const;
 
  private:
+  // A place from which a stream can go on. Until a secret is masked the two numbers are the same,
+  // and the spool's size says all; from then on each place is noted in a file of marks.
+  struct Mark {
+    std::uint64_t taken = 0;    // of the command's bytes
+    std::uint64_t written = 0;  // to the spool
+    std::vector<std::string> found;
+
+    static void describe(auto& self, auto& field) {
+      field("taken", self.taken);
+      field("written", self.written);
+      field("found", self.found);
+    }
+  };
+
   struct Output {
     Redactor redactor{nullptr};
     std::unique_ptr<BlobWriter> writer;
+    std::uint64_t taken_before = 0;  // by earlier daemons
+    Mark mark;
+    std::unique_ptr<BlobWriter> marks;
   };
 
   void write(Stream stream, std::string_view bytes);
+  void advance_mark(Stream stream);
+  void write_mark(Stream stream, const Mark& mark);
+  void take_up(Stream stream);
+  void persist(const std::function<void()>& attempt);
+  std::string marks_name(Stream stream) const;
 
   BlobStore& blobs_;
   std::function<SharedPatterns()> secrets_;
   std::string spool_prefix_;
+  std::function<bool()> try_again_;  // empty unless it is lasting
   std::array<Output, 2> outputs_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/encoding.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/http/url.h"
 #include "base/ids.h"
 #include "base/text.h"
@@ -64,12 +65,12 @@ void require_fit_subject(const SecretRecord& subject, const std::string& token_u
 class IssuedCredential final : public Credential {
  public:
   IssuedCredential(SecretStore& store, std::shared_ptr<const OpenSecret> secret,
-                   std::optional<VaultSettings> vault, Fetch fetch)
+                   std::optional<VaultSettings> vault, Fetch fetch, std::string placeholder)
       : store_(store),
         secret_(std::move(secret)),
         vault_(std::move(vault)),
         fetch_(std::move(fetch)),
-        placeholder_("provost_" + to_hex(random_bytes(20))) {
+        placeholder_(std::move(placeholder)) {
     explaining_failure([&] {
       own_value_ = resolve(*secret_);
       mint();
@@ -175,9 +176,12 @@ class IssuedCredential final : public Credential {
 
 std::unique_ptr<Credential> Broker::issue(SecretStore& store, const std::string& tenant,
                                           const std::string& name,
-                                          const std::optional<VaultSettings>& vault, Fetch fetch) {
+                                          const std::optional<VaultSettings>& vault, Fetch fetch, std::string_view seed) {
+  constexpr std::size_t digits = 40;
+  const std::string mark = seed.empty() ? to_hex(random_bytes(digits / 2))
+                                        : sha256(std::string(seed).append("\n").append(name));
   return std::make_unique<IssuedCredential>(store, require_secret(store, tenant, name), vault,
-                                            std::move(fetch));
+                                            std::move(fetch), "provost_" + mark.substr(mark.size() - digits));
 }
 
 }  // namespace provost

@@ -19,7 +19,7 @@ class Credential {
   virtual ~Credential() = default;
 
   virtual const SecretRecord& record() const = 0;
-  // Random, made of letters, digits and _, and known to this credential alone.
+  // Made of letters, digits and _, and not to be guessed.
   virtual const std::string& placeholder() const = 0;
 
   // What to send now; a minted token is minted anew shortly before it expires. Nothing once the
@@ -31,9 +31,11 @@ class Broker {
  public:
   // Reads from Vault and mints at once, so that a failure comes before the command starts. Throws
   // `invalid` for a secret that is unknown or has expired. `fetch` must outlive the result.
+  // The same `seed` and name give the same placeholder; without one it is random.
   static std::unique_ptr<Credential> issue(SecretStore& store, const std::string& tenant,
                                            const std::string& name,
-                                           const std::optional<VaultSettings>& vault, Fetch fetch);
+                                           const std::optional<VaultSettings>& vault, Fetch fetch,
+ std::string_view seed = {});
 };
 
 }  // namespace provost

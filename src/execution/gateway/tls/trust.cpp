@@ -136,6 +136,17 @@ std::vector<GatewayFile> Trust::sandbox_files(const std::vector<std::string>& ca
           {"cacerts.jks", as_java_key_store(roots), {"/etc/ssl/certs/java/cacerts"}}};
 }
 
+std::vector<GatewayFile> Trust::cached_sandbox_files(const std::vector<std::string>& ca_files,
+                                                     const std::string& authority_pem) {
+  std::string source = authority_pem + read_all(ca_files) + system_roots();
+  const std::scoped_lock lock(mutex_);
+  if (source != files_source_) {
+    files_ = sandbox_files(ca_files, authority_pem);
+    files_source_ = std::move(source);
+  }
+  return files_;
+}
+
 std::map<std::string, std::string> Trust::sandbox_variables() {
   const std::string folder(gateway_folder);
   std::map<std::string, std::string> variables{

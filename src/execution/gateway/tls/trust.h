@@ -22,11 +22,16 @@ class Trust {
   static std::vector<GatewayFile> sandbox_files(const std::vector<std::string>& ca_files,
                                                 const std::string& authority_pem);
   static std::map<std::string, std::string> sandbox_variables();
+  // As sandbox_files(), made anew only when a source has changed.
+  std::vector<GatewayFile> cached_sandbox_files(const std::vector<std::string>& ca_files,
+                                                const std::string& authority_pem);
 
  private:
   std::mutex mutex_;
   std::string extra_roots_;
   std::shared_ptr<SSL_CTX> upstream_;
+  std::string files_source_;
+  std::vector<GatewayFile> files_;
 };
 
 }  // namespace provost

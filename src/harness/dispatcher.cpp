@@ -1,0 +1,224 @@
+#include "harness/dispatcher.h"
+
+#include <thread>
+
+#include "base/log.h"
+#include "harness/chain.h"
+#include "harness/resolution.h"
+
+namespace provost {
+namespace {
+
+// Clean-up keeps two processors busy for a moment, and the caller should not wait behind it.
+constexpr Duration head_start_of_answer(2);
+
+Proposal verification_of(const std::string& environment_id) {
+  return {.action = VerifyAction(), .environment = {.reference = environment_id}};
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(Services& all_services, std::function<ResourceBudget()> default_limits)
+    : services(all_services), default_limits_(std::move(default_limits)) {}
+
+// A fresh environment is cleaned up when its last holder lets go, which is after the callers have
+// their answer.
+Submission Dispatcher::start(const Identity& caller, Entry entry, const SubmitOptions& options) {
+  if (!entry.admitted) {
+    return {follow(caller, entry.operation_id), entry.is_new};
+  }
+  const std::shared_ptr<LiveOperation> live = entry.admitted->live;
+  const bool is_fresh = entry.admitted->resolution.environment_id.empty();
+  try {
+    workers_.start([=, this, chain = chain_for(std::move(*entry.admitted), options)] {
+      run_to_end(*chain, &Chain::run, caller.tenant, *live);
+      if (is_fresh) {
+        std::this_thread::sleep_for(head_start_of_answer);
+      }
+    });
+  } catch (const std::exception&) {
+    abandon(caller.tenant, *live, std::current_exception());
+    throw;
+  }
+  return {live, true};
+}
+
+void Dispatcher::take_up(Operation operation) {
+  const std::string tenant = operation.caller.tenant;
+  Admitted admitted = gate.readmit(std::move(operation));
+  const std::shared_ptr<LiveOperation> live = admitted.live;
+  try {
+    const std::shared_ptr<Chain> chain = chain_for(std::move(admitted), {.input = Input::streamed});
+    chain->take_up();
+    workers_.start([=, this] { run_to_end(*chain, &Chain::follow, tenant, *live); });
+  } catch (const std::exception&) {
+    abandon(tenant, *live, std::current_exception());
+    throw;
+  }
+}
+
+std::shared_ptr<const Operation> Dispatcher::perform(const Identity& caller, Proposal proposal,
+                                                     const Work& work) {
+  Entry entry = gate.admit(caller, std::move(proposal));
+  if (!entry.admitted) {
+    return follow(caller, entry.operation_id)->wait();
+  }
+  const std::shared_ptr<LiveOperation> live = entry.admitted->live;
+  std::exception_ptr failure;
+  const auto noting_failure = [&](const Authority& authority) {
+    try {
+      work(authority);
+    } catch (const std::exception&) {
+      failure = std::current_exception();
+      throw;
+    }
+  };
+  Chain chain(gate, {}, std::move(*entry.admitted), Input::none, nullptr);
+  run_to_end(chain, [&](Chain& own) { return own.perform(noting_failure); }, caller.tenant, *live);
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+  return live->wait();
+}
+
+void Dispatcher::launch(const Identity& caller, Proposal proposal) {
+  start(caller, gate.admit(caller, std::move(proposal)));
+}
+
+std::shared_ptr<const Operation> Dispatcher::save_changes(const Identity& owner,
+                                                          const std::string& environment_id) {
+  return save(owner, verification_of(environment_id));
+}
+
+std::shared_ptr<const Operation> Dispatcher::save_again(const EnvironmentRecord& record) {
+  const std::optional<Operation> first = services.ledger.find(record.tenant, record.operation_id);
+  if (!first) {
+    throw Error("the operation that made " + record.environment_id + " is not in the ledger");
+  }
+  Proposal proposal = verification_of(record.environment_id);
+  proposal.artifacts = first->proposal.artifacts;
+  return save(first->caller, std::move(proposal));
+}
+
+std::shared_ptr<const Operation> Dispatcher::save(const Identity& owner, Proposal proposal) {
+  Admitted admitted = gate.admit_clean_up(owner, std::move(proposal)).admitted.value();
+  const std::shared_ptr<LiveOperation> live = admitted.live;
+  std::shared_ptr<Chain> chain;
+  try {
+    chain = chain_for(std::move(admitted), {});
+  } catch (const std::exception&) {
+    abandon(owner.tenant, *live, std::current_exception());
+    throw;
+  }
+  run_to_end(*chain, &Chain::run, owner.tenant, *live);
+  return live->wait();
+}
+
+void Dispatcher::cancel_all(const std::string& tenant, const std::string& environment_id) {
+  const std::vector<std::string> operation_ids = in_flight.naming(tenant, environment_id);
+  for (const std::string& operation_id : operation_ids) {
+    begin_cancel(tenant, operation_id);
+  }
+  in_flight.wait_until_outside(tenant, operation_ids);
+}
+
+void Dispatcher::shut_down() {
+  in_flight.close();
+  environments.shut_down();
+  in_flight.wait_until_empty();
+  workers_.wait_until_idle();
+}
+
+std::unique_ptr<Venue> Dispatcher::venue_for(const Admitted& admitted,
+                                             const SubmitOptions& options) {
+  const std::string& named = admitted.resolution.environment_id;
+  if (named.empty()) {
+    return fresh_venue(services, options.slot ? options.slot : new_environment_slot(),
+                       options.starting_patch);
+  }
+  if (std::holds_alternative<VerifyAction>(admitted.proposal.action)) {
+    if (auto record = find_quarantined(admitted.operation.caller, named, services)) {
+      return quarantine_venue(services, std::move(*record), quarantine_);
+    }
+  }
+  return living_venue(services, environments, in_flight);
+}
+
+std::shared_ptr<Chain> Dispatcher::chain_for(Admitted admitted, const SubmitOptions& options) {
+  std::unique_ptr<Venue> venue = venue_for(admitted, options);
+  return std::make_shared<Chain>(gate, default_limits_(), std::move(admitted), options.input,
+                                 std::move(venue));
+}
+
+void Dispatcher::run_to_end(Chain& chain, const Steps& steps, const std::string& tenant,
+                            LiveOperation& live) {
+  try {
+    std::shared_ptr<const Operation> outcome = steps(chain);
+    in_flight.remove(tenant, live.operation_id());
+    live.finish(std::move(outcome));
+  } catch (const Detached&) {
+    abandon(tenant, live, std::current_exception());
+  } catch (const std::exception& error) {
+    const std::string message = "the outcome of " + live.operation_id() +
+                                " is unknown, because it could not be recorded: " + error.what();
+    log_line(message);
+    chain.keep_files(message);
+    abandon(tenant, live, std::make_exception_ptr(Error(message)));
+  }
+}
+
+void Dispatcher::abandon(const std::string& tenant, LiveOperation& live,
+                         std::exception_ptr failure) {
+  in_flight.remove(tenant, live.operation_id());
+  live.fail(std::move(failure));
+}
+
+  std::shared_ptr<LiveOperation> Dispatcher::follow(const Identity& caller, const std::string& operation_id) {
+    Operation operation = records.operation(caller, operation_id);
+    if (is_in_flight(operation.state)) {
+      if (auto live = in_flight.find(caller.tenant, operation_id)) {
+        return live;
+      }
+      operation = records.operation(caller, operation_id);
+    }
+    if (is_in_flight(operation.state) && in_flight.is_closed()) {
+      throw Detached();
+    }
+    if (is_in_flight(operation.state)) {
+      operation.state = OperationState::unknown;
+      operation.reason = "its outcome could not be recorded; the daemon's log says why";
+    }
+    return replay(std::move(operation));
+  }
+
+  void Dispatcher::begin_cancel(const std::string& tenant, const std::string& operation_id) {
+    const std::shared_ptr<LiveOperation> live = in_flight.find(tenant, operation_id);
+    if (!live) {
+      return;
+    }
+    live->interrupts().cancel();
+    Transaction transaction = services.database.begin(Durability::deferred);
+    std::optional<Operation> operation = services.ledger.find(tenant, operation_id);
+    if (operation && operation->state == OperationState::running) {
+      operation->state = OperationState::cancelling;
+      services.ledger.advance(transaction, OperationState::running, *operation);
+      transaction.commit();
+    }
+  }
+
+  std::shared_ptr<LiveOperation> Dispatcher::replay(Operation operation) const {
+    auto live = std::make_shared<LiveOperation>(operation.operation_id, operation.run_id);
+    for (const auto& [stream, kind] :
+         {std::pair{Stream::standard_output, ArtifactKind::standard_output},
+          std::pair{Stream::standard_error, ArtifactKind::standard_error}}) {
+      if (const Artifact* log = operation.find_artifact(kind)) {
+        live->announce_stored_output(stream, log->size, [this, hash = log->content_hash] {
+          return services.blobs.open_checked(hash);
+        });
+      }
+    }
+    live->finish(std::make_shared<const Operation>(std::move(operation)));
+    return live;
+  }
+
+}  // namespace provost

@@ -1,0 +1,135 @@
+// One operation's stay in a living environment, beside any others.
+
+#include <algorithm>
+
+#include "harness/environment_network.h"
+#include "harness/in_flight.h"
+#include "harness/living/environments.h"
+#include "harness/saving.h"
+#include "harness/venue.h"
+
+namespace provost {
+namespace {
+
+Need need_of(const Operation& operation) {
+  if (operation.state != OperationState::authorized) {
+    return Need::follow;
+  }
+  return std::holds_alternative<VerifyAction>(operation.proposal.action) ? Need::files
+                                                                         : Need::commands;
+}
+
+class LivingVenue final : public Venue {
+ public:
+  LivingVenue(Services& services, Environments& environments, InFlight& in_flight)
+      : services_(services), environments_(environments), in_flight_(in_flight) {}
+  LivingVenue(const LivingVenue&) = delete;
+  LivingVenue& operator=(const LivingVenue&) = delete;
+  ~LivingVenue() override { end_credentials(); }
+
+  void enter(Operation& operation, const Resolution& resolution) override {
+    need_ = need_of(operation);
+    is_command_ = operation.proposal.exec() != nullptr;
+    in_flight_.note(operation.caller.tenant, operation.operation_id, Presence::outside);
+    visit_.emplace(environments_.visit(operation.caller, resolution.environment_id, need_));
+    in_flight_.note(operation.caller.tenant, operation.operation_id, Presence::inside);
+  }
+
+  const EnvironmentRecord& record() const override { return visit_.value().record(); }
+
+  bool outlives_daemon() const override { return is_command_; }
+
+  void issue_credentials(OperationNetwork& network, const Resolution& resolution) override {
+    if (!is_command_) {
+      return;
+    }
+    log_ = network.log();
+    visit_->network().add_log(log_);
+    if (need_ != Need::follow) {
+      variables_ = visit_->network().variables(resolution.secret_ids);
+    }
+  }
+
+  void end_credentials() override {
+    if (const std::shared_ptr<NetworkLog> log = std::exchange(log_, nullptr)) {
+      visit_->network().remove_log(*log, [&] { return visit_->sandbox().is_busy(); });
+    }
+  }
+
+  Ending run(Command command, CommandLinks links) override {
+    command_id_ = command.id;
+    kept_output_ = links.kept_output;
+    command.env.merge(variables_);
+    Ending ending = visit_->sandbox().run(command, links);
+    const std::shared_ptr<NetworkLog> log = log_;
+    end_credentials();
+    if (log && !ending.succeeded()) {
+      ending.network_attempts = std::max(ending.network_attempts, log->denials());
+    }
+    return ending;
+  }
+
+  // A program without an id, and all that a guest ran once it is gone, have ended already.
+  void stop(const Command& command) override {
+    LivingEnvironment& sandbox = visit_->sandbox();
+    if (command.id.empty() || !sandbox.is_alive()) {
+      return;
+    }
+    Interrupts cancelled;
+    cancelled.cancel();
+    CommandLinks links{.output = [](Stream, std::string_view) {}, .interrupts = &cancelled};
+    links.resume_at = {0, 0};
+    if (kept_output_) {
+      links.resume_at = {kept_output_(Stream::standard_output), kept_output_(Stream::standard_error)};
+    }
+    sandbox.run(command, links);
+  }
+
+  WorkspaceFindings save_files(Operation& operation,
+                               const std::vector<DeclaredCheck>& checks) override {
+    const bool wants_patch = need_ == Need::files || !checks.empty();
+    if (!wants_patch && operation.proposal.artifacts.empty()) {
+      return {};
+    }
+    SaveTerms terms{.patch = wants_patch && !record().spec.write};
+    if (record().created_at < in_flight_.opened_at()) {
+      terms.suspected = forgotten_secrets(services_, record());
+    }
+    const Stillness stillness = visit_->hold_still();
+    return save_workspace(operation, checks, visit_->sandbox(), terms, services_);
+  }
+
+  std::string keep(const std::string& /*cause*/) override {
+    return visit_ ? "its files are still in the environment, and `provost verify " +
+                        record().environment_id + "` saves them"
+                  : "";
+  }
+
+  void leave() override {
+    if (!command_id_.empty()) {
+      visit_->sandbox().forget(command_id_);
+    }
+    visit_.reset();
+  }
+
+ private:
+  Services& services_;
+  Environments& environments_;
+  InFlight& in_flight_;
+  Need need_ = Need::commands;
+  bool is_command_ = false;
+  std::optional<Visit> visit_;
+  std::shared_ptr<NetworkLog> log_;  // while it gets the environment's events
+  std::map<std::string, std::string> variables_;
+  std::string command_id_;
+  std::function<std::uint64_t(Stream)> kept_output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Venue> living_venue(Services& services, Environments& environments,
+                                    InFlight& in_flight) {
+  return std::make_unique<LivingVenue>(services, environments, in_flight);
+}
+
+}  // namespace provost

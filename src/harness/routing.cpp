@@ -1,0 +1,59 @@
+#include "harness/routing.h"
+
+#include "control/policy/granting.h"
+
+namespace provost {
+namespace {
+
+void require_secrets(const Proposal& proposal, const Resolution& resolution) {
+  for (const Grants* grants : grants_in(proposal, resolution)) {
+    for (const std::string& name : grants->secret_names()) {
+      if (resolution.secret_ids.contains(name)) {
+        continue;
+      }
+      std::string message = "there is no secret " + name + "; `provost secret set` stores one";
+      if (!resolution.environment_id.empty()) {
+        message += ", and `provost env update` takes it from the environment";
+      }
+      throw Error(ErrorKind::invalid, message);
+    }
+  }
+}
+
+void require_fit(const ExecAction& action, const EnvironmentSpec& spec) {
+  if (!action.user.empty() && !spec.origin.image) {
+    throw Error(ErrorKind::invalid,
+                "`user` needs an image or a template; the `host` template has one user");
+  }
+  for (const std::string& name : spec.grants.secret_names()) {
+    if (action.env.contains(name)) {
+      throw Error(ErrorKind::invalid, name + " is both a variable and a secret");
+    }
+  }
+}
+
+}  // namespace
+
+std::string choose_channel(const Proposal& proposal, const Resolution& resolution,
+                           const std::vector<DeclaredCheck>& checks, const Provider& provider) {
+  const EnvironmentSpec& spec = resolution.environment;
+  if (!spec.provider.empty() && spec.provider != provider.name()) {
+    throw Error(ErrorKind::unsupported,
+                "there is no provider `" + spec.provider + "`; there is `" + provider.name() + "`");
+  }
+  require_secrets(proposal, resolution);
+  for (const DeclaredCheck& declared : checks) {
+    if (spec.write && needs_base(declared.check)) {
+      throw Error(ErrorKind::unsupported,
+                  declared.declared_by + " requires a " + std::string(type_of(declared.check)) +
+                      " check, which needs the unchanged base; run without --write");
+    }
+  }
+  if (const ExecAction* exec = proposal.exec()) {
+    require_fit(*exec, spec);
+    return "shell";
+  }
+  return std::holds_alternative<LifecycleAction>(proposal.action) ? "environment" : "files";
+}
+
+}  // namespace provost
