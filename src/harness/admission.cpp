@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "control/ledger/kept_proposals.h"
 #include "control/secrets/redaction/redactor.h"
 #include "harness/outcome.h"
 #include "harness/redaction.h"
@@ -133,7 +134,11 @@ Entry Gate::admit_clean_up(const Identity& owner, Proposal proposal) {
 
 Admitted Gate::readmit(Operation operation) {
   const Identity& caller = operation.caller;
-  Proposal proposal = operation.proposal;
+  std::optional<Proposal> sent = recall_proposal(services_.database, services_.secrets, operation);
+  if (!sent) {
+    throw Error("its proposal is no longer kept");
+  }
+  Proposal& proposal = *sent;
   proposal.environment.reference = operation.environment_id.value();
   // Its scopes may have narrowed since, and its checks are still the ones that were allowed.
   Proposal bare = proposal;
@@ -241,6 +246,10 @@ Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resoluti
   const bool is_allowed = ruling.ticket.has_value();
   Operation operation =
       new_operation(caller, proposal, resolution, std::move(ruling), services_.provider);
+  if (is_allowed) {
+    operation.manifest =
+        manifests_.make_manifest(caller.tenant, proposal, resolution, operation.decision);
+  }
   operation.retry_of = options.retry_of;
   operation.replay_of = options.replay_of;
   redact_request(operation, services_.secrets.patterns(caller.tenant));
@@ -260,6 +269,10 @@ Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resoluti
     add_receipt(services_, transaction, operation, *admission.head);
     transaction.commit();
     return {id, true};
+  }
+  // Nobody sends a LifecycleAction again.
+  if (!std::holds_alternative<LifecycleAction>(proposal.action)) {
+    keep_proposal(transaction, services_.secrets, operation, proposal);
   }
   // Before the commit, so that whoever finds the entry also finds the operation in flight.
   auto live = std::make_shared<LiveOperation>(id, operation.run_id);

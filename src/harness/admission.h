@@ -7,6 +7,7 @@
 
 #include "harness/harness.h"
 #include "harness/in_flight.h"
+#include "harness/manifest.h"
 #include "harness/services.h"
 
 namespace provost {
@@ -57,6 +58,7 @@ class Gate {
   Services& services_;
   InFlight& in_flight_;
   Environments& environments_;
+  ManifestMaker manifests_{services_};
 };
 
 // Whether require_ticket() threw this for a reason that a new ticket would not have.

@@ -11,6 +11,7 @@
 #include "harness/command_plan.h"
 #include "harness/outcome.h"
 #include "harness/redaction.h"
+#include "harness/reruns/hold_back.h"
 #include "harness/routing.h"
 #include "harness/saving.h"
 
@@ -21,13 +22,18 @@ namespace {
 constexpr int most_writes_repeated = 600;
 constexpr Duration pause_between_writes(100);
 
-std::vector<DeclaredCheck> all_checks(const Proposal& proposal, const Decision& decision) {
+std::vector<DeclaredCheck> all_checks(const Proposal& proposal, const Operation& operation) {
   std::vector<DeclaredCheck> checks;
-  checks.reserve(proposal.checks.size() + decision.required_checks.size());
   for (const Check& check : proposal.checks) {
     checks.push_back({check, "caller"});
   }
-  checks.insert(checks.end(), decision.required_checks.begin(), decision.required_checks.end());
+  for (DeclaredCheck required : operation.decision.required_checks) {
+    if (auto* command = std::get_if<CommandCheck>(&required.check);
+        command != nullptr && operation.replay_of) {
+      command->grants = reading_only(command->grants);
+    }
+    checks.push_back(std::move(required));
+  }
   return checks;
 }
 
@@ -47,7 +53,7 @@ Chain::Chain(Gate& gate, const ResourceBudget& default_limits, Admitted admitted
       operation_(std::move(admitted.operation)),
       live_(std::move(admitted.live)),
       input_(input),
-      checks_(all_checks(proposal_, operation_.decision)),
+      checks_(all_checks(proposal_, operation_)),
       command_(command_for(proposal_, resolution_.environment, default_limits)),
       stored_state_(operation_.state),
       venue_(std::move(venue)) {}

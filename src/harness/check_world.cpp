@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "control/artifacts/artifacts.h"
+#include "control/environments/description.h"
 #include "control/secrets/sealed_blobs.h"
 #include "execution/channels/shell/own_programs.h"
 #include "harness/held_environment.h"
@@ -18,7 +19,7 @@ class CheckWorld::Site : public CheckSite {
         own_grants_(check.grants),
         number_(check_number),
         environment_(world.services_,
-                     HeldEnvironment::new_record(world.operation_, spec_, Purpose::check)),
+                     describe_environment(world.operation_, spec_, Purpose::check)),
         folder_("checks/" + std::to_string(check_number) + "/"),
         timeout_(check.timeout.value_or(world.operation_.proposal.timeout.value_or(default_timeout))),
         restricted_(!check.files.empty()) {

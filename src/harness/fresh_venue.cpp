@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "contract/file_store.h"
+#include "control/environments/description.h"
 #include "control/secrets/sealed_blobs.h"
 #include "execution/channels/shell/own_programs.h"
 #include "harness/saving.h"
@@ -30,7 +31,7 @@ class FreshVenue final : public Venue {
     const bool is_first = !slot_->environment;
     if (is_first) {
       slot_->environment.emplace(services_,
-                                 HeldEnvironment::new_record(operation, spec, Purpose::action));
+                                 describe_environment(operation, spec, Purpose::action));
     }
     if (record().spec.workspace != spec.workspace) {
       throw Error(ErrorKind::conflict, "the workspace's path has changed since the task began");

@@ -1,22 +1,12 @@
 #include "harness/held_environment.h"
 
-#include "base/ids.h"
 #include "base/log.h"
+#include "control/environments/description.h"
 #include "execution/gateway/gateway.h"
 #include "harness/living/device_slots.h"
 #include "harness/redaction.h"
 
 namespace provost {
-namespace {
-
-BaseKind base_of(const EnvironmentSpec& spec) {
-  if (spec.workspace.empty()) {
-    return BaseKind::empty;
-  }
-  return spec.write ? BaseKind::in_place : BaseKind::live;
-}
-
-}  // namespace
 
 // Variables and rules reach a command by another way, so the record can do without their text.
 HeldEnvironment::HeldEnvironment(Services& services, EnvironmentRecord record)
@@ -30,21 +20,6 @@ HeldEnvironment::~HeldEnvironment() {
   } catch (const std::exception& error) {
     log_line("cannot record the end of " + record_.environment_id + ": " + error.what());
   }
-}
-
-EnvironmentRecord HeldEnvironment::new_record(const Operation& operation,
-                                              const EnvironmentSpec& spec, Purpose purpose) {
-  return {.environment_id = new_id("env"),
-          .tenant = operation.caller.tenant,
-          .subject = operation.caller.subject(),
-          .run_id = operation.run_id,
-          .operation_id = operation.operation_id,
-          .purpose = purpose,
-          .provider = operation.provenance.provider,
-          .template_digest = operation.provenance.template_digest,
-          .spec = spec,
-          .workspace = {new_id("wsp"), base_of(spec), spec.workspace},
-          .created_at = now()};
 }
 
 Environment& HeldEnvironment::provision(const std::vector<const Grants*>& grants) {
@@ -67,9 +42,10 @@ Environment& HeldEnvironment::provision(const std::vector<const Grants*>& grants
     throw;
   }
   record_.state = EnvironmentState::ready;
-  record_.ready_at = record_.ready_at.value_or(now());
-  record_.boundary = environment_->boundary();
-  record_.boundary.network = record_.spec.grants.network.level();
+  note_boundary(record_, environment_->boundary());
+  if (!record_.ready_at) {
+    note_ready(record_, record_.created_at);
+  }
   return *environment_;
 }
 

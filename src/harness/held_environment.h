@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "contract/operation.h"
+#include "contract/environment_record.h"
 #include "harness/services.h"
 
 namespace provost {
@@ -18,9 +18,6 @@ class HeldEnvironment {
   HeldEnvironment(const HeldEnvironment&) = delete;
   HeldEnvironment& operator=(const HeldEnvironment&) = delete;
   ~HeldEnvironment();
-
-  static EnvironmentRecord new_record(const Operation& operation, const EnvironmentSpec& spec,
-                                      Purpose purpose);
 
   const EnvironmentRecord& record() const { return record_; }
 

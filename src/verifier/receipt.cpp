@@ -92,6 +92,7 @@ ReceiptPredicate predicate_of(const Operation& operation, const ReceiptAuditHead
       .ticket_nonce = operation.ticket_nonce,
       .channel = operation.channel,
       .environment = environment_of(operation),
+      .manifest = operation.manifest,
       .grants = grants_of(operation),
       .network = network_of(operation),
       .state = operation.state,

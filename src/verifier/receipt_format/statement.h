@@ -114,6 +114,7 @@ struct ReceiptPredicate {
   std::optional<std::string> ticket_nonce;
   std::string channel;
   std::optional<ReceiptEnvironment> environment;
+  std::optional<Manifest> manifest;
   std::vector<Grants> grants;  // the action's, then those of the caller's command checks
   std::optional<ReceiptNetwork> network;
   OperationState state = OperationState::denied;
@@ -141,6 +142,7 @@ struct ReceiptPredicate {
     field("ticket_nonce", self.ticket_nonce);
     field("channel", self.channel);
     field("environment", self.environment);
+    field("manifest", self.manifest);
     field("grants", self.grants);
     field("network", self.network);
     field("state", self.state, required);
