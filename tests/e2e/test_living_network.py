@@ -175,7 +175,7 @@ def test_losing_its_authority_cuts_an_environment_off(provost, mocks, cause):
     assert not server.connections[0].is_closed
     if cause == "ticket":
         nonce = provost.operation(box.creation_id)["ticket_nonce"]
-        assert provost.request("POST", "/v1/revocations", {"nonce": nonce}).status == 200
+        assert provost.request("POST", "/v1/tickets/revoke", {"nonce": nonce}).status == 200
     else:
         rule = {"id": "offline", "match": {"network": "allowlist"}, "effect": "deny"}
         mocks.configure(provost, policy=[rule])

@@ -5,7 +5,6 @@
 
 #include "api/rest/call.h"
 #include "api/rest/route.h"
-#include "contract/environment_json.h"
 #include "harness/administration.h"
 #include "harness/records.h"
 
@@ -57,16 +56,6 @@ void show_evidence(Call& call) {
   call.reply(call.backend.records.evidence(call.caller, call.id));
 }
 
-void list_environments(Call& call) {
-  EnvironmentFilter filter{.state = call.query.choice<EnvironmentState>("state")};
-  filter.limit = call.query.number("limit").value_or(filter.limit);
-  call.reply(call.backend.records.environments(call.caller, filter));
-}
-
-void show_environment(Call& call) {
-  call.reply(call.backend.records.environment(call.caller, call.id));
-}
-
 void show_workspace(Call& call) {
   call.reply(call.backend.records.workspace(call.caller, call.id));
 }
@@ -100,8 +89,6 @@ std::vector<Route> record_routes() {
       {"GET", "/v1/artifacts/{id}/content", send_artifact},
       {"POST", "/v1/artifacts/{id}/release", release_artifact},
       {"GET", "/v1/evidence/{id}", show_evidence},
-      {"GET", "/v1/environments", list_environments, {"state", "limit"}},
-      {"GET", "/v1/environments/{id}", show_environment},
       {"GET", "/v1/workspaces/{id}", show_workspace},
       {"GET", "/v1/audit", export_audit, {"tenant"}},
       {"GET", "/v1/audit/verification", verify_audit, {"tenant"}},
