@@ -13,7 +13,8 @@ void validate_verification(const Proposal& proposal) {
     refuse_input("`verify` needs the id or name of a living environment as its `environment`");
   }
   for (const Check& check : proposal.checks) {
-    if (std::holds_alternative<ExitCodeCheck>(check) || std::holds_alternative<OutputCheck>(check)) {
+    if (std::holds_alternative<ExitCodeCheck>(check) ||
+        std::holds_alternative<OutputCheck>(check)) {
       refuse_input("`verify` runs no command, so an " + std::string(type_of(check)) +
                    " check has nothing to judge");
     }

@@ -241,7 +241,8 @@ bool Gate::is_repeat(const Identity& caller, const Proposal& proposal) const {
   return first.has_value();
 }
 
-Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling, const SubmitOptions& options) {
+Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling,
+                  const SubmitOptions& options) {
   services_.faults.reach("admit");
   const bool is_allowed = ruling.ticket.has_value();
   Operation operation =

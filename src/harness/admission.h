@@ -53,7 +53,8 @@ class Gate {
   Resolution understand(const Identity& caller, const Proposal& proposal);
   Ruling decide(const Identity& caller, const Proposal& proposal, const Resolution& resolution);
   bool is_repeat(const Identity& caller, const Proposal& proposal) const;
-  Entry enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling, const SubmitOptions& options = {});
+  Entry enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling,
+              const SubmitOptions& options = {});
 
   Services& services_;
   InFlight& in_flight_;

@@ -95,9 +95,8 @@ std::shared_ptr<const Operation> Chain::perform(const ChainAccess::Work& work) {
   const bool is_done = step("route", Stage::channel, [&] { route(); }) &&
                        step("check_ticket", Stage::identity, [&] { check_ticket(); }) &&
                        step("dispatch", Stage::action, [&] { record_intent(); }) &&
-                       step("execute", Stage::action, [&] {
-                         work({ticket_.value(), proposal_, resolution_, operation_});
-                       });
+                       step("execute", Stage::action,
+                            [&] { work({ticket_.value(), proposal_, resolution_, operation_}); });
   if (is_done) {
     operation_.state = OperationState::completed;
     operation_.ended_at = now();
@@ -255,7 +254,8 @@ void Chain::withhold_unmaskable(CommandLinks& links) {
     links.kept_output = nullptr;
     operation_.warnings.push_back(
         "its output after the daemon's restart was dropped, because only the earlier daemon could "
-        "mask " + join(std::vector(forgotten.begin(), forgotten.end()), ", "));
+        "mask " +
+        join(std::vector(forgotten.begin(), forgotten.end()), ", "));
   }
 }
 
@@ -335,7 +335,7 @@ void Chain::save() {
     std::rethrow_exception(failure);
   }
   if (operation_.result ? !operation_.artifacts.empty() || !checks_.empty()
- : is_verification() && !checks_.empty()) {
+                        : is_verification() && !checks_.empty()) {
     record_result();
   }
 }
@@ -364,8 +364,7 @@ void Chain::judge() {
   live_->interrupts().pass_only_ending_signals();
   EnvironmentSpec spec = resolution_.environment;
   spec.origin.device_paths = venue_->record().spec.origin.device_paths;
-  CheckWorld world(services_, operation_, spec, command_, live_->interrupts(),
-                   network_.value());
+  CheckWorld world(services_, operation_, spec, command_, live_->interrupts(), network_.value());
   Verification verification = verify(operation_, workspace_, checks_, world);
   operation_.verdict = verification.verdict;
   operation_.checks = std::move(verification.checks);

@@ -21,7 +21,8 @@ class CheckWorld::Site : public CheckSite {
         environment_(world.services_,
                      describe_environment(world.operation_, spec_, Purpose::check)),
         folder_("checks/" + std::to_string(check_number) + "/"),
-        timeout_(check.timeout.value_or(world.operation_.proposal.timeout.value_or(default_timeout))),
+        timeout_(
+            check.timeout.value_or(world.operation_.proposal.timeout.value_or(default_timeout))),
         restricted_(!check.files.empty()) {
     Environment& sandbox = environment_.provision({&spec_.grants});
     Transaction transaction = world.services_.database.begin(Durability::deferred);

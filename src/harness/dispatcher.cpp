@@ -173,52 +173,53 @@ void Dispatcher::abandon(const std::string& tenant, LiveOperation& live,
   live.fail(std::move(failure));
 }
 
-  std::shared_ptr<LiveOperation> Dispatcher::follow(const Identity& caller, const std::string& operation_id) {
-    Operation operation = records.operation(caller, operation_id);
-    if (is_in_flight(operation.state)) {
-      if (auto live = in_flight.find(caller.tenant, operation_id)) {
-        return live;
-      }
-      operation = records.operation(caller, operation_id);
+std::shared_ptr<LiveOperation> Dispatcher::follow(const Identity& caller,
+                                                  const std::string& operation_id) {
+  Operation operation = records.operation(caller, operation_id);
+  if (is_in_flight(operation.state)) {
+    if (auto live = in_flight.find(caller.tenant, operation_id)) {
+      return live;
     }
-    if (is_in_flight(operation.state) && in_flight.is_closed()) {
-      throw Detached();
-    }
-    if (is_in_flight(operation.state)) {
-      operation.state = OperationState::unknown;
-      operation.reason = "its outcome could not be recorded; the daemon's log says why";
-    }
-    return replay(std::move(operation));
+    operation = records.operation(caller, operation_id);
   }
+  if (is_in_flight(operation.state) && in_flight.is_closed()) {
+    throw Detached();
+  }
+  if (is_in_flight(operation.state)) {
+    operation.state = OperationState::unknown;
+    operation.reason = "its outcome could not be recorded; the daemon's log says why";
+  }
+  return replay(std::move(operation));
+}
 
-  void Dispatcher::begin_cancel(const std::string& tenant, const std::string& operation_id) {
-    const std::shared_ptr<LiveOperation> live = in_flight.find(tenant, operation_id);
-    if (!live) {
-      return;
-    }
-    live->interrupts().cancel();
-    Transaction transaction = services.database.begin(Durability::deferred);
-    std::optional<Operation> operation = services.ledger.find(tenant, operation_id);
-    if (operation && operation->state == OperationState::running) {
-      operation->state = OperationState::cancelling;
-      services.ledger.advance(transaction, OperationState::running, *operation);
-      transaction.commit();
-    }
+void Dispatcher::begin_cancel(const std::string& tenant, const std::string& operation_id) {
+  const std::shared_ptr<LiveOperation> live = in_flight.find(tenant, operation_id);
+  if (!live) {
+    return;
   }
+  live->interrupts().cancel();
+  Transaction transaction = services.database.begin(Durability::deferred);
+  std::optional<Operation> operation = services.ledger.find(tenant, operation_id);
+  if (operation && operation->state == OperationState::running) {
+    operation->state = OperationState::cancelling;
+    services.ledger.advance(transaction, OperationState::running, *operation);
+    transaction.commit();
+  }
+}
 
-  std::shared_ptr<LiveOperation> Dispatcher::replay(Operation operation) const {
-    auto live = std::make_shared<LiveOperation>(operation.operation_id, operation.run_id);
-    for (const auto& [stream, kind] :
-         {std::pair{Stream::standard_output, ArtifactKind::standard_output},
-          std::pair{Stream::standard_error, ArtifactKind::standard_error}}) {
-      if (const Artifact* log = operation.find_artifact(kind)) {
-        live->announce_stored_output(stream, log->size, [this, hash = log->content_hash] {
-          return services.blobs.open_checked(hash);
-        });
-      }
+std::shared_ptr<LiveOperation> Dispatcher::replay(Operation operation) const {
+  auto live = std::make_shared<LiveOperation>(operation.operation_id, operation.run_id);
+  for (const auto& [stream, kind] :
+       {std::pair{Stream::standard_output, ArtifactKind::standard_output},
+        std::pair{Stream::standard_error, ArtifactKind::standard_error}}) {
+    if (const Artifact* log = operation.find_artifact(kind)) {
+      live->announce_stored_output(stream, log->size, [this, hash = log->content_hash] {
+        return services.blobs.open_checked(hash);
+      });
     }
-    live->finish(std::make_shared<const Operation>(std::move(operation)));
-    return live;
   }
+  live->finish(std::make_shared<const Operation>(std::move(operation)));
+  return live;
+}
 
 }  // namespace provost

@@ -255,8 +255,8 @@ void EnvironmentNetwork::open(const Authority& authority, LivingEnvironment& san
                      .spent_bytes = outlet_->transfer.counter()};
   if (!grants.secrets.empty()) {
     const Secret key = services.secrets.sealing_key().stream_key();
-    terms.placeholder_seed =
-        sha256(std::string(key.reveal()).append("placeholders of ").append(outlet_->environment_id));
+    terms.placeholder_seed = sha256(
+        std::string(key.reveal()).append("placeholders of ").append(outlet_->environment_id));
   }
   outlet_->adopt({authority.ticket, std::move(terms)});
   sandbox.set_egress(outlet_);
@@ -283,8 +283,8 @@ void EnvironmentNetwork::forget() {
 std::map<std::string, std::string> EnvironmentNetwork::variables() {
   std::map<std::string, std::string> all = Gateway::lasting_variables();
   const std::shared_ptr<const Charter> charter = outlet_->charter();
-  if (charter && (charter->terms.grants.has_network() ||
-                  !charter->terms.grants.secret_names().empty())) {
+  if (charter &&
+      (charter->terms.grants.has_network() || !charter->terms.grants.secret_names().empty())) {
     if (const SharedSession open = outlet_->session()) {
       all.merge(open->variables());
     }

@@ -85,7 +85,8 @@ void read_action(const Operation& operation, Stages& stages) {
   }
   if (!operation.result) {
     if (operation.state == OperationState::completed) {
-      stages.pass(Stage::action, quote(join(words_of(operation.proposal.action), " ")) + " was done");
+      stages.pass(Stage::action,
+                  quote(join(words_of(operation.proposal.action), " ")) + " was done");
     }
     return;
   }
@@ -128,7 +129,7 @@ void read_verdict(const Operation& operation, Stages& stages) {
     stages.pass(Stage::verification, "no check was declared");
   }
   if (operation.result ? !is_in_flight(operation.state)
- : operation.state == OperationState::completed) {
+                       : operation.state == OperationState::completed) {
     stages.pass(Stage::artifacts, count_of(operation.artifacts.size(), "artifact") + " saved");
   }
 }

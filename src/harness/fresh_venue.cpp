@@ -30,8 +30,7 @@ class FreshVenue final : public Venue {
     const EnvironmentSpec& spec = resolution.environment;
     const bool is_first = !slot_->environment;
     if (is_first) {
-      slot_->environment.emplace(services_,
-                                 describe_environment(operation, spec, Purpose::action));
+      slot_->environment.emplace(services_, describe_environment(operation, spec, Purpose::action));
     }
     if (record().spec.workspace != spec.workspace) {
       throw Error(ErrorKind::conflict, "the workspace's path has changed since the task began");

@@ -50,9 +50,11 @@ Submission Harness::submit(const Identity& caller, Proposal proposal, Input inpu
   return submit(caller, std::move(proposal), SubmitOptions{input});
 }
 
-Submission Harness::submit(const Identity& caller, Proposal proposal, const SubmitOptions& options) {
+Submission Harness::submit(const Identity& caller, Proposal proposal,
+                           const SubmitOptions& options) {
   refuse_lifecycle(proposal);
-  return dispatcher_->start(caller, dispatcher_->gate.admit(caller, std::move(proposal), options), options);
+  return dispatcher_->start(caller, dispatcher_->gate.admit(caller, std::move(proposal), options),
+                            options);
 }
 
 Environments& Harness::environments() {
@@ -154,7 +156,7 @@ Harness::Revoked Harness::revoke_nonce(const Identity& caller, const std::string
     if (operation && operation->environment_id && operation->started_at &&
         std::holds_alternative<LifecycleAction>(operation->proposal.action)) {
       dispatcher_->environments.withdraw(caller.tenant, *operation->environment_id,
-                                    "the ticket of " + *operation_id + " was revoked");
+                                         "the ticket of " + *operation_id + " was revoked");
     }
   }
   return {nonce, operation_id};

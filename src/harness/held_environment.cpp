@@ -27,7 +27,8 @@ Environment& HeldEnvironment::provision(const std::vector<const Grants*>& grants
     return *environment_;
   }
   if (is_put_aside_) {
-    throw Error(ErrorKind::conflict, "the environment " + record_.environment_id + " is quarantined");
+    throw Error(ErrorKind::conflict,
+                "the environment " + record_.environment_id + " is quarantined");
   }
   try {
     EnvironmentSpec& spec = record_.spec;

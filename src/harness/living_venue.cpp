@@ -80,7 +80,8 @@ class LivingVenue final : public Venue {
     CommandLinks links{.output = [](Stream, std::string_view) {}, .interrupts = &cancelled};
     links.resume_at = {0, 0};
     if (kept_output_) {
-      links.resume_at = {kept_output_(Stream::standard_output), kept_output_(Stream::standard_error)};
+      links.resume_at = {kept_output_(Stream::standard_output),
+                         kept_output_(Stream::standard_error)};
     }
     sandbox.run(command, links);
   }

@@ -37,7 +37,9 @@ OperationNetwork::OperationNetwork(Services& services, const CheckedTicket& tick
       interrupts_(interrupts),
       journal_name_(std::move(spool_prefix.append(journal_suffix))),
       log_(std::make_shared<NetworkLog>(
-          [&services, tenant = ticket.claims().tenant] { return services.secrets.patterns(tenant); },
+          [&services, tenant = ticket.claims().tenant] {
+            return services.secrets.patterns(tenant);
+          },
           [this](const NetworkEvent& event) { write_journal(event); })) {}
 
 std::unique_ptr<GatewaySession> OperationNetwork::open(const Grants& grants,
@@ -48,7 +50,8 @@ std::unique_ptr<GatewaySession> OperationNetwork::open(const Grants& grants,
       {claims.tenant, grants, resolution_.secret_ids, check, claims.policy_version, decide_again_,
        [this] { return interrupts_.cancelled(); }},
       *log_);
-  audit_credentials(services_, claims, grants, check ? "check " + std::to_string(*check) : "action");
+  audit_credentials(services_, claims, grants,
+                    check ? "check " + std::to_string(*check) : "action");
   return session;
 }
 

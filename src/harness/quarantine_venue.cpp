@@ -74,7 +74,8 @@ class QuarantineVenue final : public Venue {
 
 }  // namespace
 
-std::unique_ptr<Venue> quarantine_venue(Services& services, EnvironmentRecord record, std::mutex& turn) {
+std::unique_ptr<Venue> quarantine_venue(Services& services, EnvironmentRecord record,
+                                        std::mutex& turn) {
   return std::make_unique<QuarantineVenue>(services, std::move(record), turn);
 }
 

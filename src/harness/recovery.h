@@ -9,7 +9,8 @@ namespace provost {
 // with the output and the changes that can still be saved. One whose result was stored keeps it,
 // with no verdict on its checks. Safe to repeat after another crash.
 //
-// A command in a living environment goes to `take_up` instead, and is `unknown` only if that throws.
+// A command in a living environment goes to `take_up` instead, and is `unknown` only if that
+// throws.
 void recover(Services& services, const std::function<void(Operation)>& take_up);
 
 }  // namespace provost

@@ -106,8 +106,8 @@ void resolve_fresh(const Identity& caller, Services& services, const Resolution*
       origin.image ? origin.image->digest : services.provider.template_digest(spec);
 }
 
-std::shared_ptr<const EnvironmentRecord> find_named(const Identity& caller, const Proposal& proposal,
-                                                    Services& services,
+std::shared_ptr<const EnvironmentRecord> find_named(const Identity& caller,
+                                                    const Proposal& proposal, Services& services,
                                                     const Environments& environments) {
   const std::string& reference = proposal.environment.reference;
   try {
@@ -139,10 +139,10 @@ Grants grants_in_use(const Proposal& proposal, const Grants& granted) {
 
 void resolve_named(const Identity& caller, const Proposal& proposal,
                    const EnvironmentRecord& record, Resolution& resolution) {
-  if (record.subject != caller.subject() && caller.role != Role::owner &&
-      uses_host(record.spec)) {
-    throw Error(ErrorKind::forbidden, "the environment " + record.environment_id +
-                                          " has host paths or devices, so only the owner may use it");
+  if (record.subject != caller.subject() && caller.role != Role::owner && uses_host(record.spec)) {
+    throw Error(ErrorKind::forbidden,
+                "the environment " + record.environment_id +
+                    " has host paths or devices, so only the owner may use it");
   }
   require_within_scopes(proposal, record);
   resolution.environment_id = record.environment_id;
@@ -183,7 +183,8 @@ void bind_origin(const Proposal& proposal, const EnvironmentSpec& spec, json::ob
 std::optional<EnvironmentRecord> find_quarantined(const Identity& caller,
                                                   const std::string& environment_id,
                                                   Services& services) {
-  std::optional<EnvironmentRecord> record = services.environments.find(caller.tenant, environment_id);
+  std::optional<EnvironmentRecord> record =
+      services.environments.find(caller.tenant, environment_id);
   if (!record || record->purpose == Purpose::living ||
       record->state != EnvironmentState::quarantined ||
       (caller.role == Role::agent && record->subject != caller.subject())) {
@@ -213,14 +214,13 @@ Resolution resolve(const Identity& caller, const Proposal& proposal, Services& s
       }
     }
   }
-  json::object bound{
-      {"secrets", secret_ids},
-      {"version", 1},
-      {"request_hash", resolution.request_hash},
-      {"template_digest", resolution.template_digest},
-      {"target", resolution.target},
-      {"tool_path", as_text(shell_words(spec.tool_path))},
-      {"scope", json::array(resolution.scope.begin(), resolution.scope.end())}};
+  json::object bound{{"secrets", secret_ids},
+                     {"version", 1},
+                     {"request_hash", resolution.request_hash},
+                     {"template_digest", resolution.template_digest},
+                     {"target", resolution.target},
+                     {"tool_path", as_text(shell_words(spec.tool_path))},
+                     {"scope", json::array(resolution.scope.begin(), resolution.scope.end())}};
   bind_origin(proposal, spec, bound);
   resolution.fingerprint = sha256(canonical_json(bound));
   return resolution;

@@ -23,8 +23,8 @@ Artifact& add_artifact(Operation& operation, const Blob& blob, ArtifactKind kind
                        std::string path) {
   Artifact& artifact = operation.artifacts.emplace_back(
       make_artifact(blob, operation, operation.environment_id.value_or(""), kind, std::move(path)));
-  artifact.partial = operation.result ? operation.result->partial
- : operation.state != OperationState::completed;
+  artifact.partial =
+      operation.result ? operation.result->partial : operation.state != OperationState::completed;
   return artifact;
 }
 
@@ -102,10 +102,9 @@ WorkspaceFindings save_workspace(Operation& operation, const std::vector<Declare
 WorkspaceFindings save_workspace(Operation& operation, const std::vector<DeclaredCheck>& checks,
                                  Environment& sandbox, const SaveTerms& terms, Services& services) {
   warn_of_damage(operation, services.secrets);
-  const CollectRequest request{
-      .patch = terms.patch && sandbox.may_have_changed(),
-      .artifacts = operation.proposal.artifacts,
-      .files = files_to_check(checks)};
+  const CollectRequest request{.patch = terms.patch && sandbox.may_have_changed(),
+                               .artifacts = operation.proposal.artifacts,
+                               .files = files_to_check(checks)};
   if (!request.patch && request.artifacts.empty() && request.files.empty()) {
     return {};
   }
@@ -185,8 +184,9 @@ void save_stranded_output(Operation& operation, Services& services) {
         continue;
       }
       if (const std::optional<Blob> blob = services.blobs.adopt(name)) {
-        add_artifact(operation, *blob, ArtifactKind::file,
-                     "unsaved/" + earlier.operation_id + "/" + std::string(name_of(stream)) + ".log");
+        add_artifact(
+            operation, *blob, ArtifactKind::file,
+            "unsaved/" + earlier.operation_id + "/" + std::string(name_of(stream)) + ".log");
       }
     }
   }

@@ -57,6 +57,7 @@ std::unique_ptr<Venue> living_venue(Services& services, Environments& environmen
                                     InFlight& in_flight);
 
 // It runs no command, and stays in quarantine. It holds `turn` while it has a sandbox.
-std::unique_ptr<Venue> quarantine_venue(Services& services, EnvironmentRecord record, std::mutex& turn);
+std::unique_ptr<Venue> quarantine_venue(Services& services, EnvironmentRecord record,
+                                        std::mutex& turn);
 
 }  // namespace provost

@@ -100,7 +100,8 @@ bool is_of_kind(const DeclaredCheck& declared) {
 std::vector<Judgement> judge_all(const Operation& operation, const WorkspaceFindings& workspace,
                                  const std::vector<DeclaredCheck>& checks, World& world) {
   const DeclaredCheck exits_zero{ExitCodeCheck{}, "default"};
-  const bool needs_default = runs_command(operation) && std::ranges::none_of(checks, is_of_kind<ExitCodeCheck>);
+  const bool needs_default =
+      runs_command(operation) && std::ranges::none_of(checks, is_of_kind<ExitCodeCheck>);
   std::vector<Judgement> judgements(checks.size() + (needs_default ? 1 : 0));
   for (const bool needs_site : {false, true}) {
     for (std::size_t index = 0; index < judgements.size(); ++index) {

@@ -1,8 +1,9 @@
 // Judges an action by its declared checks, from what Provost reads itself.
 //
 // With no check the verdict is `unverified`. With any, the exit code must be 0 too, unless a check
-// says otherwise or the action is `verify`, which has none. One failed check makes the verdict `failed`; else one whose truth could not be
-// read makes it `inconclusive`. A fault of the platform neither passes nor fails a check.
+// says otherwise or the action is `verify`, which has none. One failed check makes the verdict
+// `failed`; else one whose truth could not be read makes it `inconclusive`. A fault of the platform
+// neither passes nor fails a check.
 #pragma once
 
 #include <optional>

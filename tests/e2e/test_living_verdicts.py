@@ -160,10 +160,14 @@ def test_the_scopes_refuse_what_is_outside_them(provost, canary):
         body = {"action": action, "environment": environment_id, **proposal}
         return provost.request("POST", "/v1/operations", body)
 
-    assert [each["path"] for each in send(artifacts=["out/*.txt"]).json["artifacts"]] == ["out/a.txt"]
+    assert [each["path"] for each in send(artifacts=["out/*.txt"]).json["artifacts"]] == [
+        "out/a.txt"
+    ]
     assert "artifact scope" in send(artifacts=["private"]).json["detail"]
     assert send(checks=[command_check("true", secrets=["INSIDE"])]).json["verdict"] == "verified"
-    assert "secret scope" in send(checks=[command_check("true", secrets=["OUTSIDE"])]).json["detail"]
+    assert (
+        "secret scope" in send(checks=[command_check("true", secrets=["OUTSIDE"])]).json["detail"]
+    )
 
 
 def test_large_content_is_recorded_by_its_hash(provost):

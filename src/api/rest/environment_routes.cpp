@@ -26,8 +26,8 @@ Wait wait_of(const Call& call) {
 }
 
 void create(Call& call) {
-  call.reply(
-      environments(call).create(call.caller, optional_body<EnvironmentRequest>(call), wait_of(call)));
+  call.reply(environments(call).create(call.caller, optional_body<EnvironmentRequest>(call),
+                                       wait_of(call)));
 }
 
 void list(Call& call) {
@@ -64,8 +64,8 @@ void heartbeat(Call& call) {
 }
 
 void fork(Call& call) {
-  call.reply(
-      environments(call).fork(call.caller, call.id, optional_body<ForkRequest>(call), wait_of(call)));
+  call.reply(environments(call).fork(call.caller, call.id, optional_body<ForkRequest>(call),
+                                     wait_of(call)));
 }
 
 void snapshot(Call& call) {

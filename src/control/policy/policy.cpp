@@ -115,8 +115,7 @@ Policy::Policy(PolicySettings settings, SigningKey ticket_key, std::string audie
 Decision Policy::decide(const Identity& caller, const Proposal& proposal,
                         const Resolution& resolution) const {
   const std::shared_ptr<const PolicyEdition> current = edition();
-  Decision decision =
-      judge(protected_paths_, current->rules, caller, proposal, resolution);
+  Decision decision = judge(protected_paths_, current->rules, caller, proposal, resolution);
   decision.policy_version = current->version;
   return decision;
 }

@@ -17,7 +17,8 @@ namespace {
 constexpr std::size_t most_rules = 10'000;
 constexpr std::size_t most_required_checks = 32;
 constexpr std::size_t longest_text = 1024;
-constexpr std::array action_types{ExecAction::type, FileAction::type, VerifyAction::type, LifecycleAction::type};
+constexpr std::array action_types{ExecAction::type, FileAction::type, VerifyAction::type,
+                                  LifecycleAction::type};
 
 // Gives a validator's complaint the place of the value.
 void validate_at(const Node& node, const auto& validate) {

@@ -120,12 +120,14 @@ class Passage {
     is_inspected_ = is_restricted_ || warrant_.has_secret_for(host_, port_);
   }
 
-  // A secret may have ended, or the grants or the operator's policy changed, under the open connection.
+  // A secret may have ended, or the grants or the operator's policy changed, under the open
+  // connection.
   void review() {
     for (const std::string& name : secrets_used_) {
       if (warrant_.has_ended(name)) {
-        throw Denied({false, "builtin.secret-ended",
-                      "the secret " + name + " has expired, or has been removed, withdrawn or set anew"});
+        throw Denied(
+            {false, "builtin.secret-ended",
+             "the secret " + name + " has expired, or has been removed, withdrawn or set anew"});
       }
     }
     warrant_.facilities.fresh_edition();

@@ -181,7 +181,8 @@ bool Warrant::has_ended(const std::string& name) const {
     return true;
   }
   const SecretRecord& issued = held->issued.at(name);
-  const std::shared_ptr<const OpenSecret> stored = facilities.secrets().open(held->terms.tenant, name);
+  const std::shared_ptr<const OpenSecret> stored =
+      facilities.secrets().open(held->terms.tenant, name);
   return !stored || stored->record.secret_id != issued.secret_id ||
          issued.expires_at.value_or(Time::max()) <= now();
 }

@@ -176,12 +176,14 @@ class IssuedCredential final : public Credential {
 
 std::unique_ptr<Credential> Broker::issue(SecretStore& store, const std::string& tenant,
                                           const std::string& name,
-                                          const std::optional<VaultSettings>& vault, Fetch fetch, std::string_view seed) {
+                                          const std::optional<VaultSettings>& vault, Fetch fetch,
+                                          std::string_view seed) {
   constexpr std::size_t digits = 40;
   const std::string mark = seed.empty() ? to_hex(random_bytes(digits / 2))
                                         : sha256(std::string(seed).append("\n").append(name));
   return std::make_unique<IssuedCredential>(store, require_secret(store, tenant, name), vault,
-                                            std::move(fetch), "provost_" + mark.substr(mark.size() - digits));
+                                            std::move(fetch),
+                                            "provost_" + mark.substr(mark.size() - digits));
 }
 
 }  // namespace provost

@@ -35,7 +35,7 @@ class Broker {
   static std::unique_ptr<Credential> issue(SecretStore& store, const std::string& tenant,
                                            const std::string& name,
                                            const std::optional<VaultSettings>& vault, Fetch fetch,
- std::string_view seed = {});
+                                           std::string_view seed = {});
 };
 
 }  // namespace provost

@@ -21,7 +21,8 @@ class LastingLog : public testing::Test {
   SharedPatterns patterns() const { return control_->secrets.patterns("shop"); }
 
   std::unique_ptr<CommandLog> take_up(const std::string& prefix) const {
-    auto log = std::make_unique<CommandLog>(*control_->blobs, [this] { return patterns(); }, prefix);
+    auto log =
+        std::make_unique<CommandLog>(*control_->blobs, [this] { return patterns(); }, prefix);
     log->make_lasting([] { return false; });
     log->take_up();
     return log;
