@@ -1,9 +1,113 @@
+// `gc` and `volume`: what is kept on the disk.
+
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/catalog.h"
+#include "cli/client.h"
+#include "cli/exit_code.h"
+#include "cli/reply.h"
+#include "contract/housekeeping_report.h"
+#include "contract/volume.h"
 
 namespace provost::cli {
+namespace {
+
+constexpr Flag tenant_flag{"tenant", "NAME", "For the owner: another tenant. Default: your own."};
+
+std::string format_report(const HousekeepingReport& report) {
+  std::vector<std::string> parts;
+  const auto add = [&](std::uint64_t count, std::string_view noun) {
+    if (count > 0) {
+      parts.push_back(count_of(count, noun));
+    }
+  };
+  add(report.operations, "expired operation");
+  add(report.environments, "environment record");
+  add(report.snapshots, "snapshot");
+  add(report.bases, "captured base");
+  add(report.blobs, "blob");
+  add(report.images, "image");
+  add(report.image_layers, "image layer");
+  add(report.audit_payloads, "audit payload");
+  add(report.leftovers, "leftover");
+  if (parts.empty() && report.bytes == 0) {
+    return "nothing to remove\n";
+  }
+  parts.push_back(format_size(report.bytes) + " of files");
+  return (report.dry_run ? "would remove " : "removed ") + join(parts, ", ") + "\n";
+}
+
+int collect(const Arguments& arguments) {
+  const std::string target = arguments.has("dry-run") ? "/v1/gc?dry_run=true" : "/v1/gc";
+  const auto report =
+      show_reply<HousekeepingReport>(arguments, Client().post(target), format_report);
+  for (const std::string& problem : report.problems) {
+    remark(problem);
+  }
+  return report.problems.empty() ? 0 : exit_could_not;
+}
+
+http::Fields tenant_query(const Arguments& arguments) {
+  http::Fields query;
+  if (const std::optional<std::string> tenant = arguments.value("tenant")) {
+    query.push_back({"tenant", *tenant});
+  }
+  return query;
+}
+
+std::string format_volumes(const std::vector<Volume>& volumes) {
+  std::vector<Row> rows{{"NAME", "KIND", "SUBJECT", "CREATED", "IN USE BY"}};
+  for (const Volume& volume : volumes) {
+    const std::size_t users = volume.environment_ids.size();
+    rows.push_back({volume.name, std::string(name_of(volume.kind)), volume.subject.value_or("-"),
+                    format_to_the_second(volume.created_at),
+                    users == 1 ? volume.environment_ids.front() : count_of(users, "environment")});
+  }
+  return format_table(rows);
+}
+
+int list_volumes(const Arguments& arguments) {
+  show_reply<std::vector<Volume>>(
+      arguments, Client().get(http::with_query("/v1/volumes", tenant_query(arguments))),
+      format_volumes);
+  return 0;
+}
+
+int remove_volume(const Arguments& arguments) {
+  http::Fields query = tenant_query(arguments);
+  query.push_back({"kind", arguments.has("home") ? "home" : "volume"});
+  const std::string path = "/v1/volumes/" + http::percent_encode(arguments.operands.front());
+  show_reply<Volume>(arguments, Client().remove(http::with_query(path, query)),
+                     [](const Volume& volume) {
+                       return "removed the " + std::string(name_of(volume.kind)) + " " +
+                              printable(volume.name) + "\n";
+                     });
+  return 0;
+}
+
+}  // namespace
 
 std::vector<Subcommand> housekeeping_subcommands() {
-  return {};
+  return {
+      {"volume list",
+       "",
+       "List volumes and lasting homes.",
+       "provost volume list",
+       {tenant_flag},
+       list_volumes},
+      {"volume remove",
+       "NAME",
+       "Remove a volume and all its files, unless an environment has it.",
+       "provost volume remove npm-cache",
+       {{"home", "", "Remove the lasting home of this name. Default: the volume."}, tenant_flag},
+       remove_volume},
+      {"gc",
+       "",
+       "Remove what `retention` in config.yaml no longer keeps. The daemon also does so by itself.",
+       "provost gc --dry-run",
+       {{"dry-run", "", "Only say what would be removed. Default: remove it."}},
+       collect},
+  };
 }
 
 }  // namespace provost::cli

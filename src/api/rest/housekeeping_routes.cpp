@@ -1,9 +1,34 @@
+// The routes for garbage collection and volumes.
+
+#include "api/rest/call.h"
 #include "api/rest/route.h"
+#include "harness/housekeeping/housekeeping.h"
 
 namespace provost::rest {
+namespace {
+
+void collect(Call& call) {
+  call.reply(call.backend.housekeeping.collect(call.caller, call.query.flag("dry_run")));
+}
+
+void list_volumes(Call& call) {
+  call.reply(call.backend.housekeeping.volumes(call.caller, call.query.text("tenant")));
+}
+
+void remove_volume(Call& call) {
+  const VolumeKind kind = call.query.choice<VolumeKind>("kind").value_or(VolumeKind::volume);
+  call.reply(call.backend.housekeeping.remove_volume(call.caller, call.query.text("tenant"), kind,
+                                                     call.id));
+}
+
+}  // namespace
 
 std::vector<Route> housekeeping_routes() {
-  return {};
+  return {
+      {"POST", "/v1/gc", collect, {"dry_run"}},
+      {"GET", "/v1/volumes", list_volumes, {"tenant"}},
+      {"DELETE", "/v1/volumes/{id}", remove_volume, {"tenant", "kind"}},
+  };
 }
 
 }  // namespace provost::rest
