@@ -5,6 +5,7 @@
 #include "cli/catalog.h"
 #include "cli/client.h"
 #include "cli/exit_code.h"
+#include "cli/flag_values.h"
 #include "cli/reply.h"
 #include "contract/housekeeping_report.h"
 #include "contract/volume.h"
@@ -38,7 +39,11 @@ std::string format_report(const HousekeepingReport& report) {
 }
 
 int collect(const Arguments& arguments) {
-  const std::string target = arguments.has("dry-run") ? "/v1/gc?dry_run=true" : "/v1/gc";
+  http::Fields query{{"dry_run", arguments.has("dry-run") ? "true" : "false"}};
+  if (const std::optional<Duration> age = parsed_value(arguments, "erase-audit", parse_duration)) {
+    query.push_back({"erase_audit", std::to_string(age->count()) + "ms"});
+  }
+  const std::string target = http::with_query("/v1/gc", query);
   const auto report =
       show_reply<HousekeepingReport>(arguments, Client().post(target), format_report);
   for (const std::string& problem : report.problems) {
@@ -105,7 +110,10 @@ std::vector<Subcommand> housekeeping_subcommands() {
        "",
        "Remove what `retention` in config.yaml no longer keeps. The daemon also does so by itself.",
        "provost gc --dry-run",
-       {{"dry-run", "", "Only say what would be removed. Default: remove it."}},
+       {{"dry-run", "", "Only say what would be removed. Default: remove it."},
+        {"erase-audit", "T",
+         "Also erase the payloads of audit records older than this. Their chain stays whole. "
+         "Default: keep them."}},
        collect},
   };
 }

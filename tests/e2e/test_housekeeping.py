@@ -96,7 +96,9 @@ def test_files_go_only_when_nothing_needs_them(anyone):
 
     anyone.output("env", "destroy", child)
     planned, report = collect(anyone, "--dry-run"), collect(anyone)
-    assert (planned["snapshots"], planned["bases"]) == (report["snapshots"], report["bases"]) == (1, 1)
+    assert (
+        (planned["snapshots"], planned["bases"]) == (report["snapshots"], report["bases"]) == (1, 1)
+    )
     for folder in ("layers", "bases", "snapshots", "holds", "sources"):
         assert names_in(anyone, f"local/stored/{folder}") == []
     assert anyone.sh("cat /cache/note", "--volume", "cache:/cache").stdout == b"lasting\n"
@@ -135,8 +137,8 @@ def test_old_audit_payloads_can_be_erased(provost, canary):
     provost.configure(AT_ONCE)
     assert collect(provost)["audit_payloads"] == 0
     assert canary.encode() in provost.output("audit", "export")
-    provost.configure("retention: {audit_payloads: 1ms}\n")
-    erased = collect(provost)["audit_payloads"]
+    assert collect(provost, "--erase-audit", "1d")["audit_payloads"] == 0
+    erased = collect(provost, "--erase-audit", "1ms")["audit_payloads"]
     export = provost.output("audit", "export")
     assert canary.encode() not in export
     report = provost.json("audit", "verify", provost.write("export.jsonl", export))

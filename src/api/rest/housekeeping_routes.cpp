@@ -2,13 +2,17 @@
 
 #include "api/rest/call.h"
 #include "api/rest/route.h"
+#include "base/units.h"
 #include "harness/housekeeping/housekeeping.h"
 
 namespace provost::rest {
 namespace {
 
 void collect(Call& call) {
-  call.reply(call.backend.housekeeping.collect(call.caller, call.query.flag("dry_run")));
+  const std::optional<std::string> age = call.query.text("erase_audit");
+  call.reply(
+      call.backend.housekeeping.collect(call.caller, call.query.flag("dry_run"),
+                                        age ? std::optional(parse_duration(*age)) : std::nullopt));
 }
 
 void list_volumes(Call& call) {
@@ -25,7 +29,7 @@ void remove_volume(Call& call) {
 
 std::vector<Route> housekeeping_routes() {
   return {
-      {"POST", "/v1/gc", collect, {"dry_run"}},
+      {"POST", "/v1/gc", collect, {"dry_run", "erase_audit"}},
       {"GET", "/v1/volumes", list_volumes, {"tenant"}},
       {"DELETE", "/v1/volumes/{id}", remove_volume, {"tenant", "kind"}},
   };

@@ -325,7 +325,7 @@ class CollectionPass {
   }
 
   void erase_audit_payloads() {
-    const std::optional<Time> before = parse_time(cutoff(order_.retention.audit_payloads));
+    const std::optional<Time> before = parse_time(cutoff(order_.audit_age));
     if (!before) {
       return;
     }

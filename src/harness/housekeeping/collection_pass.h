@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <stop_token>
 #include <string>
 
@@ -16,6 +17,7 @@ struct Services;
 struct CollectionOrder {
   Retention retention;
   bool dry_run = false;
+  std::optional<Duration> audit_age;  // audit payloads that are older are erased
   std::function<void(const std::string& tenant, const std::string& snapshot_id)> remove_snapshot;
   std::stop_token stop;
 };

@@ -35,14 +35,16 @@ Housekeeping::Housekeeping(Services& services, Harness& harness)
       harness_(harness),
       collector_([this](const std::stop_token& stop) { collect_regularly(stop); }) {}
 
-HousekeepingReport Housekeeping::collect(const Identity& caller, bool dry_run) {
+HousekeepingReport Housekeeping::collect(const Identity& caller, bool dry_run,
+                                         std::optional<Duration> audit_age) {
   if (caller.role != Role::owner) {
     throw Error(ErrorKind::forbidden, "only the owner, on the Unix socket, may collect garbage");
   }
-  return collect_now(dry_run, {});
+  return collect_now(dry_run, audit_age, {});
 }
 
-HousekeepingReport Housekeeping::collect_now(bool dry_run, const std::stop_token& stop) {
+HousekeepingReport Housekeeping::collect_now(bool dry_run, std::optional<Duration> audit_age,
+                                             const std::stop_token& stop) {
   const std::scoped_lock lock(collecting_);
   // While the config cannot be read, nobody knows what is to be kept.
   services_.refresh_policy();
@@ -51,6 +53,7 @@ HousekeepingReport Housekeeping::collect_now(bool dry_run, const std::stop_token
   };
   return run_collection(services_, {.retention = services_.settings()->retention,
                                     .dry_run = dry_run,
+                                    .audit_age = audit_age,
                                     .remove_snapshot = remove_snapshot,
                                     .stop = stop});
 }
@@ -70,7 +73,7 @@ void Housekeeping::collect_regularly(const std::stop_token& stop) {
       continue;
     }
     try {
-      for (const std::string& problem : collect_now(false, stop).problems) {
+      for (const std::string& problem : collect_now(false, std::nullopt, stop).problems) {
         log_line("housekeeping: " + problem);
       }
     } catch (const std::exception& error) {

@@ -22,8 +22,10 @@ class Housekeeping {
   // Collects in the background from now on, at the operator's interval.
   Housekeeping(Services& services, Harness& harness);
 
-  // For the owner, since it spans all tenants. Waits for a collection that is under way.
-  HousekeepingReport collect(const Identity& caller, bool dry_run);
+  // For the owner, since it spans all tenants. Waits for a collection that is under way. With
+  // `audit_age`, it also erases the audit payloads that are older.
+  HousekeepingReport collect(const Identity& caller, bool dry_run,
+                             std::optional<Duration> audit_age);
 
   // Only the owner may name another tenant. An agent sees no other subject's home, and may remove
   // only its own.
@@ -32,7 +34,8 @@ class Housekeeping {
                        VolumeKind kind, const std::string& name);
 
  private:
-  HousekeepingReport collect_now(bool dry_run, const std::stop_token& stop);
+  HousekeepingReport collect_now(bool dry_run, std::optional<Duration> audit_age,
+                                 const std::stop_token& stop);
   void collect_regularly(const std::stop_token& stop);
 
   Services& services_;
