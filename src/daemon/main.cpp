@@ -13,6 +13,7 @@
 #include "daemon/config.h"
 #include "daemon/daemon.h"
 #include "execution/providers/local/layer_copy.h"
+#include "execution/providers/local/unpacker/programs.h"
 #include "execution/workspace/collector/programs.h"
 
 namespace provost {
@@ -94,6 +95,9 @@ int dispatch(std::span<char* const> arguments) {
   }
   if (words[0] == "snapshot") {
     return snapshot_main();
+  }
+  if (words[0] == "layer" && words.size() == 2) {
+    return layer_main(words[1]);
   }
   if (words[0] == "merge") {
     return merge_main(arguments.subspan(1));

@@ -14,6 +14,9 @@ provost_library(containment FOLDERS containment LINKS contract)
 add_dependencies(containment generated_headers)
 target_include_directories(containment SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
+# What runs in a helper, on an image's layers.
+provost_library(unpacker FOLDERS unpacker LINKS contract PkgConfig::archive)
+
 provost_library(local_provider FOLDERS . LINKS containment guest_connection)
 
 # Some of its tests start real guests.

@@ -76,18 +76,13 @@ void write_own_files(const std::string& etc) {
                                 sandbox_user_name, sandbox_uid, sandbox_home));
   write_public_file(etc + "/group", fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n",
                                                 sandbox_user_name, sandbox_uid));
-  write_public_file(etc + "/hostname", "sandbox\n");
-  write_public_file(etc + "/hosts", "127.0.0.1 localhost\n::1 localhost\n127.0.1.1 sandbox\n");
+  for (const auto& [name, content] : network_files) {
+    write_public_file(path_below(etc, name), content);
+  }
   write_public_file(etc + "/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n");
-  // The guest answers in place of any outside server. This address is nobody's (RFC 5737).
-  write_public_file(etc + "/resolv.conf", "nameserver 198.51.100.53\n");
   make_public_folder(etc + "/ssh");
-  write_public_file(etc + "/ssh/ssh_config",
-                    fmt::format("GlobalKnownHostsFile {}\nStrictHostKeyChecking accept-new\n",
-                                ssh_known_hosts_file));
-  write_public_file(etc + "/gitconfig",
-                    "[user]\n\tname = Provost agent\n\temail = agent@sandbox.invalid\n"
-                    "[safe]\n\tdirectory = *\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n");
+  write_public_file(etc + "/ssh/ssh_config", ssh_settings());
+  write_public_file(etc + "/gitconfig", git_settings);
   check_call(symlink("../proc/self/mounts", (etc + "/mtab").c_str()), "link mtab in", etc);
 }
 
@@ -100,7 +95,17 @@ void generate_etc(const std::string& etc) {
   check_call(std::rename(unfinished.c_str(), etc.c_str()), "make", etc);
 }
 
+// The files are not synced, so those from before a reboot are not trusted.
+std::string etc_prefix() {
+  return "etc-" + sha256(boot_id()).substr(7, 8) + "-";
+}
+
 }  // namespace
+
+std::string ssh_settings() {
+  return fmt::format("GlobalKnownHostsFile {}\nStrictHostKeyChecking accept-new\n",
+                     ssh_known_hosts_file);
+}
 
 HostTemplate::HostTemplate(std::string folder) : folder_(std::move(folder)) {
   for (const std::string path : system_folders) {
@@ -112,10 +117,10 @@ HostTemplate::HostTemplate(std::string folder) : folder_(std::move(folder)) {
     }
   }
   make_folders(folder_);
-  const std::string current = etc_folder();
+  // Living environments may have any /etc of this boot mounted. A mounted file outlasts its name.
   for (const FolderEntry& entry : list_folder(open_folder(folder_).get())) {
-    if (const std::string path = folder_ + "/" + entry.name; path != current) {
-      remove_tree(path);
+    if (!entry.name.starts_with(etc_prefix())) {
+      remove_tree(path_below(folder_, entry.name));
     }
   }
 }
@@ -149,9 +154,26 @@ bool HostTemplate::shows(std::string_view real_path) const {
   });
 }
 
-// The files are not synced, so those from before a reboot are not trusted.
+std::string HostTemplate::shared_file(const std::string& content) {
+  constexpr std::size_t most_remembered = 16;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [known, path] : shared_files_) {
+    if (known == content) {
+      return path;
+    }
+  }
+  std::string path = folder_ + "/shared-" + sha256(content).substr(7);
+  if (!status_of(path)) {
+    write_public_file(path + ".new", content);
+    check_call(std::rename((path + ".new").c_str(), path.c_str()), "make", path);
+  }
+  shared_files_.emplace(shared_files_.begin(), content, path);
+  shared_files_.resize(std::min(shared_files_.size(), most_remembered));
+  return path;
+}
+
 std::string HostTemplate::etc_folder() const {
-  return folder_ + "/etc-" + sha256(digest() + boot_id()).substr(7, 16);
+  return folder_ + "/" + etc_prefix() + digest().substr(7, 16);
 }
 
 }  // namespace provost

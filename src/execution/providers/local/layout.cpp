@@ -42,7 +42,7 @@ void Layout::add(Placement placement, Owner owner) {
   placement.in_image = is_in_image_ && !is_within(placement.target, private_folder);
   // A sandbox's first process is nobody to the host's file system when the daemon is root, and
   // could not reach the path itself.
-  if (placement.kind == PlacementKind::host_path && ids_.has_range()) {
+  if (placement.kind == PlacementKind::host_path && ids_.has_range() && !placement.tree) {
     Descriptor tree = copy_mount_tree(placement.source, placement.writable);
     const auto status = owner == Owner::unchanged ? std::nullopt : status_of(tree.get(), "");
     // Root in an image must not write as the host's other users, or read what only they may in
@@ -64,7 +64,10 @@ void Layout::add(Placement placement, Owner owner) {
 }
 
 void Layout::add_folder(const std::string& target) {
-  add({PlacementKind::folder, target});
+  const bool is_storage = is_within(target, private_path("files"));
+  add({.kind = PlacementKind::folder,
+       .target = target,
+       .owner = is_storage ? image_user_ : std::nullopt});
 }
 
 void Layout::add_tmpfs(const std::string& target, const std::string& options) {

@@ -32,7 +32,8 @@ class Layout {
   // long.
   std::size_t add_content(std::string_view content);
 
-  // From now on, `Owner::sandbox_user` means this user of an image.
+  // From now on, `Owner::sandbox_user` means this user of an image, who also owns the folders that
+  // are added to the storage.
   void set_image_user(Ids user) { image_user_ = user; }
   // From now on, targets outside the private folder are in the image.
   void move_into_image() { is_in_image_ = true; }

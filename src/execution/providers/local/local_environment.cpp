@@ -3,8 +3,8 @@
 #include <csignal>
 
 #include "base/text.h"
-#include "execution/providers/local/hardening.h"
 #include "execution/providers/command_exchange.h"
+#include "execution/providers/local/hardening.h"
 #include "execution/providers/local/in_place.h"
 #include "execution/providers/local/start_failure.h"
 
@@ -59,7 +59,8 @@ void LocalEnvironment::disarm(const Command& command, const CommandLinks& links)
   }
 }
 
-CommandEnd LocalEnvironment::run_in_guest(const Command& command, const CommandLinks& links, const CommandCgroup& own) {
+CommandEnd LocalEnvironment::run_in_guest(const Command& command, const CommandLinks& links,
+                                          const CommandCgroup& own) {
   try {
     CommandEnd end = sandbox_->guest().run(command, links, own.join_files);
     command_cgroups_.finish(own, end.ending);
@@ -94,7 +95,7 @@ void LocalEnvironment::start() {
       sandbox = std::make_unique<Sandbox>(host_, folder_, limits_, host_.ids.scope_for(spec_));
     }
     const Time mounted_at = folder_.note_mount();
-    layers_ = sandbox->add_workspace(spec_, network_);
+    layers_ = sandbox->add_workspace(folder_, spec_, network_);
     layers_.mounted_at = std::max(layers_.mounted_at, mounted_at);
     failure = sandbox->await_set_up();
   } catch (const SystemError& error) {

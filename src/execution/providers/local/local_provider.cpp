@@ -22,7 +22,7 @@ void check_needs(const EnvironmentSpec& spec) {
                 "a " + std::string(name_of(spec.kind)) + " environment; it has `code`");
   refuse_unless(spec.isolation == Isolation::container,
                 std::string(name_of(spec.isolation)) + " isolation; it has `container`");
-  refuse_unless(spec.template_name.empty() || spec.template_name == "host",
+  refuse_unless(spec.origin.image || spec.template_name.empty() || spec.template_name == "host",
                 "the template `" + spec.template_name + "`; it has `host`");
 }
 
@@ -32,8 +32,8 @@ LocalProvider::LocalProvider(LocalOptions options) : host_{std::move(options)}, 
   make_folders(host_.environments_folder);
 }
 
-std::string LocalProvider::template_digest(const EnvironmentSpec&) {
-  return host_.system.digest();
+std::string LocalProvider::template_digest(const EnvironmentSpec& spec) {
+  return spec.origin.image ? spec.origin.image->digest : host_.system.digest();
 }
 
 std::unique_ptr<Environment> LocalProvider::create(const std::string& environment_id,

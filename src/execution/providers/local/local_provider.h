@@ -4,6 +4,7 @@
 #include "contract/provider.h"
 #include "execution/providers/local/local_file_store.h"
 #include "execution/providers/local/local_host.h"
+#include "execution/providers/local/local_image_store.h"
 #include "execution/providers/local/spare_sandbox.h"
 #include "execution/providers/stream_watcher.h"
 
@@ -27,6 +28,7 @@ class LocalProvider : public Provider {
   std::unique_ptr<LivingEnvironment> attach(const std::string& environment_id,
                                             const EnvironmentSpec& spec) override;
   FileStore& files() override { return files_; }
+  ImageStore& images() override { return images_; }
   void stop(const std::string& environment_id) override;
   std::optional<std::string> find_files(const std::string& environment_id) override;
   void destroy(const std::string& environment_id) override;
@@ -41,6 +43,7 @@ class LocalProvider : public Provider {
 
   LocalHost host_;
   LocalFileStore files_{host_};
+  LocalImageStore images_{host_};
   SpareSandbox spare_;
   StreamWatcher living_streams_;
 };

@@ -31,9 +31,9 @@ bool Sandbox::is_current(const SandboxLimits& limits) const {
          template_digest_ == host_.system.digest() && host_mounts_ == read_mount_table();
 }
 
-WorkspaceLayers Sandbox::add_workspace(const EnvironmentSpec& spec,
+WorkspaceLayers Sandbox::add_workspace(const EnvironmentFolder& folder, const EnvironmentSpec& spec,
                                        const std::optional<NetworkSetUp>& network) {
-  PlannedWorkspace planned = plan_workspace(host_, spec, network, limits_, layout_);
+  PlannedWorkspace planned = plan_workspace(host_, folder.path(), spec, network, limits_, layout_);
   send_plan(to_json_text(planned.plan, Emit::set_only));
   return std::move(planned.layers);
 }

@@ -24,8 +24,8 @@ class Sandbox {
   // Whether it is what the constructor would make now. Ask after await_set_up().
   bool is_current(const SandboxLimits& limits) const;
 
-  // Starts the second part.
-  WorkspaceLayers add_workspace(const EnvironmentSpec& spec,
+  // Starts the second part. `folder` is where its own is by now.
+  WorkspaceLayers add_workspace(const EnvironmentFolder& folder, const EnvironmentSpec& spec,
                                 const std::optional<NetworkSetUp>& network);
 
   // Waits for the parts that have been started. Nothing if they went well.

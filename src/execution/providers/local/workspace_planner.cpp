@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "execution/providers/local/device_planner.h"
+#include "execution/providers/local/image_planner.h"
 #include "execution/providers/local/stored_layout.h"
 #include "execution/providers/local/toolchains.h"
 
@@ -85,8 +88,8 @@ Toolchains lay_out_toolchains(const LocalHost& host, const EnvironmentSpec& spec
   return toolchains;
 }
 
-void lay_out_gateway_files(const EnvironmentSpec& spec, const NetworkSetUp& network,
-                           Layout& layout) {
+void lay_out_gateway_files(LocalHost& host, const EnvironmentSpec& spec,
+                           const NetworkSetUp& network, Layout& layout) {
   for (const MountSpec& mount : spec.mounts) {
     if (is_within(gateway_folder, mount.target) || is_within(mount.target, gateway_folder)) {
       throw Error(ErrorKind::unsupported,
@@ -97,33 +100,59 @@ void lay_out_gateway_files(const EnvironmentSpec& spec, const NetworkSetUp& netw
   }
   for (const GatewayFile& file : network.files) {
     const std::string path = path_below(gateway_folder, file.name);
-    layout.add(
-        {.kind = PlacementKind::file, .target = path, .tree = layout.add_content(file.content)});
+    // The large ones are the trusted certificates, which are the same for all.
+    if (file.content.size() > 64 * kibibyte) {
+      layout.add({PlacementKind::host_path, path, host.system.shared_file(file.content)});
+    } else {
+      layout.add(
+          {.kind = PlacementKind::file, .target = path, .tree = layout.add_content(file.content)});
+    }
+    if (spec.origin.image) {
+      continue;
+    }
     for (const std::string& replaced : file.replaces) {
       layout.add({PlacementKind::replacement, replaced, path});
     }
   }
 }
 
-std::vector<std::string> variables_for(Toolchains toolchains) {
+// `variables` come before the defaults.
+std::vector<std::string> with_defaults(std::map<std::string, std::string> variables,
+                                       std::vector<std::string> search_path = {}) {
   for (const char* folder : system_search_path) {
-    if (std::ranges::count(toolchains.search_path, folder) == 0) {
-      toolchains.search_path.emplace_back(folder);
+    if (std::ranges::count(search_path, folder) == 0) {
+      search_path.emplace_back(folder);
     }
   }
-  std::vector<std::string> variables = std::move(toolchains.variables);
-  variables.insert(
-      variables.end(),
-      {"PATH=" + join(toolchains.search_path, ":"), fmt::format("HOME={}", sandbox_home),
-       fmt::format("USER={}", sandbox_user_name), fmt::format("LOGNAME={}", sandbox_user_name),
-       "SHELL=/bin/sh", "LANG=C.UTF-8", "TERM=dumb", "PAGER=cat", "GIT_PAGER=cat",
-       "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0", "NPM_CONFIG_UPDATE_NOTIFIER=false"});
+  variables.insert({{"PATH", join(search_path, ":")},
+                    {"SHELL", "/bin/sh"},
+                    {"LANG", "C.UTF-8"},
+                    {"TERM", "dumb"},
+                    {"PAGER", "cat"},
+                    {"GIT_PAGER", "cat"},
+                    {"GIT_EDITOR", "true"},
+                    {"GIT_TERMINAL_PROMPT", "0"},
+                    {"NPM_CONFIG_UPDATE_NOTIFIER", "false"}});
+  std::vector<std::string> lines;
+  for (const auto& [name, value] : variables) {
+    lines.push_back(fmt::format("{}={}", name, value));
+  }
+  return lines;
+}
+
+std::vector<std::string> variables_for(const Toolchains& toolchains) {
+  const std::string user(sandbox_user_name);
+  std::vector<std::string> variables =
+      with_defaults({{"HOME", std::string(sandbox_home)}, {"USER", user}, {"LOGNAME", user}},
+                    toolchains.search_path);
+  variables.insert(variables.end(), toolchains.variables.begin(), toolchains.variables.end());
   return variables;
 }
 
 }  // namespace
 
-PlannedWorkspace plan_workspace(const LocalHost& host, const EnvironmentSpec& spec,
+PlannedWorkspace plan_workspace(LocalHost& host, const std::string& environment_folder,
+                                const EnvironmentSpec& spec,
                                 const std::optional<NetworkSetUp>& network,
                                 const SandboxLimits& limits, Layout& layout) {
   PlannedWorkspace planned;
@@ -136,15 +165,28 @@ PlannedWorkspace plan_workspace(const LocalHost& host, const EnvironmentSpec& sp
   // These come first, so that they replace the system's files and never the user's.
   if (network) {
     planned.plan.needs_network = true;
-    lay_out_gateway_files(spec, *network, layout);
+    lay_out_gateway_files(host, spec, *network, layout);
   }
   if (!spec.hide.empty() && host.system.shows(spec.workspace)) {
     layout.cover(spec.workspace);
   }
+  std::optional<ImagePlanner> image;
+  if (spec.origin.image) {
+    image.emplace(host, spec, environment_folder, layout, planned);
+    image->lay_out_root(network);
+  } else if (!spec.user.empty()) {
+    throw Error(ErrorKind::unsupported,
+                "the `host` template has only one user; to choose another, use an image");
+  }
   lay_out_home_and_tmp(host, spec, layout, planned.plan.guest);
   lay_out_workspace(host, spec, layout, planned);
+  lay_out_devices(spec.origin.device_paths, environment_folder, host.ids, layout);
+  if (image) {
+    image->move_into_image();
+  }
   lay_out_volumes(host, spec, layout);
-  planned.plan.guest.variables = variables_for(lay_out_toolchains(host, spec, layout));
+  planned.plan.guest.variables = image ? with_defaults(image->variables())
+                                       : variables_for(lay_out_toolchains(host, spec, layout));
   lay_out_mounts(spec, layout);
   planned.plan.placements = layout.take_placements();
   return planned;

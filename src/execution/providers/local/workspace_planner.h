@@ -8,7 +8,8 @@
 namespace provost {
 
 // Throws `unsupported` for a spec that this host cannot give.
-PlannedWorkspace plan_workspace(const LocalHost& host, const EnvironmentSpec& spec,
+PlannedWorkspace plan_workspace(LocalHost& host, const std::string& environment_folder,
+                                const EnvironmentSpec& spec,
                                 const std::optional<NetworkSetUp>& network,
                                 const SandboxLimits& limits, Layout& layout);
 

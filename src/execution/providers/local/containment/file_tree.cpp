@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/numbers.h"
 #include "base/unix_socket.h"
 #include "execution/providers/local/containment/hiding_layer.h"
 #include "execution/providers/local/containment/image_paths.h"
@@ -121,13 +122,8 @@ void set_attributes(const Placement& placement, const std::string& target) {
   }
 }
 
-// The top changes last, so the work is done once, and taken up again if it was cut short.
-void hand_over(const std::string& top, Ids to) {
+void hand_over(const std::string& top, uid_t from, Ids to) {
   const Descriptor top_folder = open_folder(top);
-  const uid_t from = status_of(top_folder.get(), "").value().st_uid;
-  if (from == to.uid) {
-    return;
-  }
   for (std::vector<std::string> pending{""}; !pending.empty();) {
     const std::string path = std::move(pending.back());
     pending.pop_back();
@@ -194,7 +190,7 @@ void place(const Placement& placement, std::vector<Descriptor>& trees,
                  placement.target);
       break;
     case PlacementKind::handover:
-      hand_over(target, placement.owner.value());
+      hand_over(target, parse_number<uid_t>(placement.source).value(), placement.owner.value());
       break;
   }
 }

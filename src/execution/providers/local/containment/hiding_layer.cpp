@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -12,7 +13,7 @@
 namespace provost {
 namespace {
 
-// The overlay shows the modes of the top layer that has a folder, so they are copied.
+// The overlay shows the mode and owner of the top layer that has a folder, so they are copied.
 void mirror_folder(int layer, int base, const std::string& path) {
   if (path.empty() || status_of(layer, path)) {
     return;
@@ -21,6 +22,11 @@ void mirror_folder(int layer, int base, const std::string& path) {
   const auto status = status_of(base, path);
   check_call(mkdirat(layer, path.c_str(), status ? status->st_mode & 07777 : 0755), "hide in",
              path);
+  if (status) {
+    // An owner that the sandbox does not have cannot be set.
+    [[maybe_unused]] const int result =
+        fchownat(layer, path.c_str(), status->st_uid, status->st_gid, AT_SYMLINK_NOFOLLOW);
+  }
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ enum class PlacementKind : std::uint8_t {
   hiding_layer,  // whiteouts for all in the folder `source` that matches `WorkspacePlan::hide`
   inner_folder,  // like `inner_path`, but only the folder itself is read-only, not its mounts
   unmounting,
-  handover,  // all at and below the target that belongs to its owner goes to `owner`
+  handover,  // all at and below the target that belongs to the uid `source` goes to `owner`
 };
 constexpr auto names_of(PlacementKind) {
   return names("host_path", "inner_path", "file_system", "folder", "symlink", "file", "replacement",

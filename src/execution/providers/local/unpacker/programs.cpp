@@ -1,0 +1,84 @@
+#include "execution/providers/local/unpacker/programs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "execution/providers/local/containment/plan.h"
+#include "execution/providers/local/unpacker/layer_archive.h"
+#include "execution/providers/local/unpacker/unpack.h"
+
+namespace provost {
+namespace {
+
+void drop_passing_files(int top) {
+  remove_tree(top, "tmp");
+  if (const Descriptor etc = open_beneath(top, "etc", O_RDONLY | O_DIRECTORY)) {
+    for (const char* name : {"hostname", "hosts", "resolv.conf"}) {
+      remove_tree(etc.get(), name);
+    }
+  }
+}
+
+Unpacked seal(int top) {
+  drop_passing_files(top);
+  Unpacked sealed;
+  for (std::vector<std::string> pending{""}; !pending.empty();) {
+    const std::string path = std::move(pending.back());
+    pending.pop_back();
+    const Descriptor folder = open_beneath(top, path, O_RDONLY | O_DIRECTORY);
+    const std::string shown = in_backticks("/" + path);
+    for (const FolderEntry& entry : list_folder(check_call(folder.get(), "open", shown))) {
+      if (entry.type == DT_DIR) {
+        pending.push_back(path_below(path, entry.name));
+      } else if (entry.type == DT_REG) {
+        const struct stat status = status_of(folder.get(), entry.name).value();
+        sealed.bytes += status.st_size / status.st_nlink;
+        if ((status.st_mode & (S_ISUID | S_ISGID)) != 0) {
+          check_call(fchmodat(folder.get(), entry.name.c_str(), status.st_mode & 0777, 0),
+                     "clear set-id bits in", shown);
+        }
+      }
+    }
+  }
+  // An ordinary user's daemon can move only a folder of its own.
+  check_call(fchown(top, geteuid(), getegid()), "take over the layer");
+  check_call(fchmod(top, 0755), "open up the layer");
+  return sealed;
+}
+
+Unpacked carry_out(std::string_view mode) {
+  if (mode == "hash") {
+    return {LayerArchive(STDIN_FILENO, UnpackOptions().most_bytes).finish()};
+  }
+  const Descriptor folder = open_folder(helper_layer_folder);
+  if (mode == "seal") {
+    return seal(folder.get());
+  }
+  return unpack(STDIN_FILENO, folder.get(), {.keeps_owners = mode == "unpack"});
+}
+
+}  // namespace
+
+int layer_main(std::string_view mode) {
+  try {
+    const Unpacked layer = carry_out(mode);
+    std::string answer = layer.diff_id + "\n" + std::to_string(layer.bytes) + "\n";
+    for (const std::string& path : layer.implied_folders) {
+      answer.append(path).push_back('\0');
+    }
+    write_all(STDOUT_FILENO, answer);
+    return 0;
+  } catch (const Error& error) {
+    write_all(STDERR_FILENO, error.what());
+    return error.kind() == ErrorKind::invalid ? helper_refusal : 1;
+  }
+}
+
+}  // namespace provost

@@ -1,0 +1,21 @@
+// `provostd layer MODE`, which runs in a helper sandbox on the layer at `helper_layer_folder`.
+//
+// | Mode              | Does                                                                  |
+// | unpack            | writes the archive on standard input there                            |
+// | unpack-as-one-id  | the same, leaving all files to the helper's own user                  |
+// | hash              | only reads that archive                                               |
+// | seal              | turns the writable layer that is there into one that can be shared    |
+//
+// It answers with a line of the plain archive's hash, a line of the bytes in the layer's files, and
+// its implied folders, each ended by a zero byte.
+#pragma once
+
+#include <string_view>
+
+namespace provost {
+
+inline constexpr const char* helper_layer_folder = "/layer";
+
+int layer_main(std::string_view mode);
+
+}  // namespace provost
