@@ -49,6 +49,13 @@ class Contender:
         return statistics.quantiles(self.milliseconds, n=100)[rank - 1]
 
 
+def bubblewrap_start(folder: Path) -> Contender:
+    bubblewrap = shutil.which("bwrap")
+    if bubblewrap is None:
+        raise SystemExit("bwrap is missing; install the package bubblewrap")
+    return Contender("bubblewrap", [bubblewrap, *BUBBLEWRAP_FLAGS.split(), "/bin/true"], folder)
+
+
 def make_repository(folder: Path, files: int) -> None:
     for number in range(files):
         path = folder / f"package{number // 100}" / f"file{number}.txt"
@@ -87,9 +94,6 @@ def main() -> None:
     parser.add_argument("--files", type=int, default=50_000, help="in the large repository")
     parser.add_argument("--beside", type=Path, help="the bin folder of another build, to time too")
     options = parser.parse_args()
-    bubblewrap = shutil.which("bwrap")
-    if bubblewrap is None:
-        raise SystemExit("bwrap is missing; install the package bubblewrap")
 
     with fresh_daemon() as setting, contextlib.ExitStack() as others:
         empty, large = setting.folder / "empty", setting.folder / "large"
@@ -98,7 +102,7 @@ def main() -> None:
         os.sync()
         run = [str(PROVOST), "run", "--", "true"]
         contenders = [
-            Contender("bubblewrap", [bubblewrap, *BUBBLEWRAP_FLAGS.split(), "/bin/true"], empty),
+            bubblewrap_start(empty),
             Contender("provost, empty folder", run, empty),
             Contender(f"provost, {options.files:,} files", run, large),
         ]

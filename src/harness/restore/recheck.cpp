@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "harness/services.h"
+#include "harness/templates/templates.h"
 
 namespace provost {
 namespace {
@@ -94,8 +95,18 @@ std::string present_template(Services& services, const Identity& caller,
   if (!spec.origin.image) {
     return services.provider.template_digest(spec);
   }
-  (void)caller;
-  return spec.origin.image->digest;
+  if (spec.template_name.empty()) {
+    return spec.origin.image->digest;
+  }
+  EnvironmentSpec named{.template_name = spec.template_name};
+  try {
+    services.templates->resolve(caller, named);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::not_found && error.kind() != ErrorKind::invalid) {
+      throw;
+    }
+  }
+  return named.origin.image ? named.origin.image->digest : "";
 }
 
 }  // namespace
