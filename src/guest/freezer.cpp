@@ -90,6 +90,7 @@ void Freezer::advance() {
   unsettled_since_ = unsettled_since_.value_or(Clock::now());
   if (stop_next_generation()) {
     unsettled_since_.reset();
+    was_settled_ = true;
   }
   if (!any_process_left()) {
     next_step_ = Clock::time_point::max();
@@ -102,7 +103,7 @@ void Freezer::advance() {
 
 // True if a whole look found nothing left to stop.
 bool Freezer::stop_next_generation() {
-  const bool is_late = Clock::now() - *unsettled_since_ > patience_with_kernel;
+  const bool is_late = was_settled_ || Clock::now() - *unsettled_since_ > patience_with_kernel;
   const std::set<pid_t> signalled(stopped_.begin(), stopped_.end());
   const std::vector<pid_t> pids = list_processes();
   std::map<pid_t, pid_t> parents_of_moving;

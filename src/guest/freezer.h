@@ -33,6 +33,7 @@ class Freezer {
   bool stop_next_generation();
 
   bool is_on_ = false;
+  bool was_settled_ = false;
   std::optional<Clock::time_point> unsettled_since_;
   Clock::time_point next_step_ = Clock::time_point::max();
   std::vector<pid_t> stopped_;  // by this, in order

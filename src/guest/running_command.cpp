@@ -30,6 +30,16 @@ std::chrono::microseconds as_duration(const timeval& time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
 }
 
+// The guest must keep some for looking at processes. The kernel hands out the lowest free number.
+void check_descriptors_left(const Descriptor& newest) {
+  constexpr rlim_t reserve = 64;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  if (static_cast<rlim_t>(newest.get()) + reserve > limit.rlim_cur) {
+    throw SystemError(EMFILE, "connect another command to the environment");
+  }
+}
+
 }  // namespace
 
 RunningCommand::RunningCommand(std::uint32_t channel, CommandStart start,
@@ -51,6 +61,7 @@ void RunningCommand::begin() {
   try {
     const std::array<Descriptor, 3> streams = connect_streams();
     Pipe failures = make_pipe();
+    check_descriptors_left(failures.write_end);
     GuestSettings settings = around_.settings;
     if (start_.command.terminal) {
       settings.variables = variables_for_terminal(std::move(settings.variables));
@@ -144,7 +155,12 @@ void RunningCommand::resize(TerminalSize size) {
   }
 }
 
-void RunningCommand::signal(int number) const {
+void RunningCommand::signal(int number) {
+  constexpr std::array ending_signals{SIGHUP, SIGINT, SIGQUIT, SIGKILL, SIGTERM};
+  if (is_waiting() && std::ranges::count(ending_signals, number) > 0) {
+    stop(EndReason::signaled);
+    main_status_ = number;
+  }
   // The process leads its group only once it has got that far.
   if (main_pid() != 0 && !(frozen_since_ && number == SIGCONT) && kill(-main_pid_, number) < 0) {
     kill(main_pid_, number);
@@ -165,7 +181,7 @@ void RunningCommand::stop(EndReason reason, Duration grace) {
   const bool has_grace = grace > Duration::zero() && !frozen_since_;
   stop_reason_ = stop_reason_.value_or(reason);
   kill_at_ = std::min(kill_at_, Clock::now() + (has_grace ? grace : Duration::zero()));
-  if (is_first && has_grace) {
+  if (is_first && !frozen_since_) {
     if (ProcessTree::of(main_pid_) != tree_ && is_living()) {
       kill(main_pid_, SIGTERM);  // it has not got as far as its tag
     }

@@ -56,7 +56,7 @@ class RunningCommand {
   void add_input(std::string_view bytes);
   void end_input();
   void resize(TerminalSize size);
-  void signal(int number) const;
+  void signal(int number);
   void stop(EndReason reason, Duration grace = stop_grace);
   void lose_daemon();
   // The daemon that follows it now has no more input for it.

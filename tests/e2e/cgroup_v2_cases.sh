@@ -103,6 +103,31 @@ crash_cases() {
   record after_restart ps -o args
 }
 
+# observe_in CASE SCRIPT FLAG...: in the living environment.
+observe_in() {
+  name=$1 script=$2
+  shift 2
+  record "$name" provost exec box --json "$@" -- sh -c "$script"
+}
+
+living_cases() {
+  record living provost env create --name box --memory 96M --json
+  observe_in leftover 'setsid sleep 603 >/dev/null 2>&1 &'
+  observe_in own_memory 'dd if=/dev/zero of=/dev/null bs=48M count=1' --memory 32M
+  observe_in no_own_memory 'dd if=/dev/zero of=/dev/null bs=48M count=1'
+  observe_in shared_memory 'dd if=/dev/zero of=/dev/null bs=128M count=1'
+  observe_in own_pids 'for n in $(seq 20); do sleep 1 & echo $n; done' --pids 8
+  record pause provost env pause box
+  record resume provost env resume box
+  kill -KILL "$daemon"
+  wait "$daemon"
+  start_daemon "$setting-living" 'exec provostd'
+  observe_in own_cpu 'setsid sleep 604 & while :; do :; done' --cpu 0.1 --timeout 3s
+  observe_in survivors 'ps -o args'
+  record destroy provost env destroy box
+  record cgroups_after_destroy find "$cgroups/$setting-again" -type d -name 'provost[-_]*'
+}
+
 network_cases() {
   ip link set lo up
   httpd -p 127.0.0.1:8080 -h .
@@ -118,6 +143,7 @@ alone() {
   patch_cases
   limit_cases
   crash_cases
+  living_cases
   as_user provost daemon stop
 }
 

@@ -147,6 +147,25 @@ def test_killing_the_daemon_leaves_no_cgroup_after_a_restart(alone):
     assert "sleep 602" not in alone.output("after_restart")
 
 
+def test_a_command_in_a_living_environment_has_limits_of_its_own(alone):
+    assert alone.result("own_memory", exit=137)["reason"] == "memory_limit"
+    assert alone.result("no_own_memory")["reason"] == "exited"
+    assert alone.result("shared_memory", exit=137)["reason"] == "memory_limit"
+    spawner = alone.result("own_pids", exit=2)
+    assert (spawner["reason"], spawner["stdout"]["text"].split()[-1]) == ("pids_limit", "7")
+
+
+def test_a_living_environment_outlives_a_daemon_in_another_cgroup(alone):
+    assert alone.exit("pause") == alone.exit("resume") == 0
+    usage = alone.result("own_cpu", exit=124)["usage"]
+    assert 0 < usage["cpu_ms"] <= 0.1 * usage["wall_ms"] + 100
+    survivors = alone.result("survivors")["stdout"]["text"]
+    assert "sleep 603" in survivors
+    assert "sleep 604" not in survivors
+    assert alone.exit("destroy") == 0
+    assert alone.output("cgroups_after_destroy") == ""
+
+
 def test_in_a_shared_cgroup_a_plain_run_says_what_is_not_enforced(shared):
     observation = shared.json("plain")
     assert observation["result"]["stdout"]["text"] == "hello\n"

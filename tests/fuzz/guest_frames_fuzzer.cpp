@@ -5,7 +5,9 @@
 
 #include <cstdlib>
 
+#include "base/codec.h"
 #include "base/files.h"
+#include "execution/providers/living_connection.h"
 #include "support/scripted_guest.h"
 
 namespace provost {
@@ -49,7 +51,7 @@ std::string send_messages(std::string_view input, const ScriptedGuest& guest) {
   std::string stream;
   for (int count = 0; count < most_messages && input.size() > 3; ++count) {
     const std::string_view bytes = input.substr(3, static_cast<std::uint8_t>(input[2]));
-    const std::string message = input[1] == 0 ? std::string(bytes) : encode_frame(input[1], bytes);
+    const std::string message = input[1] == 0 ? std::string(bytes) : encode_frame(input[1], bytes, 1);
     if (!message.empty()) {
       guest.say(message, attachments[static_cast<std::uint8_t>(input[0]) % attachments.size()]);
     }
@@ -79,6 +81,29 @@ void face_guest(std::string_view input) {
   }
 }
 
+// The messages follow the command's start, so that its channel is there to take them.
+void face_living_guest(std::string_view input) {
+  ScriptedGuest guest;
+  guest.say(encode_frame(GuestFrame::attached, to_json_text(GuestReady{guest_protocol_version})));
+  StreamWatcher watcher;
+  const auto connection = LivingConnection::open(guest.take_daemon_end(), watcher);
+  connection->set_egress(std::make_shared<RecordingEgress>());
+  guest.links.input = [&](std::size_t) -> std::optional<std::string> {
+    try {
+      send_messages(input, guest);
+    } catch (const SystemError& error) {
+      require(error.code() == EPIPE || error.code() == ECONNRESET);
+    }
+    shutdown(guest.stream(), SHUT_WR);
+    return std::nullopt;
+  };
+  try {
+    connection->run({.argv = {"true"}}, guest.links, {});
+  } catch (const GuestLost& lost) {
+    require(std::string_view(lost.what()).find('\n') == std::string_view::npos);
+  }
+}
+
 std::size_t count_open_descriptors() {
   return list_folder(open_folder("/proc/self/fd").get()).size();
 }
@@ -90,6 +115,7 @@ std::size_t count_open_descriptors() {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::size_t open_before = provost::count_open_descriptors();
   provost::face_guest({reinterpret_cast<const char*>(data), size});
+  provost::face_living_guest({reinterpret_cast<const char*>(data), size});
   provost::require(provost::count_open_descriptors() == open_before);
   return 0;
 }

@@ -191,14 +191,13 @@ void LivingConnection::deliver(const Frame& frame, Descriptor socket) {
 }
 
 void LivingConnection::on_change(std::function<void()> listener) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(listening_);
   listener_.swap(listener);
 }
 
 void LivingConnection::announce_change() {
-  std::unique_lock lock(mutex_);
+  const std::scoped_lock lock(listening_);
   const std::function<void()> listener = listener_;
-  lock.unlock();
   try {
     if (listener) {
       listener();

@@ -79,6 +79,8 @@ class LivingConnection {
   std::map<std::uint32_t, Channel*> channels_;
   std::uint32_t last_channel_ = 0;
   std::shared_ptr<Egress> egress_;
+
+  std::recursive_mutex listening_;  // held during a call, so that none outlasts close()
   std::function<void()> listener_;
 };
 

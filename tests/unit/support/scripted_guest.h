@@ -48,6 +48,9 @@ class ScriptedGuest {
     send_with_descriptors(stream(), bytes, descriptors);
   }
 
+  // In place of run().
+  GuestStream take_daemon_end() { return GuestStream(std::move(ends_.first)); }
+
   CommandEnd run() {
     shutdown(stream(), SHUT_WR);
     return GuestConnection(std::move(ends_.first)).run({.argv = {"true"}}, links);

@@ -78,7 +78,7 @@ CgroupParents CommandCgroups::choose_folders(const Command& command,
   if (command.limits.cpu && !folders.contains(Controller::cpu)) {
     CgroupParent cpu = host_.at(Controller::cpu);
     const auto neighbour = std::ranges::find_if(
-        folders, [&](const auto& entry) { return parent_of(entry.second.folder) == cpu.folder; });
+        folders, [&](const auto& entry) { return entry.second.hierarchy == cpu.hierarchy; });
     if (neighbour != folders.end()) {
       cpu.folder = neighbour->second.folder;
     } else {

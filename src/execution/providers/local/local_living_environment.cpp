@@ -100,19 +100,22 @@ std::unique_ptr<LivingEnvironment> LocalLivingEnvironment::attach(LocalHost& hos
   if (!stream) {
     return nullptr;
   }
+  std::shared_ptr<LivingConnection> guest;
   try {
-    auto guest = LivingConnection::open(GuestStream(std::move(stream)), watcher);
-    auto record =
-        from_json_text<GuestRecord>(read_file(folder.guest_record()), folder.guest_record());
-    // The last daemon may have died while it had lifted the limits.
-    Cgroup(cgroups_of(record), record.own_program_limits).set_limits(record.command_limits);
-    return std::make_unique<LocalLivingEnvironment>(host, folder, std::move(record),
-                                                    std::move(guest));
-  } catch (const Error& error) {
-    log_line("cannot take up " + folder.path() + ": " + error.what());
+    guest = LivingConnection::open(GuestStream(std::move(stream)), watcher);
+  } catch (const GuestLost& lost) {
+    log_line("cannot take up " + folder.path() + ": " + lost.what());
     folder.release_host();
     return nullptr;
   }
+  auto living = std::make_unique<LocalLivingEnvironment>(
+      host, folder,
+      from_json_text<GuestRecord>(read_file(folder.guest_record()), folder.guest_record()),
+      std::move(guest));
+  // The last daemon may have died while it had lifted the limits.
+  const GuestRecord& record = living->record_;
+  Cgroup(cgroups_of(record), record.own_program_limits).set_limits(record.command_limits);
+  return living;
 }
 
 LocalLivingEnvironment::LocalLivingEnvironment(LocalHost& host, const EnvironmentFolder& folder,

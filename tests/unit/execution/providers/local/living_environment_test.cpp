@@ -18,7 +18,7 @@ using testing::HasSubstr;
 Command server(const std::string& address, const std::string& reply) {
   return {.argv = {"perl", "-MIO::Socket::IP", "-e",
                    "$| = 1; $SIG{PIPE} = 'IGNORE'; $server = IO::Socket::IP->new(LocalHost => "
-                   "$ARGV[0], Listen => 9, ReuseAddr => 1) or die $@; print 'up'; while ($client = "
+                   "$ARGV[0], GetAddrInfoFlags => 0, Listen => 9, ReuseAddr => 1) or die; print 'up'; while ($client = "
                    "$server->accept) { while (<$client>) { last if /^\\s*$/ } print $client "
                    "$ARGV[1]; close $client }",
                    address, reply}};
