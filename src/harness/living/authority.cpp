@@ -4,6 +4,7 @@
 #include "control/environments/description.h"
 #include "execution/gateway/gateway.h"
 #include "harness/living/living_parts.h"
+#include "harness/operation_network.h"
 #include "harness/restore/recheck.h"
 
 namespace provost {
@@ -39,20 +40,19 @@ OpenSession session_opener(Services& services, const Authority& authority) {
   if (std::get<LifecycleAction>(authority.proposal.action).terms.targets.empty()) {
     return {};
   }
-  return [&services, ticket = authority.ticket, proposal = authority.proposal,
-          resolution = authority.resolution, caller = authority.operation.caller](NetworkLog& log) {
-    Grants grants = resolution.environment.grants;
-    drop_lost_secrets(services, caller.tenant, grants);
-    return services.gateway.open(
-        ticket,
-        {.tenant = caller.tenant,
-         .grants = std::move(grants),
-         .secret_ids = resolution.secret_ids,
-         .policy_version = ticket.claims().policy_version,
-         .decide_again =
-             [=, &services] { return services.policy.decide(caller, proposal, resolution); },
-         .is_cancelled = [] { return false; }},
-        log);
+  const Identity& caller = authority.operation.caller;
+  const SessionTerms granted{.tenant = caller.tenant,
+                             .grants = authority.resolution.environment.grants,
+                             .secret_ids = authority.resolution.secret_ids,
+                             .policy_version = authority.ticket.claims().policy_version,
+                             .decide_again = decision_on(services.policy, caller,
+                                                         authority.proposal, authority.resolution),
+                             .is_cancelled = [] { return false; }};
+  return [&services, ticket = authority.ticket, granted](NetworkLog& log) {
+    SessionTerms terms = granted;
+    drop_lost_secrets(services, terms.tenant, terms.grants);
+    audit_credentials(services, ticket.claims(), terms.grants, "targets");
+    return services.gateway.open(ticket, std::move(terms), log);
   };
 }
 

@@ -143,7 +143,11 @@ bool Resident::is_detached() const {
 
 void Resident::install(std::shared_ptr<LivingSandbox> sandbox) {
   const LivingSandbox* installed = sandbox.get();
-  sandbox->environment().on_change([this, installed] { note_change(installed); });
+  sandbox->environment().on_change([known = weak_from_this(), installed] {
+    if (const std::shared_ptr<Resident> resident = known.lock()) {
+      resident->note_change(installed);
+    }
+  });
   {
     const std::scoped_lock lock(mutex_);
     account();
