@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/account.h"
+#include "cli/cancel_matching.h"
 #include "cli/catalog.h"
 #include "cli/client.h"
 #include "cli/exit_code.h"
@@ -217,6 +218,9 @@ int await_outcome(const Arguments& arguments) {
 }
 
 int cancel(const Arguments& arguments) {
+  if (arguments.operands.empty() || arguments.has("run-id") || arguments.has("label")) {
+    return cancel_matching(arguments);
+  }
   const OperationState state =
       show_observation(arguments, Client().post(operation_target(arguments, "/cancel"))).state;
   return is_in_flight(state) || state == OperationState::unknown ? exit_cannot_tell : 0;
@@ -288,10 +292,12 @@ std::vector<Subcommand> operation_subcommands() {
        {},
        await_outcome},
       {"op cancel",
-       "OP",
+       "[OP]",
        "Stop an operation, and return once its processes are seen to be gone.",
        "provost op cancel fix-7",
-       {},
+       {{"run-id", "ID", "In place of OP, every live operation of this Run. Default: of any."},
+        {"label", "K=V", "In place of OP, every live operation with this label. Default: with any.",
+         Repeat::many}},
        cancel},
       {"op explain",
        "OP",

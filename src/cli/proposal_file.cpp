@@ -1,39 +1,24 @@
 #include "cli/proposal_file.h"
 
-#include <filesystem>
-
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/line_reader.h"
 #include "cli/workspace_patterns.h"
 #include "contract/json.h"
+#include "contract/template.h"
 
 namespace provost::cli {
 namespace {
 
 // Windows PowerShell writes UTF-16, with a byte order mark, whenever output is redirected.
 std::string utf8_text_of(const InputFile& file) {
-  const bool is_big_endian = file.text.starts_with("\xFE\xFF");
-  if (!is_big_endian && !file.text.starts_with("\xFF\xFE")) {
-    return file.text;
+  const std::string mark = file.text.substr(0, 2);
+  std::optional<std::string> text =
+      is_utf16_mark(mark) ? utf16_to_utf8(std::string_view(file.text).substr(2), mark) : file.text;
+  if (!text) {
+    throw Error(ErrorKind::invalid, file.name + " is not valid UTF-16; save the file as UTF-8");
   }
-  const auto not_utf16 = [&] {
-    return Error(ErrorKind::invalid, file.name + " is not valid UTF-16; save the file as UTF-8");
-  };
-  if (file.text.size() % 2 != 0) {
-    throw not_utf16();
-  }
-  std::u16string units;
-  for (std::size_t at = 2; at < file.text.size(); at += 2) {
-    const auto high = static_cast<unsigned char>(file.text[is_big_endian ? at : at + 1]);
-    const auto low = static_cast<unsigned char>(file.text[is_big_endian ? at + 1 : at]);
-    units += static_cast<char16_t>((high * 256) + low);
-  }
-  // This is the standard library's only conversion that needs no locale and is not deprecated.
-  try {
-    return std::filesystem::path(units).string();
-  } catch (const std::filesystem::filesystem_error&) {
-    throw not_utf16();
-  }
+  return std::move(*text);
 }
 
 Document parse(const InputFile& file) {
@@ -55,7 +40,8 @@ json::value* member(json::value* parent, std::string_view key) {
 
 void make_absolute(json::value* path, const std::string& base) {
   if (path != nullptr && path->is_string() && !path->get_string().empty() &&
-      !path->get_string().starts_with('/')) {
+      !path->get_string().starts_with('/') &&
+      !path->get_string().starts_with(image_workspace_prefix)) {
     *path = absolute_path(std::string(path->get_string()), base);
   }
 }
@@ -63,16 +49,22 @@ void make_absolute(json::value* path, const std::string& base) {
 }  // namespace
 
 Proposal read_proposal(const InputFile& file) {
-  Document document = parse(file);
+  return read_proposal(parse(file), file.folder);
+}
+
+Proposal read_proposal(Document document, const std::string& folder) {
   json::value* environment = member(&document.root, "environment");
-  make_absolute(member(environment, "workspace"), file.folder);
+  make_absolute(member(environment, "workspace"), folder);
   if (json::value* mounts = member(environment, "mounts");
       mounts != nullptr && mounts->is_array()) {
     for (json::value& mount : mounts->get_array()) {
-      make_absolute(member(&mount, "source"), file.folder);
+      make_absolute(member(&mount, "source"), folder);
     }
   }
   auto proposal = from_node<Proposal>(Node(document));
+  if (std::string& image = proposal.environment.image; !image.empty()) {
+    image = absolute_image(image, folder);
+  }
   anchor_patterns(proposal.environment);
   anchor_patterns(proposal);
   return proposal;

@@ -1,111 +1,77 @@
 // `run`, `submit` and `task run`: the subcommands that make something happen.
 
-#include "base/glob.h"
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/files.h"
 #include "base/ids.h"
-#include "cli/account.h"
+#include "cli/batch.h"
 #include "cli/catalog.h"
 #include "cli/client.h"
 #include "cli/exit_code.h"
+#include "cli/flag_values.h"
+#include "cli/operation_call.h"
 #include "cli/proposal_file.h"
 #include "cli/reply.h"
 #include "cli/settings.h"
 #include "cli/stream_client.h"
 #include "cli/task_file.h"
+#include "contract/validation.h"
 
 namespace provost::cli {
 namespace {
 
-constexpr Flag detach_flag{"detach", "",
-                           "Print the operation's id and return at once. Default: wait for it."};
-constexpr Flag no_wait_flag{"no-wait", "", "Do not wait for an approval. Default: wait."};
-
-std::string as_text(bool value) {
-  return value ? "true" : "false";
-}
-
-// Nothing is sent again: the first attempt may have had its effect.
-int report_unknown(const Arguments& arguments, const Proposal& proposal, const Error& cause) {
-  const Observation lost{.operation_id = proposal.operation_id,
-                         .run_id = proposal.run_id,
-                         .state = OperationState::unknown,
-                         .summary = "the outcome is unknown: " + std::string(cause.what()),
-                         .reason = cause.what()};
-  remark(lost.summary + "\nnothing was sent again; `provost op show " + lost.operation_id +
-         "` tells what was recorded");
-  if (arguments.wants_json()) {
-    print(to_json_text(lost) + "\n");
-  }
-  return exit_cannot_tell;
-}
-
-// It is printed as the daemon wrote it, because indenting could take it over its size limit.
-void print_observation(std::string_view json_text) {
-  print(std::string(json_text) + (json_text.ends_with('\n') ? "" : "\n"));
-}
-
-int start_detached(const Arguments& arguments, const Proposal& proposal) {
-  const std::string request = to_json_text(proposal, Emit::set_only);
-  const std::string reply = Client().post("/v1/operations?detach=true", request);
-  const auto observation = read_reply<Observation>(reply);
-  const bool was_refused = observation.state == OperationState::denied ||
-                           observation.state == OperationState::not_executed;
-  if (arguments.wants_json()) {
-    print_observation(reply);
-  } else if (was_refused) {
-    remark(account_of(observation));
-  } else {
-    print(observation.operation_id + "\n");
-  }
-  return was_refused ? exit_code_for(observation) : 0;
-}
-
-void tell_account(StreamClient& stream, Observation observation,
-                  const std::vector<std::string>& artifact_patterns) {
-  // The other files were kept as the evidence of checks.
-  const std::vector<Glob> wanted = compile_globs(artifact_patterns);
-  std::erase_if(observation.artifacts, [&](const ArtifactRef& artifact) {
-    return artifact.kind == ArtifactKind::file && !matches_any(wanted, artifact.path);
-  });
-  if (const std::string account = account_of(observation); !account.empty()) {
-    stream.remark_after_output(account);
-  }
-}
-
-int run_attached(const Arguments& arguments, const Proposal& proposal, bool with_input) {
-  const std::string request = to_json_text(proposal, Emit::set_only);
-  const std::string target =
-      "/v1/operations?input=" + as_text(with_input) + "&output=" + as_text(!arguments.wants_json());
-  StreamClient stream(Client().upgrade(target, request, stream_protocol));
-  const Frame outcome = stream.next();
-  const auto observation = read_reply<Observation>(outcome.payload);
-  if (arguments.wants_json()) {
-    print_observation(outcome.payload);
-  } else {
-    tell_account(stream, observation, proposal.artifacts);
-  }
-  return exit_code_for(observation);
-}
-
-int carry_out(const Arguments& arguments, Proposal proposal, bool with_input) {
-  // With an id of our own making, even a reply that is lost leaves something to ask about.
-  if (proposal.operation_id.empty()) {
-    proposal.operation_id = new_id("op");
-  }
-  try {
-    return arguments.has("detach") ? start_detached(arguments, proposal)
-                                   : run_attached(arguments, proposal, with_input);
-  } catch (const http::ConnectionLost& error) {
-    return report_unknown(arguments, proposal, error);
-  }
-}
-
 int run(const Arguments& arguments) {
-  return carry_out(arguments, proposal_from_flags(arguments, Defaults::of_caller()),
-                   may_have_input());
+  return call::carry_out(arguments, proposal_from_flags(arguments, Defaults::of_caller()),
+                         may_have_input());
+}
+
+BatchOptions batch_options(const Arguments& arguments) {
+  const std::uint64_t parallel = parsed_value(arguments, "parallel", parse_count).value_or(1);
+  if (parallel == 0 || parallel > most_parallel) {
+    refuse_input("--parallel must be from 1 to " + std::to_string(most_parallel));
+  }
+  if (arguments.has("detach")) {
+    refuse_input("--detach is for a single proposal");
+  }
+  return {parallel, arguments.has("retry"), arguments.wants_json()};
 }
 
 int submit(const Arguments& arguments) {
-  return carry_out(arguments, read_proposal(InputFile::read(arguments.operands.front())), false);
+  BatchTerms terms{.run_id = arguments.value("run-id").value_or("")};
+  for_each_value(arguments, "label",
+                 [&](const std::string& pair) { add_pair(terms.labels, pair); });
+  const std::string& path = arguments.operands.front();
+  const std::string name = path == "-" ? "standard input" : path;
+  Descriptor file = path == "-" ? duplicate(STDIN_FILENO) : open_file(path, O_RDONLY);
+  struct stat status{};
+  check_call(fstat(file.get(), &status), "read", name);
+  if (S_ISDIR(status.st_mode)) {
+    throw SystemError(EISDIR, "read", name);
+  }
+  // A pipe can be read only once, and lies in no folder that its author could mean.
+  const bool is_regular = path != "-" && S_ISREG(status.st_mode);
+  if (!is_regular) {
+    file = copy_to_scratch_file(file.get());
+  }
+  const std::string folder = is_regular ? parent_of(absolute_path(path)) : "";
+  const bool is_named_single =
+      path.ends_with(".json") || path.ends_with(".yaml") || path.ends_with(".yml");
+  if (path.ends_with(".jsonl") || path.ends_with(".ndjson") || looks_like_batch(file.get()) ||
+      (!is_named_single && (arguments.has("parallel") || arguments.has("retry")))) {
+    const BatchOptions options = batch_options(arguments);
+    BatchFile batch(file.get(), name, folder, terms);
+    return run_batch(batch, options);
+  }
+  if (arguments.has("retry")) {
+    refuse_input("--retry is for JSON Lines; `provost op retry` retries a single operation");
+  }
+  Proposal proposal =
+      read_proposal(InputFile{name, folder, read_to_end(file.get(), 16 * mebibyte, name)});
+  add_terms(proposal, terms);
+  return call::carry_out(arguments, std::move(proposal), false);
 }
 
 std::string format_report(const RunReport& report) {
@@ -136,8 +102,9 @@ int exit_code_of(const RunReport& report, std::optional<int> last_code) {
 
 int follow_task(const Arguments& arguments, const Task& task) {
   const bool is_for_people = !arguments.wants_json();
-  StreamClient stream(Client().upgrade("/v1/runs?output=" + as_text(is_for_people),
-                                       to_json_text(task, Emit::set_only), stream_protocol));
+  StreamClient stream(
+      Client().upgrade(is_for_people ? "/v1/runs?output=true" : "/v1/runs?output=false",
+                       to_json_text(task, Emit::set_only), stream_protocol));
   std::optional<int> last_code;
   std::size_t started = 0;
   Frame frame = stream.next();
@@ -151,12 +118,15 @@ int follow_task(const Arguments& arguments, const Task& task) {
         observation.omitted_changes = 0;
       }
       if (is_for_people) {
-        tell_account(stream, observation, task.steps.at(started - 1).artifacts);
+        call::tell_account(stream, observation, task.steps.at(started - 1).artifacts);
       }
     } else if (is_for_people) {
-      stream.remark_after_output("[" + std::to_string(++started) + "/" +
-                                 std::to_string(task.steps.size()) + "] " +
-                                 read_reply<RunStep>(frame.payload).name);
+      const std::string name = read_reply<RunStep>(frame.payload).name;
+      // A resumed Run begins further on.
+      const auto step = std::ranges::find(task.steps, name, &TaskStep::name);
+      started = static_cast<std::size_t>(step - task.steps.begin()) + 1;
+      stream.remark_after_output("[" + std::to_string(started) + "/" +
+                                 std::to_string(task.steps.size()) + "] " + name);
     }
   }
   const auto report = read_reply<RunReport>(frame.payload);
@@ -171,7 +141,9 @@ int follow_task(const Arguments& arguments, const Task& task) {
 int run_task(const Arguments& arguments) {
   Task task = read_task(InputFile::read(arguments.operands.front()), Defaults::of_caller());
   task.run_id = arguments.value("run-id").value_or(task.run_id);
-  if (task.run_id.empty()) {
+  task.resume_in = arguments.value("resume-in").value_or("");
+  task.resume = arguments.has("resume") || arguments.has("resume-in");
+  if (task.run_id.empty() && !task.resume) {
     task.run_id = new_id("run");
   }
   task.validate();
@@ -180,18 +152,12 @@ int run_task(const Arguments& arguments) {
   } catch (const http::ConnectionLost& error) {
     remark("the outcome is unknown: " + std::string(error.what()) +
            "\nnothing was sent again; `provost op list --run-id " + task.run_id +
-           "` tells what was recorded");
+           "` tells what was recorded, and --resume goes on");
     if (arguments.wants_json()) {
       print_json(to_json(RunReport{.run_id = task.run_id, .state = RunState::interrupted}));
     }
     return exit_cannot_tell;
   }
-}
-
-std::vector<Flag> run_flags() {
-  std::vector<Flag> flags = proposal_flags();
-  flags.insert(flags.end(), {detach_flag, no_wait_flag});
-  return flags;
 }
 
 }  // namespace
@@ -202,23 +168,36 @@ std::vector<Subcommand> run_subcommands() {
        "Run a command in a fresh sandbox, verify it, and save what it changed. Input, output and "
        "signals pass through as if it ran directly; a second interrupt cancels it. The default "
        "limits are those under `limits` in config.yaml, if it sets them.",
-       "provost run --check 'npm test' --only 'src/**' -- ./fix.sh", run_flags(), run},
+       "provost run --check 'npm test' --only 'src/**' -- ./fix.sh", call::run_flags(), run},
       {"task run",
        "FILE",
        "Run the steps of a YAML file in one sandbox, until one does not succeed. The file's keys "
        "are the flags of `run`, with _ for -. Each of its `steps` has `run` and may have `name`, "
-       "`timeout`, `artifact`, `checks` and the check flags. Paths are relative to the file.",
+       "`timeout`, `artifact`, `checks` and the check flags. Paths are relative to the file. With "
+       "`environment: NAME`, the steps run in that living environment.",
        "echo 'steps: [{run: ./fix.sh, check: make test}]' | provost task run -",
        {{"run-id", "ID",
          "Sent again, the same id runs nothing and reports the first Run. Default: the file's "
-         "run_id, or a new id."}},
+         "run_id, or a new id."},
+        {"resume", "",
+         "Go on with that Run after its last finished step, on the base plus that step's patch. "
+         "Default: only report it."},
+        {"resume-in", "ENV", "The same, in this living environment. Default: a rebuilt one."}},
        run_task},
       {"submit",
        "FILE",
-       "Run one proposal, written as JSON or YAML. A FILE of - is standard input. Paths in it are "
-       "relative to the file, and the workspace is empty unless it names one.",
+       "Run one proposal, written as JSON or YAML, or many as JSON Lines. A FILE of - is standard "
+       "input. Paths in it are relative to the file, and the workspace is empty unless it names "
+       "one. Given again, a file of many goes on where it was, and runs nothing twice.",
        R"(echo '{"action": {"type": "exec", "argv": ["uname"]}}' | provost submit -)",
-       {detach_flag, no_wait_flag},
+       {{"parallel", "N", "Run this many lines at once. Default: 1."},
+        {"label", "K=V", "Add this label to each proposal. Default: none.", Repeat::many},
+        {"run-id", "ID", "The Run of each proposal that names none. Default: one of its own."},
+        {"retry", "",
+         "Retry the lines that met a fault of the platform, where that is safe. Default: only "
+         "those that did not run."},
+        call::detach_flag,
+        call::no_wait_flag},
        submit},
   };
 }

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "cli/presets.h"
 #include "contract/json.h"
+#include "contract/validation.h"
 
 namespace provost::cli {
 namespace {
@@ -128,12 +130,37 @@ std::vector<CheckSource> add_step(const Node& node, Draft draft, const Defaults&
   return std::move(draft.check_sources);
 }
 
+// What a single command can have goes to each step. The rest was settled at its creation.
+void move_into_living(const Node& named, Task& task) {
+  EnvironmentSpec rest = std::exchange(task.environment, {.reference = named.text()});
+  for (TaskStep& step : task.steps) {
+    auto& exec = std::get<ExecAction>(step.action);
+    exec.env = rest.env;
+    exec.cwd = rest.cwd;
+    exec.user = rest.user;
+  }
+  rest.env.clear();
+  rest.cwd.clear();
+  rest.user.clear();
+  if (const json::value left = to_json(rest, Emit::set_only); !left.get_object().empty()) {
+    named.refuse("a living environment has its own `" +
+                 std::string(left.get_object().begin()->key()) + "`, so the task cannot set that");
+  }
+  at_place(named, [&] { validate_name(task.environment.reference, "the environment"); });
+}
+
 }  // namespace
 
-Task read_task(const InputFile& file, const Defaults& defaults) {
+Task read_task(const InputFile& file, const Defaults& usual) {
   const Document document = yaml_document(file.text, file.name);
   const Node root(document);
-  refuse_unknown_keys(root, Scope::task, {"name", "preset", "steps"});
+  refuse_unknown_keys(root, Scope::task, {"name", "preset", "environment", "steps"});
+  const std::optional<Node> living = root.find("environment");
+  Defaults defaults = usual;
+  if (living) {
+    defaults.workspace_is_current_folder = false;
+    defaults.tool_path.clear();
+  }
   Draft shared{.base = file.folder};
   apply_presets_of(root, defaults, shared);
   apply_settings(root, Scope::task, shared);
@@ -151,6 +178,9 @@ Task read_task(const InputFile& file, const Defaults& defaults) {
   std::vector<CheckSource> check_sources;
   for (const Node& step : steps->items()) {
     std::ranges::move(add_step(step, shared, defaults, task), std::back_inserter(check_sources));
+  }
+  if (living) {
+    move_into_living(*living, task);
   }
   at_place(*steps, [&] { task.validate(); });
   remark_on_readable_sources(check_sources, task.environment);

@@ -13,6 +13,6 @@
 namespace provost::cli {
 
 // Throws `invalid` with file, line and key.
-Task read_task(const InputFile& file, const Defaults& defaults);
+Task read_task(const InputFile& file, const Defaults& usual);
 
 }  // namespace provost::cli

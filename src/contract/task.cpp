@@ -22,6 +22,12 @@ void Task::validate() const {
   if (steps.empty()) {
     refuse_input("a task needs at least one step");
   }
+  if (resume && run_id.empty()) {
+    refuse_input("to resume a run, give its id");
+  }
+  if (!resume && !resume_in.empty()) {
+    refuse_input("`resume_in` needs `resume`");
+  }
   validate_count(steps.size(), 256, "steps");
   std::set<std::string_view> seen;
   for (const TaskStep& step : steps) {

@@ -176,15 +176,7 @@ std::shared_ptr<const Operation> Harness::cancel(const Identity& caller,
 }
 
 RunReport Harness::run_task(const Identity& caller, Task task, const StepListener& on_step) {
-  const SubmitOptions options{.slot = new_environment_slot()};
-  const auto run_step = [&](const TaskStep& step, Proposal proposal) {
-    const Submission submission = submit(caller, std::move(proposal), options);
-    if (on_step) {
-      on_step(step, submission);
-    }
-    return submission.operation->wait();
-  };
-  return run_steps(dispatcher_->services, caller, std::move(task), run_step);
+  return run_steps(dispatcher_->services, *this, caller, std::move(task), on_step);
 }
 
 RunReport Harness::report_run(const Identity& caller, const std::string& run_id) {

@@ -235,7 +235,10 @@ class ManifestMaker::Memory {
       });
     }
     if (!origin.base_digest.empty()) {
-      return {};
+      const auto read = [&](const std::string& path, std::size_t longest) {
+        return services_.provider.files().read_base_file(origin.base_digest, path, longest);
+      };
+      return bases_.get(origin.base_digest, [&] { return hash_lockfiles(read, ""); });
     }
     return spec.has_host_workspace() ? lockfiles_in(open_folder(spec.workspace).get()) : Versions();
   }

@@ -5,17 +5,20 @@
 
 #include "base/hash.h"
 #include "base/ids.h"
+#include "base/text.h"
 #include "contract/json.h"
 #include "control/secrets/redaction/redactor.h"
+#include "harness/living/environments.h"
 #include "harness/observe.h"
 #include "harness/records.h"
+#include "harness/reruns/repetition.h"
 #include "verifier/verify.h"
 
 namespace provost {
 namespace {
 
 bool succeeded(const Operation& operation) {
-  const bool exited_well = operation.result && operation.result->ending.succeeded();
+  const bool exited_well = !operation.result || operation.result->ending.succeeded();
   // Without the step's files saved, a later step's patch could not be trusted to hold them.
   const bool chain_held = std::ranges::none_of(
       operation.trace, [](const TraceStep& step) { return step.failure.has_value(); });
@@ -27,6 +30,8 @@ bool succeeded(const Operation& operation) {
 // As for a proposal, the caller's PATH does not make it another request.
 std::string hash_of(Task task) {
   task.environment.tool_path.clear();
+  task.resume = false;
+  task.resume_in.clear();
   return sha256(canonical_json(to_json(task, Emit::set_only)));
 }
 
@@ -44,18 +49,159 @@ bool begin(Services& services, const RunCheckpoint& run) {
   return is_new;
 }
 
-RunState run_in_turn(Services& services, const Task& task, RunCheckpoint& run,
-                     const StepRunner& run_step) {
-  for (std::size_t index = 0; index < task.steps.size(); ++index) {
-    Proposal proposal = task.proposal_for(task.steps[index]);
-    proposal.operation_id = new_id("op");
-    run.steps[index].operation_id = proposal.operation_id;
-    store(services, run);
-    if (!succeeded(*run_step(task.steps[index], std::move(proposal)))) {
-      return RunState::stopped;
+std::optional<RunVersions> versions_of(const Operation& operation) {
+  if (!operation.manifest) {
+    return std::nullopt;
+  }
+  const Manifest& manifest = *operation.manifest;
+  return RunVersions{manifest.template_version,       manifest.image_digest,
+                     manifest.browser_version,        manifest.dependency_lock_hash,
+                     manifest.network_policy_version, manifest.provider_version};
+}
+
+// A Run that is `running` in this daemon.
+class Progression {
+ public:
+  Progression(Services& services, Harness& harness, Task task, RunCheckpoint run)
+      : services_(services), harness_(harness), task_(std::move(task)), run_(std::move(run)) {}
+
+  // Passes over the steps that have succeeded, and prepares the environment of the others. Throws
+  // `conflict` if the next one could repeat an effect.
+  void take_up() {
+    std::shared_ptr<const Operation> finished;
+    std::shared_ptr<const Operation> unfinished;
+    for (; next_ < run_.steps.size(); ++next_) {
+      unfinished = outcome_of(run_.steps[next_]);
+      if (!unfinished || !succeeded(*unfinished)) {
+        break;
+      }
+      finished = std::exchange(unfinished, nullptr);
+    }
+    choose_environment(finished.get(), unfinished.get());
+    if (unfinished) {
+      require_repeatable(*unfinished);
+      options_.retry_of = unfinished->operation_id;
     }
   }
-  return RunState::completed;
+
+  void go(const Harness::StepListener& on_step) {
+    for (; next_ < task_.steps.size(); ++next_) {
+      Proposal proposal = task_.proposal_for(task_.steps[next_]);
+      proposal.operation_id = new_id("op");
+      run_.steps[next_].operation_id = proposal.operation_id;
+      store(services_, run_);
+      const Submission submission = harness_.submit(run_.caller, std::move(proposal), options_);
+      options_ = {.slot = options_.slot};
+      if (on_step) {
+        on_step(task_.steps[next_], submission);
+      }
+      const std::shared_ptr<const Operation> outcome = submission.operation->wait();
+      run_.versions = run_.versions ? run_.versions : versions_of(*outcome);
+      if (!succeeded(*outcome)) {
+        end(RunState::stopped);
+        return;
+      }
+      stay_with(*outcome);
+    }
+    end(RunState::completed);
+  }
+
+  void end(RunState state) {
+    run_.state = state;
+    store(services_, run_);
+  }
+
+ private:
+  // In a living environment, a step may have outlived the daemon that began it.
+  std::shared_ptr<const Operation> outcome_of(const RunStep& step) const {
+    const std::string& tenant = run_.caller.tenant;
+    if (!step.operation_id || !services_.ledger.find_subject(tenant, *step.operation_id)) {
+      return nullptr;
+    }
+    harness_.follow(run_.caller, *step.operation_id)->wait();
+    Operation operation = services_.ledger.find(tenant, *step.operation_id).value();
+    if (operation.expired_at) {
+      refuse("retention has removed the record of its step " + in_backticks(step.name));
+    }
+    return std::make_shared<const Operation>(std::move(operation));
+  }
+
+  // A name may come to mean another environment, and a tag another image.
+  void stay_with(const Operation& operation) {
+    if (!operation.proposal.environment.reference.empty() && operation.environment_id) {
+      task_.environment = {.reference = *operation.environment_id};
+    } else if (!task_.environment.origin.image &&
+               !(task_.environment.template_name + task_.environment.image).empty()) {
+      pin_image(services_, operation, task_.environment);
+    }
+  }
+
+  void choose_environment(const Operation* finished, const Operation* unfinished) {
+    if (!task_.resume_in.empty()) {
+      task_.environment = {
+          .reference = harness_.environments().find(run_.caller, task_.resume_in)->environment_id};
+      return;
+    }
+    if (const Operation* last = finished != nullptr ? finished : unfinished) {
+      stay_with(*last);
+    }
+    // A step's patch holds those of the steps before it.
+    const Artifact* patch =
+        finished == nullptr ? nullptr : finished->find_artifact(ArtifactKind::patch);
+    if (patch != nullptr && task_.environment.reference.empty()) {
+      options_.starting_patch = *patch;
+    }
+  }
+
+  void require_repeatable(const Operation& operation) const {
+    std::optional<std::string> objection = outside_effect(services_, operation);
+    if (!never_started(operation) && !only_looks(operation.proposal.action) &&
+        operation.environment_id == task_.environment.reference) {
+      objection = "its living environment still holds what it did; `--resume-in` names another";
+    }
+    if (objection) {
+      refuse("its step " + in_backticks(run_.steps[next_].name) + " (" + operation.operation_id +
+             ", " + std::string(name_of(operation.state)) +
+             ") is not run a second time: " + *objection);
+    }
+  }
+
+  [[noreturn]] void refuse(const std::string& cause) const {
+    throw Error(ErrorKind::conflict, "the run " + run_.run_id + " cannot go on, because " + cause);
+  }
+
+  Services& services_;
+  Harness& harness_;
+  Task task_;
+  RunCheckpoint run_;
+  std::size_t next_ = 0;
+  SubmitOptions options_{.slot = new_environment_slot()};
+};
+
+// `run` is as it was before this daemon took it.
+void carry_on(Services& services, Harness& harness, Task task, RunCheckpoint run,
+              const Harness::StepListener& on_step) {
+  RunState state_on_error = std::exchange(run.state, RunState::running);
+  const bool is_resumed = task.resume;
+  Progression progression(services, harness, std::move(task), std::move(run));
+  try {
+    if (is_resumed) {
+      progression.take_up();
+    }
+    state_on_error = RunState::stopped;
+    progression.go(on_step);
+  } catch (const std::exception&) {
+    progression.end(state_on_error);
+    throw;
+  }
+}
+
+std::optional<RunCheckpoint> reopen(Services& services, const RunCheckpoint& run) {
+  Transaction transaction = services.database.begin();
+  std::optional<RunCheckpoint> before =
+      services.runs.reopen(transaction, run.caller.tenant, run.run_id);
+  transaction.commit();
+  return before;
 }
 
 // Operations that share a run_id without being a task.
@@ -83,8 +229,8 @@ Verdict verdict_of(const RunReport& report, bool all_succeeded) {
 
 }  // namespace
 
-RunReport run_steps(Services& services, const Identity& caller, Task task,
-                    const StepRunner& run_step) {
+RunReport run_steps(Services& services, Harness& harness, const Identity& caller, Task task,
+                    const Harness::StepListener& on_step) {
   task.validate();
   if (task.run_id.empty()) {
     task.run_id = new_id("run");
@@ -95,23 +241,21 @@ RunReport run_steps(Services& services, const Identity& caller, Task task,
     std::ranges::for_each(step.checks, validate_check_pattern);
     run.steps.push_back({redact(services.secrets.patterns(caller.tenant), step.name)});
   }
-  if (!begin(services, run)) {
-    const std::optional<RunCheckpoint> first = services.runs.find(caller.tenant, run.run_id);
-    if (!first || first->caller != caller || first->task_hash != run.task_hash) {
-      throw Error(
-          ErrorKind::conflict,
-          "the run id " + run.run_id + " is in use for another task or subject; nothing was run");
-    }
+  if (!task.resume && begin(services, run)) {
+    carry_on(services, harness, std::move(task), run, on_step);
     return read_run(services, caller, run.run_id);
   }
-  try {
-    run.state = run_in_turn(services, task, run, run_step);
-  } catch (const std::exception&) {
-    run.state = RunState::stopped;
-    store(services, run);
-    throw;
+  const std::optional<RunCheckpoint> first = services.runs.find(caller.tenant, run.run_id);
+  if (!first) {
+    throw Error(ErrorKind::not_found, "there is no run " + run.run_id + " to resume");
   }
-  store(services, run);
+  if (first->caller != caller || first->task_hash != run.task_hash) {
+    throw Error(ErrorKind::conflict, "the run id " + run.run_id +
+                                         " is in use for another task or subject; nothing was run");
+  }
+  if (std::optional<RunCheckpoint> before = task.resume ? reopen(services, run) : std::nullopt) {
+    carry_on(services, harness, std::move(task), std::move(*before), on_step);
+  }
   return read_run(services, caller, run.run_id);
 }
 
@@ -123,13 +267,14 @@ RunReport read_run(Services& services, const Identity& caller, const std::string
   if (!run) {
     throw Error(ErrorKind::not_found, "there is no run " + run_id);
   }
-  RunReport report{.run_id = run_id, .state = run->state};
+  RunReport report{.run_id = run_id, .state = run->state, .versions = run->versions};
   bool all_succeeded = true;
   for (const RunStep& step : run->steps) {
     const std::optional<Operation> operation =
         step.operation_id ? services.ledger.find(caller.tenant, *step.operation_id) : std::nullopt;
     all_succeeded = all_succeeded && operation && succeeded(*operation);
     if (operation) {
+      report.versions = report.versions ? report.versions : versions_of(*operation);
       report.steps.push_back({step.name, step.operation_id, operation->state, operation->verdict,
                               summarize(as_seen_by(caller, *operation))});
     } else {

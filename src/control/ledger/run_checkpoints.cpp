@@ -24,6 +24,27 @@ void RunCheckpoints::update(Transaction& transaction, const RunCheckpoint& run) 
   }
 }
 
+std::optional<RunCheckpoint> RunCheckpoints::reopen(Transaction& transaction,
+                                                    const std::string& tenant,
+                                                    const std::string& run_id) {
+  lease_.check(transaction);
+  const std::optional<std::string> record = transaction.find_text(
+      "SELECT record FROM runs WHERE tenant = $1 AND run_id = $2 "
+      "AND state IN ('stopped', 'interrupted')",
+      {tenant, run_id});
+  if (!record) {
+    return std::nullopt;
+  }
+  const auto before = from_record<RunCheckpoint>(*record);
+  RunCheckpoint run = before;
+  run.state = RunState::running;
+  transaction.execute(
+      "UPDATE runs SET state = 'running', epoch = $3, record = $4 "
+      "WHERE tenant = $1 AND run_id = $2",
+      {tenant, run_id, lease_.epoch(), to_record(run)});
+  return before;
+}
+
 std::size_t RunCheckpoints::interrupt_abandoned(Transaction& transaction) {
   lease_.check(transaction);
   std::vector<RunCheckpoint> runs;

@@ -18,6 +18,11 @@ class RunCheckpoints {
   // Throws `conflict` unless the stored Run is running, under this daemon.
   void update(Transaction& transaction, const RunCheckpoint& run);
 
+  // Makes a stopped or interrupted Run this daemon's running one, and returns it as it was. Nothing
+  // if it is in another state.
+  std::optional<RunCheckpoint> reopen(Transaction& transaction, const std::string& tenant,
+                                      const std::string& run_id);
+
   // Marks the Runs that earlier daemons left running as interrupted, and returns how many.
   std::size_t interrupt_abandoned(Transaction& transaction);
 

@@ -153,7 +153,9 @@ class Passage {
   // The record comes before the first packet.
   void record_start() {
     if (!amend_) {
-      amend_ = warrant_.record(warrant_.event_of({host_.text, port_}, ruling_));
+      NetworkEvent event = warrant_.event_of({host_.text, port_}, ruling_);
+      event.only_reads = is_restricted_;
+      amend_ = warrant_.record(std::move(event));
     }
   }
 
@@ -169,6 +171,7 @@ class Passage {
     if (route_ && route_->dialled()) {
       outcome_.address = route_->dialled()->text();
     }
+    outcome_.only_reads = outcome_.only_reads || outcome_.bytes_sent == 0;
     amend_(outcome_);
   }
 
@@ -311,6 +314,7 @@ class Passage {
 
   bool relay_http(Protocol protocol, RequestGuard& guard, Wire& client, Wire* server_wire,
                   const std::function<Wire&()>& dial = {}) {
+    outcome_.only_reads = true;
     const std::unique_ptr<Relay> relay =
         protocol == Protocol::http2 ? make_http2_relay(guard) : make_http1_relay(guard);
     const bool is_in_order = pump(client, *relay, server_wire, leash_, dial);

@@ -12,7 +12,8 @@ std::string kind_of(const NetworkEvent& event) {
   return join(std::vector{event.host, std::to_string(event.port), event.method.value_or(""),
                           event.path.value_or(""), event.rule, event.policy_version, event.reason,
                           join(event.secrets, " "), std::to_string(event.check.value_or(0)),
-                          std::string(event.allowed ? "allowed" : "denied")},
+                          std::string(event.allowed ? "allowed" : "denied"),
+                          std::string(event.only_reads && event.method ? "reads" : "")},
               "\n");
 }
 
@@ -40,7 +41,9 @@ std::size_t NetworkLog::record(NetworkEvent event) {
   }
   const auto [entry, is_first] = places_.emplace(kind_of(event), events_.size());
   if (!is_first) {
-    ++events_[entry->second].count;
+    NetworkEvent& known = events_[entry->second];
+    ++known.count;
+    known.only_reads = known.only_reads && event.only_reads;
     return entry->second;
   }
   event.first_at = now();
@@ -58,6 +61,9 @@ void NetworkLog::amend(std::size_t place, const NetworkEvent& outcome) {
   event.bytes_sent += outcome.bytes_sent;
   event.bytes_received += outcome.bytes_received;
   event.intercepted = event.intercepted || outcome.intercepted;
+  if (outcome.only_reads && ++reading_connections_[place] == event.count) {
+    event.only_reads = true;
+  }
   event.address = event.address ? event.address : outcome.address;
   event.reason = event.reason.empty() ? reason : event.reason;
 }

@@ -61,6 +61,7 @@ class NetworkLog final : public NetworkRecorder {
   mutable std::mutex mutex_;
   std::vector<NetworkEvent> events_;
   std::map<std::string, std::size_t> places_;
+  std::map<std::size_t, std::uint64_t> reading_connections_;  // by place, of those that have ended
 };
 
 }  // namespace provost

@@ -43,6 +43,14 @@ std::optional<std::string> take_authority(std::string& target) {
   return authority;
 }
 
+bool offers_upgrade(const http::Field& field) {
+  return http::equal_ignoring_case(field.name, "Upgrade");
+}
+
+bool offers_websocket(const http::Field& field) {
+  return offers_upgrade(field) && lower_case(field.value).find("websocket") != none;
+}
+
 // Frameworks let a header or `_method` stand for another method, and a body is an upload whatever
 // the method.
 std::vector<std::string> methods_of(const HttpRequest& request) {
@@ -54,6 +62,9 @@ std::vector<std::string> methods_of(const HttpRequest& request) {
     if (is_among(method_headers, field)) {
       methods.push_back(field.value);
     }
+  }
+  if (request.method == "GET" && std::ranges::any_of(request.fields, offers_websocket)) {
+    methods.emplace_back("WEBSOCKET");
   }
   constexpr std::string_view key = "_method=";
   const std::size_t query = std::min(request.target.find('?'), request.target.size() - 1) + 1;
@@ -67,6 +78,13 @@ std::vector<std::string> methods_of(const HttpRequest& request) {
                            [](unsigned char letter) { return std::toupper(letter); });
   }
   return methods;
+}
+
+bool only_reads(const HttpRequest& request) {
+  return std::ranges::none_of(request.fields, offers_upgrade) &&
+         std::ranges::all_of(methods_of(request), [](const std::string& method) {
+           return method == "GET" || method == "HEAD";
+         });
 }
 
 bool overrides_path(const HttpRequest& request) {
@@ -114,6 +132,7 @@ std::optional<HttpRefusal> RequestGuard::admit(HttpRequest& request) {
   event.method = request.method;
   event.path = path_of(request.target);
   event.intercepted = is_tls_;
+  event.only_reads = event.allowed && only_reads(request);
   if (event.allowed) {
     put_credentials(request, event);
   }

@@ -1,0 +1,103 @@
+#include "harness/reruns/repetition.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "contract/network_rule.h"
+#include "control/ledger/kept_proposals.h"
+#include "harness/reruns/hold_back.h"
+#include "harness/services.h"
+
+namespace provost {
+namespace {
+
+bool may_write(const Grants& grants) {
+  return grants.network.level() == NetworkLevel::open ||
+         !std::ranges::all_of(parse_network_rules(grants.network.allow), [](const auto& rule) {
+           return NetworkRule("READ,HEAD " + rule.text().substr(rule.text().rfind(' ') + 1))
+               .covers(rule);
+         });
+}
+
+std::optional<std::string> effect_on_files(const EnvironmentSpec& spec) {
+  if (spec.write) {
+    return "it could write to the folder " + printable(spec.workspace);
+  }
+  if (!spec.volumes.empty()) {
+    return "it could write to the volume " + spec.volumes.front().name;
+  }
+  if (!spec.home.empty()) {
+    return "it could write to the home " + spec.home;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool never_started(const Operation& operation) {
+  return operation.state == OperationState::denied ||
+         operation.state == OperationState::not_executed ||
+         (operation.state == OperationState::cancelled && !operation.started_at);
+}
+
+bool only_looks(const Action& action) {
+  if (const auto* file = std::get_if<FileAction>(&action)) {
+    return file->verb == FileVerb::read || file->verb == FileVerb::list ||
+           file->verb == FileVerb::watch || file->verb == FileVerb::pack;
+  }
+  return std::holds_alternative<VerifyAction>(action);
+}
+
+std::optional<std::string> outside_effect(Services& services, const Operation& operation) {
+  if (never_started(operation)) {
+    return std::nullopt;
+  }
+  const auto written = std::ranges::find_if(operation.network_events, may_have_written);
+  if (written != operation.network_events.end()) {
+    // An agent may not learn what a check with acceptance files sent.
+    return written->check
+               ? "one of its checks used the network for more than plain reading"
+               : "it made " + describe_event(*written) + ", which may have had an effect";
+  }
+  if (only_looks(operation.proposal.action)) {
+    return std::nullopt;
+  }
+  const bool is_living = !operation.proposal.environment.reference.empty();
+  const std::optional<EnvironmentRecord> record =
+      is_living ? environment_of(services, operation) : std::nullopt;
+  if (is_living && !record) {
+    return "the record of its environment is gone";
+  }
+  const EnvironmentSpec& spec = record ? record->spec : operation.proposal.environment;
+  // A crash can lose the last events, and what a command leaves running makes none of its own.
+  if ((is_living || !operation.result) && may_write(spec.grants)) {
+    return "it could use the network for more than plain reading, and not all that it sent is "
+           "known";
+  }
+  return effect_on_files(spec);
+}
+
+Proposal sent_proposal(Services& services, const Operation& operation) {
+  std::optional<Proposal> proposal =
+      operation.expired_at ? std::nullopt
+                           : recall_proposal(services.database, services.secrets, operation);
+  if (!proposal) {
+    throw Error(ErrorKind::conflict,
+                "the operation " + operation.operation_id + " cannot be run again, because " +
+                    (operation.expired_at ? "retention has removed its record"
+                                          : "its check files or masked words were not kept"));
+  }
+  return std::move(*proposal);
+}
+
+std::optional<EnvironmentRecord> environment_of(Services& services, const Operation& operation) {
+  return services.environments.find(operation.caller.tenant, operation.environment_id.value_or(""));
+}
+
+void pin_image(Services& services, const Operation& operation, EnvironmentSpec& spec) {
+  if (const std::optional<EnvironmentRecord> record = environment_of(services, operation)) {
+    spec.origin.image = record->spec.origin.image;
+  }
+}
+
+}  // namespace provost
