@@ -226,7 +226,7 @@ fetch_coding_agent() {
 install_end_to_end_packages() {
   install_packages curl ca-certificates iproute2 postgresql-client
   [[ -x /usr/bin/javac ]] || install_packages default-jdk-headless
-  install_packages git bubblewrap qemu-system-x86 busybox-static cpio e2fsprogs skopeo
+  install_packages git bubblewrap qemu-system-x86 busybox-static cpio e2fsprogs skopeo uidmap
   # A sandbox sees the system's folders, and not a Node that a version manager put in a home.
   [[ -x /usr/bin/node || -x /usr/local/bin/node ]] || install_packages nodejs
   [[ -x /usr/bin/npm || -x /usr/local/bin/npm ]] || install_packages npm

@@ -1,14 +1,18 @@
 """Images from registries: logins, redirects, platforms, and which hosts the daemon may ask."""
 
 import json
+import re
 import threading
+from pathlib import Path
 
 import pytest
 
 from driver import content_hash, wait_for
 from mocks import images
-from mocks.registry import RealRegistry, ScriptedRegistry, basic
-from mocks.web import Response
+from mocks.registry import RealRegistry, ScriptedRegistry
+from mocks.services import basic
+from mocks.web import Response, redirect_to
+from test_network_proxy import Proxy
 from test_templates import mark_in, marked, refusal
 
 
@@ -180,3 +184,31 @@ def test_the_hash_of_another_tenants_layer_does_not_give_its_files(provost, mock
     made_up = registry.put(images.busybox_image(claim))
     assert "cannot get" in refusal(provost, "template", "import", "a", made_up, env=stranger)
     assert mark_in(provost, "--image", registry.put(private), env=stranger) == "private"
+
+
+@pytest.mark.needs_root
+@pytest.mark.usefixtures("resolver")
+def test_a_remote_registry_is_asked_through_the_proxy_and_never_redirects_inward(provost, mocks):
+    proxy = Proxy(mocks)
+    mocks.configure(provost, {"upstream_proxy": proxy.url(), "hosts": {}})
+    remote = ScriptedRegistry(mocks.https, "api.test")
+    reference = remote.put(marked("one"))
+    assert mark_in(provost, "--image", reference) == "one"
+    assert set(proxy.lines) == {f"CONNECT {remote.host}"}
+
+    decoy = mocks.http(remote.answer)
+    for host, complaint in {"127.0.0.1": "is private", "other.test": "plain HTTP"}.items():
+        remote.intercept = redirect_to(decoy.url("/", host))
+        assert complaint in refusal(provost, "template", "import", "a", reference)
+    assert not decoy.requests
+
+
+def test_a_large_layer_passes_with_flat_memory(provost, registry):
+    size = 128 << 20
+    plain = images.tar(images.file("large", bytes(size)))
+    large = images.Layer(plain, content_hash(plain), "application/vnd.oci.image.layer.v1.tar")
+    pid = provost.start_daemon()["pid"]
+    reference = registry.put(images.Image(large))
+    assert provost.json("template", "import", "a", reference)["size"] >= size
+    peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+    assert int(peak_kb) << 10 < size / 2

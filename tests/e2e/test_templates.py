@@ -153,3 +153,21 @@ def test_agents_use_templates_and_other_tenants_do_not_see_them(provost):
         assert provost.request("POST", "/v1/operations", proposal, stranger).status == 404
     assert provost.request("DELETE", "/v1/templates/base", token=stranger).status == 404
     assert provost.output("template", "remove", "base", env=admin) == b"removed base:1\n"
+
+
+def test_collection_removes_only_images_that_nothing_names_or_needs(provost):
+    provost.configure("retention: {unused_images: 1ms}")
+    named, used, unused = marked("named"), marked("used"), marked("unused")
+    for name, image in {"named": named, "used": used, "unused": unused}.items():
+        provost.output("template", "import", name, image.write(provost.folder / "layout"))
+    assert mark_in(provost, "--template", "used") == "used"
+    provost.output("template", "remove", "used")
+    provost.output("template", "remove", "unused")
+
+    for flags in (["--dry-run"], []):
+        report = provost.json("gc", *flags)
+        assert (report["images"], report["image_layers"]) == (1, 1)
+    assert "no template" in refusal(provost, "run", "--template", unused.digest, "true")
+    assert mark_in(provost, "--template", used.digest) == "used"
+    assert mark_in(provost, "--template", "named") == "named"
+    assert mark_in(provost, "--image", str(provost.folder / "layout")) == "unused"

@@ -15,14 +15,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from driver import CACHE, content_hash, wait_for
+from driver import CACHE, content_hash
+from mocks.services import basic, running, unused_port
 from mocks.web import Response
 
 PROGRAM = CACHE / "registry/usr/bin/docker-registry"
-
-
-def basic(user, password):
-    return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
 
 
 def base64url(data):
@@ -42,8 +39,7 @@ class RealRegistry:
         self.password = password
         self.signer = mocks.authority.issue(["auth.test"])
         self.tokens = mocks.http(self.issue_token)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = unused_port()
         self.host = f"api.test:{self.port}"
         tls = {"certificate": str(mocks.certificate.file), "key": str(mocks.certificate.key_file)}
         token = {
@@ -60,9 +56,8 @@ class RealRegistry:
         }
         (mocks.folder / "registry.yml").write_text(json.dumps(config))
         command = [PROGRAM, "serve", mocks.folder / "registry.yml"]
-        quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
-        mocks.callback(mocks.enter_context(subprocess.Popen(command, **quiet)).kill)
-        wait_for(self.is_listening, "the registry")
+        quiet = dict.fromkeys(["stdout", "stderr"], subprocess.DEVNULL)
+        mocks.enter_context(running(command, self.is_listening, **quiet))
 
     def is_listening(self):
         with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
