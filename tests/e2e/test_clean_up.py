@@ -1,6 +1,7 @@
 """One clean-up path: in order, resumed after a crash, and never at the cost of the only copy."""
 
 import contextlib
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -170,3 +171,23 @@ def test_destroys_that_race_with_commands_save_once_and_all_that_completed(provo
     completed = [number for number, command in enumerate(commands, 1) if command.result()]
     assert [number for number in [0, *completed] if f"+{number}\n" not in patch] == []
     assert holdings(provost) == []
+
+
+@pytest.mark.parametrize("is_stopped", [False, True])
+def test_work_is_saved_when_all_that_it_was_given_has_gone(provost, canary, is_stopped):
+    set_secret(provost, "TOKEN", canary, "--host", "api.test")
+    base, data = provost.make_folder("base"), provost.make_folder("data")
+    provost.write(base / "file", "one\n")
+    grants = {"secrets": ["TOKEN"], "network": {"allow": ["api.test"]}}
+    environment = create(provost, workspace=str(base), mounts=[{"source": str(data)}], **grants)
+    environment.run("echo two >>file")
+    if is_stopped:
+        environment.update(idle_ttl_ms=100)
+        environment.await_state("stopped")
+    shutil.rmtree(base)
+    shutil.rmtree(data)
+    provost.output("secret", "remove", "TOKEN")
+    provost.configure("policy: [{id: nothing, match: {command: '*'}, effect: deny}]")
+    restart_daemon(provost)
+    environment.destroy()
+    assert b" one\n+two\n" in environment.final_patch()

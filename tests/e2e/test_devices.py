@@ -24,7 +24,9 @@ def slots(provost):
 
 
 def readable(environment, paths):
-    script = "".join(f"head -c1 {path} >/dev/null 2>&1 && echo {path}; " for path in paths)
+    script = "".join(
+        f"test -c {path} && head -c1 {path} >/tmp/byte && echo {path}; " for path in paths
+    )
     return environment.run(f"{script} true").split()
 
 

@@ -1,5 +1,6 @@
 """The states of a living environment, what each keeps, and who may see and change it."""
 
+import contextlib
 import os
 import platform
 import signal
@@ -252,6 +253,7 @@ def test_a_create_that_is_sent_again_gives_the_first_environment(provost):
 def test_policy_decides_on_a_create_and_the_ledger_has_it(provost):
     provost.configure("policy: [{id: no-mining, match: {command: 'mine*'}, effect: deny}]")
     assert "no-mining" in refusal(try_create(provost, start="mine coins"), 403)
+    assert provost.cli("env", "create", "--start", "mine coins").returncode == 120
     agent = provost.token("ci")
     refusal(try_create(provost, agent, workspace=str(provost.workspace)), 403)
     assert listed(provost, "limit=10") == []
@@ -359,3 +361,27 @@ def test_a_record_holds_no_value_of_a_secret(provost, canary):
 def test_bad_terms_are_refused_by_name(provost, fields, complaint):
     assert complaint in refusal(try_create(provost, **fields), 400)
     assert listed(provost, "limit=10") == []
+
+
+@pytest.mark.parametrize("step", ["pause", "snapshot"])
+@pytest.mark.parametrize("fault", ["fail", "kill"])
+def test_a_pause_or_snapshot_that_is_cut_short_leaves_it_running(provost, step, fault):
+    provost.start_daemon(f"{step}={fault}")
+    environment = create(provost)
+    environment.leave_running("until test -e go; do sleep 0.01; done; touch went")
+    with contextlib.suppress(ConnectionError):
+        refusal(environment.attempt(step), 500)
+    provost.start_daemon()
+    assert (environment.state, snapshots(provost)) == ("ready", [])
+    environment.run("touch go; until test -e went; do sleep 0.01; done")
+
+
+def test_a_later_start_that_fails_keeps_the_files(provost):
+    fields = {"start": "test ! -e broken && touch /dev/shm/up", "ready": ["file:/dev/shm/up"]}
+    environment = create(provost, **fields)
+    environment.run("echo work >broken")
+    environment.update(idle_ttl_ms=100)
+    environment.await_state("stopped")
+    assert "exit 1" in environment.refuses_commands()
+    assert (environment.state, running(provost)) == ("stopped", [])
+    assert b"+work" in environment.patch()

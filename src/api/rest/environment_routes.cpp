@@ -2,9 +2,11 @@
 
 #include "api/rest/call.h"
 #include "api/rest/route.h"
+#include "base/http/problem.h"
 #include "base/text.h"
 #include "contract/environment_json.h"
 #include "control/environments/registry.h"
+#include "harness/living/denial.h"
 #include "harness/living/environments.h"
 
 namespace provost::rest {
@@ -23,6 +25,15 @@ Request optional_body(const Call& call) {
 
 Wait wait_of(const Call& call) {
   return call.query.flag("detach") ? Wait::until_recorded : Wait::until_ready;
+}
+
+template <void (*Handle)(Call&)>
+void naming_the_rule(Call& call) {
+  try {
+    Handle(call);
+  } catch (const Denial& denial) {
+    throw http::Problem::from(denial).with_member("rule_id", denial.rule_id());
+  }
 }
 
 void create(Call& call) {
@@ -90,15 +101,15 @@ void remove_snapshot(Call& call) {
 
 std::vector<Route> environment_routes() {
   return {
-      {"POST", "/v1/environments", create, {"detach"}},
+      {"POST", "/v1/environments", naming_the_rule<create>, {"detach"}},
       {"GET", "/v1/environments", list, {"state", "limit", "living", "label"}},
       {"GET", "/v1/environments/{id}", show},
-      {"PATCH", "/v1/environments/{id}", update},
+      {"PATCH", "/v1/environments/{id}", naming_the_rule<update>},
       {"DELETE", "/v1/environments/{id}", destroy, {"discard"}},
       {"POST", "/v1/environments/{id}/pause", pause},
-      {"POST", "/v1/environments/{id}/resume", resume},
+      {"POST", "/v1/environments/{id}/resume", naming_the_rule<resume>},
       {"POST", "/v1/environments/{id}/heartbeat", heartbeat},
-      {"POST", "/v1/environments/{id}/fork", fork, {"detach"}},
+      {"POST", "/v1/environments/{id}/fork", naming_the_rule<fork>, {"detach"}},
       {"POST", "/v1/environments/{id}/snapshot", snapshot},
       {"GET", "/v1/snapshots", list_snapshots, {"environment", "limit"}},
       {"GET", "/v1/snapshots/{id}", show_snapshot},

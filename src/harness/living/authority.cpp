@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "control/environments/description.h"
 #include "execution/gateway/gateway.h"
+#include "harness/living/denial.h"
 #include "harness/living/living_parts.h"
 #include "harness/operation_network.h"
 #include "harness/restore/recheck.h"
@@ -19,8 +20,10 @@ Proposal lifecycle_proposal(LifecycleVerb verb, const std::string& environment_i
 void require_completed(const Operation& outcome) {
   const std::string reason = outcome.reason.value_or(std::string(name_of(outcome.state)));
   if (outcome.state == OperationState::denied) {
-    throw Error(ErrorKind::forbidden, "denied by " + in_backticks(outcome.decision.rule_id) + ": " +
-                                          reason + " (operation " + outcome.operation_id + ")");
+    const std::string& rule_id = outcome.decision.rule_id;
+    throw Denial("denied by " + in_backticks(rule_id) + ": " + reason + " (operation " +
+                     outcome.operation_id + ")",
+                 rule_id);
   }
   if (outcome.state != OperationState::completed) {
     throw Error(outcome.retryable ? ErrorKind::unavailable : ErrorKind::invalid, reason);
@@ -70,22 +73,26 @@ void close_network(const Turn& turn) {
 
 void reopen_network(LivingParts& parts, const Turn& turn) {
   const std::shared_ptr<const EnvironmentRecord> record = turn->record();
+  // A config that cannot be read is no answer.
+  parts.services.refresh_policy();
   Proposal proposal =
       lifecycle_proposal(LifecycleVerb::resume, turn->id(), record->spec, record->terms);
   drop_lost_secrets(parts.services, record->tenant, proposal.environment.grants);
-  const std::shared_ptr<const Operation> outcome =
-      parts.chain.perform(owner_of(*record), std::move(proposal),
-                          [&](const Authority& given) { open_network(parts, turn, given); });
-  if (outcome->state != OperationState::denied) {
-    require_completed(*outcome);
-    return;
+  try {
+    require_completed(
+        *parts.chain.perform(owner_of(*record), std::move(proposal),
+                             [&](const Authority& given) { open_network(parts, turn, given); }));
+  } catch (const Error& error) {
+    // Anything else may pass, so the next command tries again.
+    if (error.kind() != ErrorKind::forbidden && error.kind() != ErrorKind::invalid) {
+      throw;
+    }
+    turn->change(Durability::deferred, [&](EnvironmentRecord& changed) {
+      changed.problem = std::string("it has had no network since the daemon restarted: ") +
+                        error.what() + "; `provost env update` or a resume asks again";
+    });
+    turn->note_network(true);
   }
-  turn->change(Durability::deferred, [&](EnvironmentRecord& changed) {
-    changed.problem =
-        "it has had no network since the daemon restarted, because policy denies it: " +
-        outcome->decision.reason;
-  });
-  turn->note_network(true);
 }
 
 Circumstances present_circumstances(LivingParts& parts, const Turn& turn) {

@@ -146,6 +146,7 @@ std::vector<EnvironmentRecord> Environments::list(const Identity& caller,
       record.last_active_at = present.last_active_at;
       record.idle_time = present.idle_time;
       record.busy_time = present.busy_time;
+      record = redacted(parts_->services, std::move(record));
     }
   }
   return records;

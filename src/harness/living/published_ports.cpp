@@ -28,7 +28,8 @@ PortTarget target_for(const std::weak_ptr<Resident>& known, std::uint16_t port) 
 
 }  // namespace
 
-void publish_ports(LivingParts& parts, const Turn& turn, const std::vector<std::string>& publish) {
+void publish_ports(LivingParts& parts, const Turn& turn, const std::vector<std::string>& publish,
+                   const std::function<void()>& meanwhile) {
   const std::vector<PublishedPort> before = turn->record()->ports;
   std::vector<PublishedPort> ports;
   std::map<std::uint16_t, PortRelay::Listener> listeners;
@@ -44,6 +45,9 @@ void publish_ports(LivingParts& parts, const Turn& turn, const std::vector<std::
         parts.ports.listen(request.host_port, target_for(turn.resident(), request.port));
     const std::uint16_t host_port = PortRelay::number_of(listener);
     ports.push_back({request.port, host_port, "http://127.0.0.1:" + std::to_string(host_port)});
+  }
+  if (meanwhile) {
+    meanwhile();
   }
   turn->change(Durability::deferred, [&](EnvironmentRecord& record) {
     record.terms.publish = publish;

@@ -291,6 +291,10 @@ EnvironmentRecord redacted(Services& services, EnvironmentRecord record) {
   redact_spec(record.spec, secrets);
   mask(record.terms.start);
   std::ranges::for_each(record.terms.ready, mask);
+  std::ranges::for_each(record.terms.targets, mask);
+  for (TargetState& target : record.circumstances.targets) {
+    mask(target.url);
+  }
   for (auto& [key, value] : record.terms.labels) {
     mask(value);
   }

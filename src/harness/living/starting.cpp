@@ -151,8 +151,14 @@ class Readiness {
 }  // namespace
 
 void start_bare(LivingParts& parts, const Turn& turn) {
+  // Its work must not be lost with something on the host that has gone since.
+  EnvironmentSpec spec = turn->record()->spec;
+  spec.mounts.clear();
+  spec.devices.clear();
+  spec.origin.device_paths.clear();
+  spec.grants = {};
   try {
-    turn->install(make_sandbox(parts, turn, turn->record()->spec, true));
+    turn->install(make_sandbox(parts, turn, spec, true));
   } catch (const std::exception&) {
     turn->end_sandbox();
     throw;

@@ -109,11 +109,12 @@ void update_environment(LivingParts& parts, const Turn& turn, const Identity& ca
     refuse_input("the hard lifetime counts from the environment's creation, so this one is over");
   }
   const auto apply = [&](const Authority& authority) {
-    // Ports first, since one may be taken. The record names grants only once they are in force.
-    publish_ports(parts, turn, terms.publish);
-    if (is_running(*before)) {
-      open_network(parts, turn, authority);
-    }
+    // A port may be taken and a credential not to be had. Either leaves all as it was.
+    publish_ports(parts, turn, terms.publish, [&] {
+      if (is_running(*before)) {
+        open_network(parts, turn, authority);
+      }
+    });
     if (const auto sandbox = turn->sandbox(); sandbox && !sandbox->is_bare() && update.hard_ttl) {
       sandbox->environment().set_expiry(expires_at);
     }
