@@ -97,7 +97,7 @@ def test_a_failed_step_shows_its_output_and_leaves_no_template(based):
     wait_for(lambda: not based.environment_folders(), "the environments to go")
 
 
-def test_steps_obey_policy_and_have_only_the_network_they_are_granted(based, mocks, canary):
+def test_steps_obey_policy_and_have_only_the_network_they_are_granted(mocks, based, canary):
     server = mocks.http()
     rule = {"id": "no-touch", "match": {"command": "touch *"}, "effect": "deny"}
     mocks.configure(based, policy=[rule])

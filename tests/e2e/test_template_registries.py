@@ -110,8 +110,12 @@ def test_every_digest_is_checked(provost, registry):
 def test_a_download_that_fails_is_tried_again(provost, registry):
     image = marked("one")
     blob = image.layers[0].blob
-    cut = Response(iter([blob[:1000]]), headers={"content-length": str(len(blob))})
-    failures = [Response(status=503), cut]
+
+    def cut():
+        yield blob[:1000]
+        raise ConnectionResetError
+
+    failures = [Response(status=503), Response(cut(), headers={"content-length": str(len(blob))})]
     registry.intercept = lambda request: (
         failures.pop() if failures and content_hash(blob) in request.target else None
     )
