@@ -57,9 +57,9 @@ def test_the_blobs_of_work_in_flight_stay(provost):
     running = provost.start("run", "--json", "--", "echo", "shared")
     wait_for(gate.exists, "the result to be saved")
     provost.configure(AT_ONCE)
-    report = collect(provost)
-    assert (report["operations"], report["blobs"]) == (1, 1)
+    report = provost.json("gc")
     gate.unlink()
+    assert (report["operations"], report["blobs"]) == (1, 1)
     record = json.loads(running.communicate()[0])
     assert provost.artifact(record, "stdout.log") == b"shared\n"
 

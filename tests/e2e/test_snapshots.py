@@ -204,7 +204,7 @@ def test_a_snapshot_keeps_what_files_are_besides_their_bytes(anyone):
     anyone.output_in(
         environment,
         f"""cd /tmp; {descend}; cd /workspace
-        echo same > one; ln one two; ln -s /nowhere link; mkfifo pipe; truncate -s 1G sparse
+        echo same > one; ln one two; ln -s /nowhere link; mkfifo pipe; truncate -s 16M sparse
         mkdir closed; echo private > closed/file; chmod 0 closed/file closed
         touch -d 2001-02-03 "$(printf 'odd\\377\\nname')"; chmod 2751 odd*""",
     )
