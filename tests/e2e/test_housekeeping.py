@@ -4,6 +4,7 @@ import json
 import os
 
 from driver import shell_action, wait_for
+from mocks import images
 
 AT_ONCE = "retention: {operations: 1ms, snapshots: 1ms}\n"
 
@@ -112,6 +113,17 @@ def test_a_base_stays_for_the_replay_of_a_kept_operation(provost):
     provost.output("daemon", "stop")
     assert collect(provost)["bases"] == 0
     assert names_in(provost, "local/stored/bases") != []
+
+
+def test_an_image_stays_while_an_operation_on_it_is_kept(provost):
+    image = images.busybox_image().write(provost.make_folder("image"))
+    environment_id = provost.observe("true", "--image", image)["environment_id"]
+    wait_for(lambda: provost.environment(environment_id)["destroyed_at"], "the clean-up")
+    provost.configure("retention: {unused_images: 1ms}\n")
+    assert collect(provost)["images"] == 0
+    provost.configure("retention: {unused_images: 1ms, operations: 1ms}\n")
+    report = collect(provost)
+    assert report["images"] == 1 and report["image_layers"] > 0
 
 
 def test_a_quarantined_environment_and_its_operation_stay(provost):

@@ -256,3 +256,14 @@ def test_a_fork_of_an_image_keeps_its_system_changes_and_owners(provost):
     script = "cat /etc/kept; test ! -e /etc/gone && mv /srv/data /srv/d && stat -c %u:%g /srv/d/f"
     assert provost.output_in(child, script) == "kept\n70:71\n"
     assert provost.output_in(parent, "cat /srv/data/f") == "mine\n"
+
+
+def test_a_fork_keeps_the_changes_of_a_workspace_in_the_image(anyone):
+    accounts = images.file("etc/passwd", "root:x:0:0::/root:/bin/sh\n")
+    layer = images.layer(accounts, images.file("testbed/a", "old\n"), images.file("testbed/b", ""))
+    image = images.busybox_image(layer).write(anyone.make_folder("image"))
+    parent = anyone.create_environment("--image", image, "--workspace", "image:/testbed")
+    anyone.output_in(parent, "echo new | tee /testbed/a ~/note /tmp/note; rm /testbed/b")
+    child = fork(anyone, parent)
+    assert anyone.output_in(child, "cat /testbed/* ~/note /tmp/note") == "new\n" * 3
+    assert changes_of(verified(anyone, child)) == {"a": "modified", "b": "deleted"}

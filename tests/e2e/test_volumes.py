@@ -94,7 +94,10 @@ def test_each_tenant_has_its_own_volumes(provost):
 def test_an_agent_cannot_use_the_home_of_another_subject(provost, canary):
     agent = as_holder(provost, "ci")
     provost.sh(f"echo {canary} > ~/login", "--home", "dev")
-    for words in (("run", "--home", "dev", "--", "cat", "/home/agent/login"), ("env", "create", "--home", "dev")):
+    for words in (
+        ("run", "--home", "dev", "--", "cat", "/home/agent/login"),
+        ("env", "create", "--home", "dev"),
+    ):
         refused = provost.cli(*words, **agent)
         assert refused.returncode != 0 and b"belongs to someone else" in refused.stderr
         assert canary.encode() not in refused.stdout
@@ -118,3 +121,6 @@ def test_the_users_of_images_and_of_the_host_share_a_volume_and_a_home(anyone):
     for number, system in enumerate(systems, 1):
         done = anyone.sh(script, *CACHE, "--home", "dev", *system)
         assert done.stdout == b"x\n" * 2 * number, done.stderr
+    check = "touch /mnt/cache/new ~/new && test ! -e ~/log"
+    record = anyone.observe("true", *CACHE, "--home", "dev", *systems[2], "--check", check)
+    assert record["verdict"] == "verified", record["summary"]

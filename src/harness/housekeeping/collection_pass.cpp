@@ -189,8 +189,8 @@ class CollectionPass {
     const std::string before = cutoff(order_.retention.operations);
     for_each_page(
         "SELECT tenant, environment_id, state, record ->> 'destroyed_at', "
-        "record ->> '$.origin.base_digest', record ->> '$.origin.image.digest', "
-        "record ->> '$.origin.snapshot_id' FROM environments "
+        "record -> 'origin' ->> 'base_digest', record -> 'origin' -> 'image' ->> 'digest', "
+        "record -> 'origin' ->> 'snapshot_id' FROM environments "
         "WHERE (tenant, environment_id) > ($1, $2) ORDER BY tenant, environment_id LIMIT $3",
         7, [&](const std::vector<Columns>& page) {
           std::vector<Key> old;
@@ -223,8 +223,8 @@ class CollectionPass {
   void remove_snapshots() {
     const std::string before = cutoff(order_.retention.snapshots);
     for_each_page(
-        "SELECT tenant, snapshot_id, created_at, record ->> '$.origin.base_digest', "
-        "record ->> '$.origin.image.digest' FROM snapshots "
+        "SELECT tenant, snapshot_id, created_at, record -> 'origin' ->> 'base_digest', "
+        "record -> 'origin' -> 'image' ->> 'digest' FROM snapshots "
         "WHERE (tenant, snapshot_id) > ($1, $2) ORDER BY tenant, snapshot_id LIMIT $3",
         5, [&](const std::vector<Columns>& page) {
           for (const Columns& row : page) {

@@ -8,12 +8,13 @@ namespace {
 AuditRecord read_record(const Node& line) {
   line.allow_only(names("version", "type", "tenant", "sequence", "time", "event", "salt", "payload",
                         "payload_hash", "previous_hash", "hash"));
+  const std::optional<Node> payload = line.find("payload");
   return {.tenant = line.at("tenant").text(),
           .sequence = line.at("sequence").integer(0, codec::largest_integer),
           .time = line.at("time").text(),
           .event = line.at("event").text(),
           .salt = line.at("salt").text(),
-          .payload = canonical_json(line.at("payload").value()),
+          .payload = payload ? canonical_json(payload->value()) : "",
           .payload_hash = line.at("payload_hash").text(),
           .previous_hash = line.at("previous_hash").text(),
           .hash = line.at("hash").text()};

@@ -89,6 +89,7 @@ void LocalFileStore::release(const std::string& environment_id) {
   if (!released) {
     return;
   }
+  released_.notify_all();
   const StoreHold& hold = released.mapped();
   remove_tree(folder_.hold_file(environment_id));
   if (!hold.base_digest.empty()) {

@@ -1,6 +1,7 @@
 // Captured bases, snapshots, volumes and homes on this machine's disk. See store_folder.h.
 #pragma once
 
+#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <string>
@@ -58,6 +59,7 @@ class LocalFileStore : public FileStore {
   LayerStore layers_;
   std::mutex trash_mutex_;
   std::mutex mutex_;
+  std::condition_variable released_;
   std::map<std::string, StoreHold> holds_;  // by environment
   std::map<std::string, Use> uses_;         // by digest or snapshot id
 };

@@ -13,6 +13,9 @@
 namespace provost {
 namespace {
 
+// A run is answered before its environment is destroyed.
+constexpr std::chrono::seconds longest_clean_up(2);
+
 Time modification_time(const std::string& path) {
   const auto status = status_of(path);
   return status ? Time(std::chrono::seconds(status->st_mtim.tv_sec)) : Time();
@@ -80,7 +83,8 @@ void LocalFileStore::remove_volume(const std::string& tenant, VolumeKind kind,
   const std::string trash = folder_.path("trash/" + new_id("volume"));
   const std::scoped_lock one_removal(trash_mutex_);
   {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
+    released_.wait_for(lock, longest_clean_up, [&] { return holders_of(key).empty(); });
     if (!status_of(folder_.volume(key))) {
       throw Error(ErrorKind::not_found, "there is no " + described);
     }
