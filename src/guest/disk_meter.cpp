@@ -148,13 +148,14 @@ bool DiskMeter::is_far_over() const {
 bool DiskMeter::may_be_nearly_full() {
   const std::int64_t free_now = free_space();
   growth_ += std::max<std::int64_t>(std::exchange(last_free_, free_now) - free_now, 0);
-  return measured_ + growth_ + slack >= limit_;
+  return measured_ + std::max(growth_, written_) + slack >= limit_;
 }
 
 bool DiskMeter::measure_until(Clock::time_point pause_at) {
   if (!tally_) {
     tally_ = std::make_unique<Tally>(storage_.get());
     growth_before_tally_ = growth_;
+    written_before_tally_ = written_;
   }
   if (!tally_->add_files_until(pause_at)) {
     return false;
@@ -165,8 +166,10 @@ bool DiskMeter::measure_until(Clock::time_point pause_at) {
   const std::unique_ptr<Tally> tally = std::move(tally_);
   measured_ = tally->total();
   growth_ -= growth_before_tally_;
-  next_measurement_ = tally->started() + std::max<Clock::duration>(
-                                             shortest_pause, 50 * (Clock::now() - tally->started()));
+  written_ -= written_before_tally_;
+  next_measurement_ =
+      tally->started() +
+      std::max<Clock::duration>(shortest_pause, 50 * (Clock::now() - tally->started()));
   return true;
 }
 

@@ -33,6 +33,9 @@ class DiskMeter {
   enum class Look : std::uint8_t { if_nearly_full, quick, thorough };
   DiskLevel check(Look look = Look::quick);
 
+  // By processes that have ended. It shows growth that the free space of a busy disk may hide.
+  void note_written(std::int64_t bytes) { written_ += bytes; }
+
   // As last measured.
   DiskLevel level() const;
   std::int64_t measured() const { return measured_; }
@@ -54,8 +57,10 @@ class DiskMeter {
   std::int64_t limit_;
   bool must_measure_;
   std::int64_t measured_ = 0;
-  std::int64_t growth_ = 0;  // of the whole disk, since that measurement began
+  std::int64_t growth_ = 0;   // of the whole disk, since that measurement began
+  std::int64_t written_ = 0;  // likewise
   std::int64_t growth_before_tally_ = 0;
+  std::int64_t written_before_tally_ = 0;
   std::int64_t last_free_;
   Clock::time_point next_measurement_;
   std::unique_ptr<Tally> tally_;

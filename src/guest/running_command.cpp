@@ -25,6 +25,8 @@ constexpr auto never = RunningCommand::Clock::time_point::max();
 constexpr auto longest_timeout = std::chrono::years(100);
 constexpr std::size_t block_size = 64 * kibibyte;
 constexpr int large_pipe = mebibyte;
+// Even reading files dirties a few blocks, for their access times.
+constexpr std::int64_t smallest_write_of_note = 64 * kibibyte;
 
 std::chrono::microseconds as_duration(const timeval& time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
@@ -226,7 +228,7 @@ void RunningCommand::note_exit(pid_t pid, int status, const rusage& usage) {
   const auto time = Clock::now();
   cpu_time_ += as_duration(usage.ru_utime) + as_duration(usage.ru_stime);
   largest_resident_kb_ = std::max(largest_resident_kb_, usage.ru_maxrss);
-  has_written_ |= usage.ru_oublock > 0;
+  bytes_written_ += usage.ru_oublock * 512;
   if (pid == main_pid()) {
     main_status_ = status;
     inner_terminal_.close();
@@ -406,9 +408,11 @@ bool RunningCommand::has_met_disk_limit(bool failed) {
     return (failed && disk_was_full_) || disk.check(look) != DiskLevel::has_room;
   }
   // The disk may have been filled by an earlier command, or by a neighbour.
-  const bool is_suspect = has_written_ || (failed && !had_neighbours_);
+  disk.note_written(bytes_written_);
+  const bool has_written = bytes_written_ >= smallest_write_of_note;
+  const bool is_suspect = has_written || (failed && !had_neighbours_);
   return is_suspect && disk.check(DiskMeter::Look::if_nearly_full) != DiskLevel::has_room &&
-         (disk.measured() > disk_use_at_start_ || (failed && disk.is_far_over()));
+         (disk.measured() > disk_use_at_start_ || (failed && (has_written || disk.is_far_over())));
 }
 
 // A limit that a command met and got over is not why it ended.

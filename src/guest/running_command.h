@@ -115,7 +115,7 @@ class RunningCommand {
   std::optional<CommandEnd> end_;
 
   bool had_neighbours_ = false;
-  bool has_written_ = false;
+  std::int64_t bytes_written_ = 0;
   std::int64_t disk_use_at_start_ = 0;
   bool disk_was_full_ = false;
   bool processes_were_full_ = false;

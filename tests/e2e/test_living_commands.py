@@ -1,6 +1,5 @@
 """Commands side by side in a living environment: each has its own processes, limits and cancel."""
 
-import json
 import subprocess
 
 import pytest
@@ -12,17 +11,12 @@ from test_limits import ALLOCATE, SPAWNER, assert_refused, enforces
 
 
 def observe(living, script, *flags):
-    done = living.user.cli("exec", living.id, "--json", *flags, "--", "sh", "-c", script)
-    assert done.stdout, done.stderr
-    return {**json.loads(done.stdout), "exit": done.returncode}
+    return living.user.observe_in(living.id, script, *flags)
 
 
 def start(living, script, *flags):
-    """Returns once the script has printed its first line. Its input stays open."""
-    words = ["exec", living.id, *flags, "--", "sh", "-c", script]
-    process = living.user.start(*words, stdin=subprocess.PIPE)
-    assert process.stdout.readline(), process.stderr.read()
-    return process
+    """Its input stays open."""
+    return living.user.start_script_in(living.id, script, *flags, stdin=subprocess.PIPE)
 
 
 def sleepers(marker):
@@ -80,7 +74,8 @@ def test_a_limit_of_one_command_holds_for_it_alone_or_is_refused(anyone, limit, 
     with start_neighbour(living) as neighbour:
         limited = observe(living, load, f"--{limit}", value)
         assert_untouched(living, neighbour)
-    if enforces(anyone, limit):
+    # Without a cgroup, only the processes of a whole environment can be limited.
+    if enforces(anyone, "memory"):
         assert limited["result"]["reason"] == f"{limit}_limit"
     else:
         assert_refused(limited, f"--{limit}")
