@@ -12,6 +12,7 @@
 #include "base/version.h"
 #include "daemon/config.h"
 #include "daemon/daemon.h"
+#include "execution/providers/local/image_workspace.h"
 #include "execution/providers/local/layer_copy.h"
 #include "execution/providers/local/unpacker/programs.h"
 #include "execution/workspace/collector/programs.h"
@@ -98,6 +99,9 @@ int dispatch(std::span<char* const> arguments) {
   }
   if (words[0] == "layer" && words.size() == 2) {
     return layer_main(words[1]);
+  }
+  if (words[0] == "image-workspace") {
+    return image_workspace_main();
   }
   if (words[0] == "merge") {
     return merge_main(arguments.subspan(1));

@@ -14,14 +14,11 @@ bool GeneratedLayer::add_folder(std::string_view path, unsigned mode, Ids owner)
 }
 
 void GeneratedLayer::add_file(const std::string& path, const std::string& content) {
-  add_entry({.kind = PlacementKind::file,
-             .target = path,
-             .source = content,
-             .owner = if_possible({0, 0})});
+  add_entry({.kind = PlacementKind::file, .target = path, .source = content});
 }
 
 void GeneratedLayer::add_symlink(const std::string& path, const std::string& target) {
-  add_entry({PlacementKind::symlink, path, target});
+  add_entry({.kind = PlacementKind::symlink, .target = path, .source = target});
 }
 
 // An overlay shows the mode and owner of the top layer that has a folder, so they are copied.
@@ -30,7 +27,7 @@ bool GeneratedLayer::add_real_folder(const std::string& path, unsigned mode, Ids
     return true;
   }
   const auto status = image_.status(path);
-  if ((status && !S_ISDIR(status->st_mode)) || entries_.contains(path) ||
+  if ((status && !S_ISDIR(status->st_mode)) || entries_.contains(path) || image_.is_closed(path) ||
       !add_real_folder(parent_of(path), 0755, {0, 0})) {
     return false;
   }
@@ -49,6 +46,7 @@ void GeneratedLayer::add_entry(Placement placement) {
   if (add_real_folder(folder, 0755, {0, 0}) && !folders_.contains(path) &&
       entries_.insert(path).second) {
     placement.target = path_ + path;
+    placement.owner = if_possible({0, 0});
     layout_.add(std::move(placement));
   }
 }

@@ -11,7 +11,7 @@
 namespace provost {
 
 // Paths are absolute, as inside. What cannot be added because the image has a file on the way to
-// it is left out.
+// it, or a folder that is closed to the daemon, is left out.
 class GeneratedLayer {
  public:
   GeneratedLayer(ImageView& image, IdMapping& ids, Layout& layout);

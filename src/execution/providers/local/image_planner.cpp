@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -9,6 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "execution/providers/local/image_folder.h"
+#include "execution/providers/local/image_workspace.h"
 #include "execution/providers/local/stored_layout.h"
 
 namespace provost {
@@ -52,7 +54,7 @@ ImagePlanner::ImagePlanner(LocalHost& host, const EnvironmentSpec& spec,
                        !is_folder(view_, account_.home);
   check_writable_folders();
   if (!spec.origin.image_workspace.empty()) {
-    find_image_workspace();
+    choose_workspace();
   }
 }
 
@@ -63,8 +65,7 @@ bool ImagePlanner::needs_handover() const {
 }
 
 void ImagePlanner::check_writable_folders() const {
-  if (spec_.write && host_.ids.scope_for(spec_) == IdScope::all_users &&
-      account_.uid != sandbox_uid) {
+  if (spec_.write && host_.ids.scope_for(spec_) == IdScope::all_users && user() != Ids{}) {
     throw Error(ErrorKind::unsupported,
                 "with --write, the image's user would leave files in your folder that are not "
                 "yours; add --user 1000:1000, or leave out --write");
@@ -76,14 +77,15 @@ void ImagePlanner::check_writable_folders() const {
   }
 }
 
-void ImagePlanner::find_image_workspace() {
+void ImagePlanner::choose_workspace() {
   const std::string named = in_backticks(spec_.origin.image_workspace);
-  workspace_ = view_.resolve(spec_.origin.image_workspace);
-  if (!is_folder(view_, workspace_)) {
-    throw Error(ErrorKind::invalid,
-                "the image has no folder " + named +
-                    (view_.was_denied() ? " that all of its users can reach" : ""));
+  const ImageWorkspace found = find_image_workspace(host_, view_, spec_.origin.image_workspace);
+  if (!found.path.starts_with('/')) {
+    throw Error(ErrorKind::invalid, "the image has no folder " + named);
   }
+  workspace_ = found.path;
+  workspace_owner_ = found.owner;
+  planned_.image_has_git = found.has_git;
   const auto overlaps = [&](std::string_view path) {
     return is_within(path, workspace_) || is_within(workspace_, path);
   };
@@ -92,8 +94,6 @@ void ImagePlanner::find_image_workspace() {
     throw Error(ErrorKind::invalid,
                 "the image's " + named + " cannot be the workspace; choose a project's folder");
   }
-  const auto git = view_.status(workspace_ + "/.git");
-  planned_.image_has_git = git && S_ISDIR(git->st_mode);
 }
 
 std::string ImagePlanner::working_folder() const {
@@ -227,7 +227,7 @@ void ImagePlanner::move_into_image() {
     shared.emplace(sandbox_home);
   }
   if (!workspace_.empty() && host_.ids.has_many_ids() && account_.uid != 0) {
-    hand_over(workspace, host_.ids.inside_ids_of(view_.status(workspace_).value()).uid);
+    hand_over(workspace, workspace_owner_);
   }
   if (needs_handover()) {
     hand_over(workspace, sandbox_uid);
@@ -239,7 +239,8 @@ void ImagePlanner::move_into_image() {
   layout_.add({PlacementKind::inner_path, "/proc", "/proc", "", true});
   // Some of these settings belong to whoever is root in the sandbox.
   layout_.add({PlacementKind::inner_path, "/proc/sys", "/proc/sys"});
-  layout_.add({.kind = PlacementKind::inner_path, .target = "/sys", .source = "/sys"});
+  layout_.add(
+      {.kind = PlacementKind::inner_path, .target = "/sys", .source = "/sys", .optional = true});
   layout_.add({PlacementKind::inner_folder, "/dev", "/dev"});
   layout_.add(
       {PlacementKind::inner_path, std::string(gateway_folder), std::string(gateway_folder)});

@@ -39,7 +39,7 @@ class ImagePlanner {
   Ids user() const { return {account_.uid, account_.gid}; }
   bool needs_handover() const;
   void check_writable_folders() const;
-  void find_image_workspace();
+  void choose_workspace();
   std::string working_folder() const;
   void add_mount_points(GeneratedLayer& generated);
   void add_settings(GeneratedLayer& generated);
@@ -57,6 +57,7 @@ class ImagePlanner {
   Account account_;
   bool uses_sandbox_home_ = false;
   std::string workspace_;  // the real path of the image's folder that is the workspace, if one is
+  unsigned workspace_owner_ = 0;
   std::size_t first_shared_ = 0;  // among the layout's placements
 };
 

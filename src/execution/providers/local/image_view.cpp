@@ -104,6 +104,11 @@ std::vector<std::string> ImageView::misstated_folders() {
   return folders;
 }
 
+bool ImageView::is_closed(const std::string& path) {
+  find(path);
+  return closed_.contains(path);
+}
+
 const std::vector<ImageView::Found>& ImageView::find(const std::string& path) {
   const std::string key = path.size() < PATH_MAX && path.starts_with('/') ? path : "";
   if (const auto known = found_.find(key); known != found_.end()) {
@@ -115,6 +120,9 @@ const std::vector<ImageView::Found>& ImageView::find(const std::string& path) {
 std::vector<ImageView::Found> ImageView::look_up(const std::string& path) {
   std::vector<Found> found;
   const std::vector<Found>& parents = find(parent_of(path));
+  if (closed_.contains(parent_of(path))) {
+    closed_.insert(path);
+  }
   for (const Found& parent : parents) {
     if (!S_ISDIR(parent.status.st_mode)) {
       break;
@@ -122,7 +130,9 @@ std::vector<ImageView::Found> ImageView::look_up(const std::string& path) {
     const int files = parent.layer->files.get();
     const Descriptor entry = open_beneath(files, path.substr(1), O_PATH | O_NOFOLLOW);
     if (!entry) {
-      was_denied_ = was_denied_ || errno == EACCES;
+      if (errno == EACCES) {
+        closed_.insert(path);
+      }
       continue;
     }
     const struct stat status = status_of(entry.get(), "").value();

@@ -33,8 +33,9 @@ class ImageView {
   // Folders to which overlayfs would give another mode or owner than status() does.
   std::vector<std::string> misstated_folders();
 
-  // Whether something was missing only because the daemon may not look, as with subordinate ids.
-  bool was_denied() const { return was_denied_; }
+  // Whether the path is in a folder where the daemon may not look, as with subordinate ids. What
+  // the other methods say of it may then be wrong.
+  bool is_closed(const std::string& path);
 
  private:
   struct Layer {
@@ -53,7 +54,7 @@ class ImageView {
 
   std::vector<Layer> layers_;
   std::map<std::string, std::vector<Found>> found_;
-  bool was_denied_ = false;
+  std::set<std::string> closed_;
 };
 
 }  // namespace provost

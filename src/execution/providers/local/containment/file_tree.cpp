@@ -166,6 +166,7 @@ void place(const Placement& placement, std::vector<Descriptor>& trees,
     case PlacementKind::symlink:
       make_mount_point(parent_of(target), true);
       check_call(symlink(placement.source.c_str(), target.c_str()), "link", placement.target);
+      set_attributes(placement, target);
       break;
     case PlacementKind::file:
       make_file(placement, trees, target);

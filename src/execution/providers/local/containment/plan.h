@@ -69,7 +69,7 @@ struct Placement {
   // For what the daemon has opened itself: its place among all descriptors sent.
   std::optional<std::size_t> tree;
   bool in_image = false;  // the target is below `image_root`, by way of the image's symlinks
-  // For a folder or a file.
+  // For a folder, a file or a symlink.
   std::optional<Ids> owner;
   std::optional<unsigned> mode;
 
