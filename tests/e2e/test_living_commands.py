@@ -1,11 +1,13 @@
 """Commands side by side in a living environment: each has its own processes, limits and cancel."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from driver import PATIENCE, processes_with, wait_for
 from lifecycle import create
+from mocks.images import busybox_image
 from residue import holdings, still_there
 from test_limits import ALLOCATE, SPAWNER, assert_refused, enforces
 
@@ -52,6 +54,23 @@ def test_a_cancel_ends_detached_and_stubborn_children_and_spares_the_neighbour(a
     result = anyone.operation("victim")["result"]
     assert (result["reason"], result["partial"]) == ("cancelled", True)
     assert result["stdout"]["text"] == "partial\n"
+
+
+def test_in_an_image_the_processes_of_any_user_are_paused_and_cancelled(anyone, marker):
+    living = create(anyone, image=str(busybox_image().write(anyone.folder / "image")))
+    script = f"(trap '' TERM; setsid sleep {marker} &); tty; sleep {marker}"
+    flags = ["--user", "1234", "-t", "--operation-id", "victim"]
+    with start_neighbour(living) as neighbour, start(living, script, *flags):
+        wait_for(lambda: len(sleepers(marker)) == 2, "the children")
+        living.do("pause")
+        for pid in sleepers(marker):
+            assert "(stopped)" in Path(f"/proc/{pid}/status").read_text()
+        living.do("resume")
+        anyone.cli("op", "cancel", "victim")
+        wait_for(lambda: anyone.operation("victim")["state"] == "cancelled", "the cancel")
+        assert sleepers(marker) == []
+        assert_untouched(living, neighbour)
+    assert anyone.operation("victim")["result"]["stdout"]["text"].startswith("/dev/pts/")
 
 
 def test_a_timeout_ends_its_own_tree_and_a_plain_exit_leaves_survivors(anyone, marker):
