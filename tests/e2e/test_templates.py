@@ -45,6 +45,8 @@ def test_an_import_shows_progress_and_brings_the_settings_of_the_image(anyone):
     seen = anyone.observe("echo $GREETING $(id -u) $(cat /mark)", "--template", "base")
     assert seen["result"]["stdout"]["text"] == "a=b 1000 one\n"
     assert anyone.operation(seen["operation_id"])["provenance"]["template_digest"] == image.digest
+    bare = anyone.submit({"action": shell_action("pwd"), "environment": {"template": "base"}})
+    assert bare["result"]["stdout"]["text"] == "/home/app\n"
 
 
 def test_a_name_gets_a_new_version_only_when_the_image_has_changed(provost):
