@@ -179,7 +179,8 @@ std::vector<Subcommand> daemon_subcommands() {
        start},
       {"daemon stop",
        "",
-       "Cancel what runs, stop the daemon, and wait until it has gone.",
+       "Cancel what runs, stop the daemon, and wait until it has gone. Living environments and "
+       "their commands go on, without network.",
        "provost daemon stop",
        {},
        stop},

@@ -34,8 +34,7 @@ int under_policy(const Arguments& arguments) {
   try {
     return Run(arguments);
   } catch (const http::Problem& problem) {
-    if (problem.status() != 403 ||
-        !parse_json(problem.json_text(), "the reply").get_object().contains("rule_id")) {
+    if (problem.status() != 403) {
       throw;
     }
     remark(problem.what());

@@ -26,7 +26,8 @@ int for_completed(const Observation& observation) {
       break;
   }
   // A completed operation has a reason only if its files were not saved, which 0 would hide.
-  const int own = commands_own(observation);
+  // It has no result if it ran no command.
+  const int own = observation.result ? commands_own(observation) : 0;
   return own == 0 && observation.reason ? exit_could_not : own;
 }
 

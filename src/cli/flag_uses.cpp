@@ -35,7 +35,7 @@ constexpr auto own_helps = std::to_array<OwnHelp>({
     {Use::exec, "memory", "Memory, as in 512M. Default: all of the environment's."},
     {Use::exec, "pids", "Processes and threads. Default: all of the environment's."},
     {Use::exec, "tty", "Give it a terminal. Default: pipes."},
-    {Use::verify, "timeout", "How long each step may take. Default: 1h."},
+    {Use::verify, "timeout", "As --check-timeout, and for reading the changes. Default: 1h."},
     {Use::create, "workspace",
      "The folder that is copied as it is now, to be /workspace; image:PATH for a folder of the "
      "image. Default: an empty one."},
@@ -66,6 +66,9 @@ std::string where_it_applies(const Setting& setting, Use use) {
   if (use == Use::run) {
     return "it is for a living environment, as in `provost env create " + spelled + " ...`";
   }
+  if (setting.flag.name == "write") {
+    return "a living environment works on a copy, and `provost apply ENV` brings its changes back";
+  }
   if (use == Use::verify && (setting.flag.name == "allow" || setting.flag.name == "secret")) {
     return "checks take --check-" + std::string(setting.flag.name);
   }
@@ -95,7 +98,8 @@ bool applies_to(const Setting& setting, Use use) {
       return is_of_checks;
     case Use::create:
       return setting.scope == Scope::living || setting.flag.name == "operation-id" ||
-             (setting.scope == Scope::task && setting.flag.name != "run-id");
+             (setting.scope == Scope::task && setting.flag.name != "run-id" &&
+              setting.flag.name != "write");
     case Use::update:
       return is_among(setting, changeable);
     case Use::fork:

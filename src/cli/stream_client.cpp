@@ -84,6 +84,10 @@ Frame StreamClient::next_on_this_connection() {
       case ServerFrame::input_taken:
         uplink_->note_input_taken(parse_count(frame.payload));
         break;
+      case ServerFrame::input_closed:
+        awaits_raw_mode_ = false;
+        raw_mode_.reset();
+        break;
       case ServerFrame::problem:
         raise_problem(frame.payload);
       case ServerFrame::observation:
@@ -174,18 +178,22 @@ void StreamClient::accept(const Acceptance& acceptance) {
   if (!signals_) {
     signals_.emplace(*uplink_, acceptance);
   }
-  if (acceptance.terminal) {
-    if (ends_.passes_input && ends_.wants_output) {
-      raw_mode_.emplace();
-    }
-    // This also makes the program draw its screen again.
-    if (ends_.is_onlooker) {
-      send_terminal_size(*uplink_);
-    }
+  // Not yet, since Ctrl-C must still be a signal while the sandbox is being made.
+  awaits_raw_mode_ = acceptance.terminal && ends_.passes_input && ends_.wants_output;
+  // This also makes the program draw its screen again.
+  if (acceptance.terminal && ends_.is_onlooker) {
+    send_terminal_size(*uplink_);
+  }
+}
+
+void StreamClient::lend_terminal() {
+  if (std::exchange(awaits_raw_mode_, false)) {
+    raw_mode_.emplace();
   }
 }
 
 void StreamClient::allow_input(std::string_view total) {
+  lend_terminal();
   if (!input_ && ends_.input) {
     input_.emplace(uplink_, ends_.input);
   } else if (!input_) {
@@ -198,6 +206,7 @@ void StreamClient::take_output(Stream stream, std::string_view bytes) {
   std::uint64_t& offset = offsets_.at(static_cast<std::size_t>(stream));
   const std::uint64_t start = std::exchange(offset, offset + bytes.size());
   fruitless_connections_ = 0;
+  lend_terminal();
   if (ends_.output) {
     ends_.output(stream, bytes);
     return;

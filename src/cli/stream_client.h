@@ -57,6 +57,7 @@ class StreamClient {
   void allow_input(std::string_view total);
   void take_output(Stream stream, std::string_view bytes);
   void pass_output(Stream stream, std::string_view bytes);
+  void lend_terminal();
   void give_terminal_back() noexcept;
   [[noreturn]] void raise_problem(std::string_view json_text) const;
 
@@ -69,6 +70,7 @@ class StreamClient {
   std::optional<InputForwarder> input_;
   std::optional<RawMode> raw_mode_;
   std::optional<ScreenModes> screen_;  // only while a terminal's output goes to a terminal
+  bool awaits_raw_mode_ = false;
   bool owes_outcome_ = false;
   int fruitless_connections_ = 0;      // since the last output
   std::array<bool, 2> is_broken_{};    // by Stream: its reader has gone

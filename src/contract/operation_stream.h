@@ -29,6 +29,7 @@ enum class ServerFrame : std::uint8_t {
   step,             // a RunStep
   report,           // a RunReport
   input_taken,      // in decimal, how many of the client's input bytes the environment has
+  input_closed,     // a terminal's command has ended, and its checks take no input
 };
 
 enum class ClientFrame : std::uint8_t {

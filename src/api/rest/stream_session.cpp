@@ -154,6 +154,10 @@ void StreamSession::queue_input_news(const LiveOperation::Progress& progress, Po
     position.input_allowance = allowance;
     send(ServerFrame::input_allowance, std::to_string(allowance));
   }
+  if (wishes_.terminal && progress.input_allowance > 0 && !progress.input_is_open &&
+      !std::exchange(position.knows_input_is_closed, true)) {
+    send(ServerFrame::input_closed, {});
+  }
   if (wishes_.lasting && !wishes_.terminal && progress.input_waiting == 0 &&
       position.input_taken < position.input_received) {
     position.input_taken = position.input_received;

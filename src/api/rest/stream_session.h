@@ -57,6 +57,7 @@ class StreamSession {
     std::uint64_t input_received = 0;
     std::uint64_t input_taken = 0;
     bool input_has_ended = false;
+    bool knows_input_is_closed = false;
   };
 
   void relay(const Submission& submission);

@@ -46,6 +46,7 @@ TEST(ExitCode, AfterACancelNeverClaimsThatChecksPassed) {
 }
 
 TEST(ExitCode, FollowsTheStateOtherwise) {
+  EXPECT_EQ(exit_code_for({.state = OperationState::completed}), 0);
   EXPECT_EQ(exit_code_for({.state = OperationState::denied}), 120);
   EXPECT_EQ(exit_code_for({.state = OperationState::awaiting_approval}), 122);
   EXPECT_EQ(exit_code_for({.state = OperationState::needs_human}), 123);
