@@ -128,6 +128,26 @@ living_cases() {
   record cgroups_after_destroy find "$cgroups/$setting-again" -type d -name 'provost[-_]*'
 }
 
+# /tmp/image.tar, as `docker save` would write it.
+make_image() (
+  mkdir -p /tmp/image/bin /tmp/image/testbed/before /tmp/image/old && cd /tmp/image || exit
+  cp /usr/bin/busybox bin
+  for name in sh id chown mv stat; do
+    ln -s busybox "bin/$name"
+  done
+  echo moved >testbed/before/moved
+  tar -c -f layer.tar bin testbed old
+  printf '{"os": "linux", "architecture": "amd64", "rootfs": {"type": "layers", "diff_ids": ["%s"]}}' \
+    "sha256:$(sha256sum layer.tar | cut -d ' ' -f 1)" >config.json
+  echo '[{"Config": "config.json", "Layers": ["layer.tar"]}]' >manifest.json
+  tar -c -f ../image.tar manifest.json config.json layer.tar
+)
+
+image_cases() {
+  observe image 'id -u && mv /old /new && chown 5 /new && stat -c %u /new && mv before after' \
+    --image /tmp/image.tar --workspace image:/testbed --check 'test -e after/moved -a -d /old'
+}
+
 network_cases() {
   ip link set lo up
   httpd -p 127.0.0.1:8080 -h .
@@ -141,6 +161,7 @@ alone() {
   start_daemon "$setting" 'exec provostd'
   record doctor provost doctor --json
   patch_cases
+  image_cases
   limit_cases
   crash_cases
   living_cases
@@ -159,6 +180,7 @@ beside_a_shell() {
 }
 
 echo '+memory +pids +cpu' >"$cgroups/cgroup.subtree_control"
+make_image
 alone root 0
 alone ordinary 1000
 beside_a_shell

@@ -91,6 +91,14 @@ def test_the_workspace_stays_untouched(alone):
     assert sorted(alone.output("workspace").split()) == [f"./{name}:{name}" for name in names]
 
 
+def test_an_image_runs_with_its_own_folder_as_the_workspace(alone):
+    observation = alone.json("image")
+    assert observation["verdict"] == "verified"
+    owner = "5" if alone.setting == "root" else "0"
+    assert observation["result"]["stdout"]["text"].split() == ["0", owner]
+    assert changes_of(observation) == {"before/moved": "deleted", "after/moved": "added"}
+
+
 def test_too_much_memory_is_stopped(alone):
     assert alone.result("memory_over", exit=137)["reason"] == "memory_limit"
     within = alone.result("memory_within")

@@ -339,6 +339,8 @@ def test_an_image_workspace_must_be_a_folder_of_the_image(provost):
     for path, cause in [("/absent", b"no folder"), ("/bin/sh", b"no folder"), ("/", b"workspace")]:
         done = provost.sh("true", *flags, "--workspace", f"image:{path}")
         assert (done.returncode, cause in done.stderr) == (125, True), done.stderr
+    done = provost.sh("true", *flags, "--workspace", "image:/home", "--write")
+    assert (done.returncode, b"write" in done.stderr) == (125, True), done.stderr
 
 
 def test_root_writes_in_place_only_as_the_folders_owner(anyone):
@@ -393,7 +395,8 @@ def package_repository(place):
     build = ["dpkg-deb", "--root-owner-group", "--build", place, f"{place}.deb"]
     subprocess.run(build, check=True, capture_output=True)
     package = place.with_suffix(".deb").read_bytes()
-    listed = f"Filename: service.deb\nSize: {len(package)}\nSHA256: {hashlib.sha256(package).hexdigest()}"
+    digest = hashlib.sha256(package).hexdigest()
+    listed = f"Filename: service.deb\nSize: {len(package)}\nSHA256: {digest}"
     files = {"service.deb": package, "Packages": f"{control}{listed}\n".encode()}
 
     def respond(request):

@@ -85,7 +85,8 @@ std::string run_helper(LocalHost& host, const HelperJob& job) {
   const Descriptor output = make_memory_file();
   const Descriptor errors = make_memory_file();
   WorkspacePlan plan{.placements = layout.take_placements()};
-  plan.helper = {.argv = job.arguments,
+  plan.helper =
+      HelperPlan{.argv = job.arguments,
                  .streams = job.input_file < 0 ? layout.add_content(job.input)
                                                : layout.add_descriptor(duplicate(job.input_file))};
   plan.helper->argv.insert(plan.helper->argv.begin(), private_path("collector"));

@@ -120,11 +120,12 @@ void ImagePlanner::lay_out_root(const std::optional<NetworkSetUp>& network) {
   mount_root(generated.path());
 
   const std::string cwd = working_folder();
-  planned_.plan.guest.image = {.root = std::string(image_root),
-                               .user = user_name_,
-                               .cwd = cwd,
-                               .workspace = workspace_.empty() ? std::string(workspace_mount) : cwd,
-                               .has_one_id = !host_.ids.has_many_ids()};
+  planned_.plan.guest.image =
+      ImageSettings{.root = std::string(image_root),
+                    .user = user_name_,
+                    .cwd = cwd,
+                    .workspace = workspace_.empty() ? std::string(workspace_mount) : cwd,
+                    .has_one_id = !host_.ids.has_many_ids()};
   if (host_.ids.has_range()) {
     layout_.set_image_user(user());
     layout_.add_folder(private_path("files/home"));

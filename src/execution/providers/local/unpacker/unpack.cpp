@@ -81,8 +81,7 @@ class Unpacker {
       count_entry();
       add(*entry);
     }
-    Unpacked result{archive_.finish(), bytes_, finish_folders()};
-    return result;
+    return {archive_.finish(), bytes_, finish_folders()};
   }
 
  private:
