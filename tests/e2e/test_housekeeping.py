@@ -144,6 +144,16 @@ def test_what_a_crash_left_goes(provost):
     assert names_in(provost, "local/stored/layers") == names_in(provost, "local/stored/trash") == []
 
 
+def test_a_snapshot_that_a_crash_left_without_a_record_goes(provost):
+    provost.start_daemon(faults="snapshot=kill")
+    environment = provost.create_environment()
+    provost.output_in(environment, "echo work > note")
+    assert provost.cli("env", "snapshot", environment).returncode != 0
+    assert collect(provost)["leftovers"] == 1
+    assert names_in(provost, "local/stored/layers") == []
+    assert provost.json("env", "snapshot", environment)["copied_bytes"] == 5
+
+
 def test_old_audit_payloads_can_be_erased(provost, canary):
     provost.sh(f"echo {canary}")
     provost.configure(AT_ONCE)

@@ -175,6 +175,21 @@ def test_a_snapshot_and_a_fork_cost_what_changed(anyone):
     assert anyone.output_in(child, "cat small; gzip large") == "two"
 
 
+def test_a_snapshot_sees_writes_to_a_mapped_file(provost):
+    environment = provost.create_environment()
+    writer = """import mmap, os, time
+file = open('data', 'w+b'); file.truncate(1); page = mmap.mmap(file.fileno(), 1)
+for letter in 'ab':
+    page[0] = ord(letter); print(letter, flush=True)
+    while not os.path.exists(letter): time.sleep(0.01)"""
+    running = provost.start("exec", environment, "--", "python3", "-c", writer)
+    for letter in "ab":
+        assert running.stdout.readline().strip() == letter.encode()
+        assert provost.output_in(fork(provost, environment), "cat data") == letter
+        provost.output_in(environment, f"touch {letter}")
+    running.communicate()
+
+
 def test_deleted_files_stay_deleted(anyone):
     anyone.repository({"gone": "1", "remade/old": "2", "kept/a": "3", "kept/b": "4"})
     environment = create(anyone)

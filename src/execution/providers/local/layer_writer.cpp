@@ -271,13 +271,17 @@ void LayerWriter::sync(int entry) {
   }
 }
 
+bool LayerWriter::will_sync_all() const {
+  return syncs_ > most_single_syncs;
+}
+
 LayerSize LayerWriter::finish() {
   remove_tree(top_.get(), "links");
   if (size_.entries > 0) {
     sync(current_.get());
     sync(top_.get());
   }
-  if (syncs_ > most_single_syncs) {
+  if (will_sync_all()) {
     check_call(syncfs(top_.get()), "sync a copy");
   }
   return size_;

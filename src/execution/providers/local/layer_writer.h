@@ -49,6 +49,8 @@ class LayerWriter {
   void put_whiteout(const std::string& name);
 
   LayerSize size() const { return size_; }
+  // Whether finish() will sync the layer's whole file system.
+  bool will_sync_all() const;
 
   // Afterwards the layer survives a loss of power.
   LayerSize finish();

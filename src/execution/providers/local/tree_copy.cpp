@@ -277,7 +277,9 @@ class TreeCopy {
       }
       const bool is_sure = await_next_tick(traits.status.st_ctim);
       // A write to a mapped page changes the file's times only if the page has been written out.
-      sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+      if (kind_ == TreeKind::host_folder || !writer_.will_sync_all()) {
+        sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+      }
       Sha256 hash;
       writer_.put_file(found.copy_name, file.get(), traits,
                        kind_ == TreeKind::host_folder ? &hash : nullptr);
