@@ -8,7 +8,6 @@
 #include <mutex>
 #include <set>
 
-#include "base/codec.h"
 #include "base/files.h"
 #include "base/glob.h"
 #include "base/hash.h"
@@ -300,10 +299,6 @@ Manifest ManifestMaker::make_manifest(const std::string& tenant, const Proposal&
     }
   }
   return manifest;
-}
-
-std::string manifest_hash(const Manifest& manifest) {
-  return sha256(canonical_json(to_json(manifest)));
 }
 
 }  // namespace provost

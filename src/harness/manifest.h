@@ -31,7 +31,4 @@ class ManifestMaker {
   std::unique_ptr<Memory> memory_;
 };
 
-// SHA-256 over its RFC 8785 form.
-std::string manifest_hash(const Manifest& manifest);
-
 }  // namespace provost

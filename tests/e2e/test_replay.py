@@ -176,7 +176,7 @@ def test_a_replay_opens_no_websocket_and_no_other_protocol(provost, mocks):
     url, database = mocks.websocket(talk), mocks.tcp(echo)
     mocks.configure(provost)
     install(provost, "websocket_client.py")
-    flags = ["--allow", "GET api.test:*", *python_packages(websockets)]
+    flags = ["--allow", "GET api.test:*", "--env", "TOKEN=none", *python_packages(websockets)]
     chat = provost.observe(f"python3 websocket_client.py {url} buy", *flags)
     insert = f"exec 3<>/dev/tcp/db.test/{database.port}; echo 0INSERT >&3; head -1 <&3"
     query = provost.observe(f"bash -c '{insert}'", "--allow", "db.test:*")
@@ -211,9 +211,15 @@ def test_a_fork_is_replayed_from_its_snapshot(provost, dev):
     snapshot = provost.json("env", "snapshot", dev)["snapshot_id"]
     provost.output("env", "create", "--name", "child", "--snapshot", snapshot)
     provost.output("exec", "child", "--", "cat", "made", "base.txt")
-    report = replay(provost, "child")
-    provost.output("env", "destroy", "child")
-    assert (report["exit"], report["drift"]) == (0, [])
+    provost.output("env", "fork", dev, "--name", "twin")
+    provost.output("exec", "twin", "--", "cat", "made", "base.txt")
+    for name in ("child", "twin"):
+        report = replay(provost, name)
+        provost.output("env", "destroy", name)
+        assert (report["exit"], report["drift"]) == (0, []), report["summary"]
+    assert replay(provost, "child")["exit"] == 0
+    gone = replay(provost, "twin")
+    assert (gone["exit"], "is no longer kept" in gone["summary"]) == (123, True)
 
 
 def test_input_that_was_not_kept_makes_it_inconclusive(provost, dev):

@@ -99,7 +99,7 @@ def interrupt(user, marker, **keys):
     steps = [
         {"name": "first", "run": "head -c 9 /dev/urandom | od >one"},
         {"name": "second", "run": f"test -e /flag/quick || sleep {marker}; cp one two"},
-        {"name": "third", "run": "touch three", "check": "cmp one two"},
+        {"name": "third", "run": "cmp one two >three", "checks": [{"type": "exit_code"}]},
     ]
     task = user.write("task.yaml", json.dumps({"mount": f"{flag}:/flag", "steps": steps, **keys}))
     words = ["task", "run", task, "--run-id", "job", "--json"]

@@ -8,6 +8,7 @@ import pytest
 
 from driver import processes_with, shell_action, wait_for
 from mocks import images
+from mocks.web import Response
 
 
 def as_lines(proposals, ending="\n"):
@@ -148,6 +149,23 @@ def test_a_fault_of_the_platform_is_no_failed_check(provost, fault):
             "verified",
             True,
         )
+
+
+def test_it_waits_for_a_daemon_that_is_full(provost, mocks):
+    refusals = [json.dumps({"detail": "the limit of 9 operations at once is reached"})] * 3
+
+    def respond(request):
+        if request.method == "GET":
+            return Response(b"{}", 404)
+        if refusals:
+            return Response(refusals.pop().encode(), 503)
+        return Response(json.dumps({"state": "completed", "verdict": "verified"}).encode())
+
+    server = mocks.http(respond)
+    file = write_batch(provost, [{"action": shell_action("true")}])
+    code, results, _ = submit(provost, file, env={"PROVOST_URL": server.url("", "127.0.0.1")})
+    sent = [bytes(request.body) for request in server.requests if request.method == "POST"]
+    assert (code, outcomes(results), len(sent), len(set(sent))) == (0, ["verified"], 4, 1)
 
 
 def test_stopping_the_daemon_fails_no_check(provost, marker):
