@@ -1,5 +1,6 @@
 """A living environment, driven through the REST API."""
 
+import contextlib
 import json
 import os
 import socket
@@ -62,7 +63,8 @@ def connect(port):
 
 def is_listening(port):
     try:
-        connect(port).close()
+        with contextlib.suppress(ConnectionResetError):
+            connect(port).close()
     except ConnectionRefusedError:
         return False
     return True

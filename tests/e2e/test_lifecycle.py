@@ -385,3 +385,17 @@ def test_a_later_start_that_fails_keeps_the_files(provost):
     assert "exit 1" in environment.refuses_commands()
     assert (environment.state, running(provost)) == ("stopped", [])
     assert b"+work" in environment.patch()
+
+
+def test_a_sandbox_that_a_crash_left_on_a_stopped_environment_is_ended(provost):
+    environment = create(provost)
+    environment.run("echo work >file")
+    environment.update(idle_ttl_ms=100)
+    environment.await_state("stopped")
+    restart_daemon(provost, "save=kill")
+    with pytest.raises(ConnectionError):
+        environment.patch()
+    assert running(provost)
+    provost.start_daemon()
+    wait_for(lambda: not running(provost), "the end of the sandbox")
+    assert (environment.state, environment.run("cat file")) == ("stopped", "work\n")

@@ -71,7 +71,7 @@ void delete_temporary_credentials(LivingParts&, const Turn& turn) {
 }
 
 void destroy_workspace(LivingParts& parts, const Turn& turn) {
-  turn->end_sandbox();
+  turn->drop_sandbox();
   parts.services.provider.destroy(turn->id());
   const std::shared_ptr<const EnvironmentRecord> record = turn->record();
   if (record->forked_from) {

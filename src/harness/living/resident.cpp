@@ -159,7 +159,7 @@ void Resident::install(std::shared_ptr<LivingSandbox> sandbox) {
   }
 }
 
-void Resident::end_sandbox() {
+void Resident::drop_sandbox() {
   std::shared_ptr<LivingSandbox> ended;
   {
     const std::scoped_lock lock(mutex_);
@@ -168,7 +168,10 @@ void Resident::end_sandbox() {
     is_busy_ = has_network_ = false;
   }
   network_.close();
-  ended.reset();
+}
+
+void Resident::end_sandbox() {
+  drop_sandbox();
   services_.provider.stop(id_);
 }
 

@@ -77,7 +77,9 @@ class Resident : public std::enable_shared_from_this<Resident> {
   // For the holder of the Turn.
 
   void install(std::shared_ptr<LivingSandbox> sandbox);
-  // No operation enters from now on. Ends its processes, and keeps its files.
+  // No operation enters from now on, and it has no network.
+  void drop_sandbox();
+  // Also ends its processes, and keeps its files.
   void end_sandbox();
   // Commands can enter only while the network has been opened, with or without grants.
   void note_network(bool is_open);

@@ -1,5 +1,10 @@
 #include "harness/living/upkeep.h"
 
+#include <algorithm>
+#include <atomic>
+#include <thread>
+#include <vector>
+
 #include "base/log.h"
 #include "base/units.h"
 #include "control/environments/transitions.h"
@@ -14,6 +19,8 @@ namespace provost {
 namespace {
 
 constexpr Duration delay_after_failure = std::chrono::seconds(30);
+// Most of the time goes on waiting for guests to answer.
+constexpr std::size_t most_taken_over_at_once = 8;
 
 void logging_failure(const std::string& what, const std::function<void()>& work) {
   try {
@@ -57,13 +64,22 @@ void attach(LivingParts& parts, const Turn& turn) {
   turn->install(sandbox);
 }
 
+// Such as a bare one. Stopping syncs the disk, which is too slow to do for every environment.
+bool has_stray_guest(LivingParts& parts, const EnvironmentRecord& record) {
+  try {
+    return parts.services.provider.attach(record.environment_id, record.spec) != nullptr;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 void take_over_one(LivingParts& parts, const Turn& turn) {
   const EnvironmentState state = turn->record()->state;
   if (state == EnvironmentState::started || state == EnvironmentState::ready ||
       state == EnvironmentState::paused) {
     logging_failure("attach to " + turn->id(), [&] { attach(parts, turn); });
     note_death(parts, turn);
-  } else {
+  } else if (has_stray_guest(parts, *turn->record())) {
     turn->end_sandbox();
   }
   if (!turn->record()->end_reason) {
@@ -115,12 +131,20 @@ void take_over(LivingParts& parts) {
                             record.spec.origin.device_paths);
     }
     if (is_living && !record.is_gone()) {
-      const auto resident =
-          std::make_shared<Resident>(parts.services, parts.alarms, std::move(record));
-      parts.roster.add(resident);
-      logging_failure("take over " + resident->id(),
-                      [&] { take_over_one(parts, resident->take_turn()); });
+      parts.roster.add(std::make_shared<Resident>(parts.services, parts.alarms, std::move(record)));
     }
+  }
+  const std::vector<std::shared_ptr<Resident>> residents = parts.roster.all();
+  std::atomic<std::size_t> next = 0;
+  const auto take_some = [&] {
+    for (std::size_t index = next++; index < residents.size(); index = next++) {
+      logging_failure("take over " + residents[index]->id(),
+                      [&] { take_over_one(parts, residents[index]->take_turn()); });
+    }
+  };
+  std::vector<std::jthread> threads;
+  while (threads.size() < std::min(most_taken_over_at_once, residents.size())) {
+    threads.emplace_back(take_some);
   }
 }
 

@@ -161,7 +161,8 @@ TEST_F(RecordsTest, ARunsArtifactsComeFromAllItsOperations) {
   for (int step = 0; step < 101; ++step) {
     Operation operation = authorized_operation("op-" + std::to_string(step), agent_);
     control_.admit(operation);
-    operation.artifacts = {{.artifact_id = "art-" + std::to_string(step)}};
+    operation.artifacts = {
+        {.artifact_id = "art-" + std::to_string(step), .content_hash = "sha256:0"}};
     control_.advance(operation, OperationState::cancelled);
   }
   EXPECT_THAT(records_.artifacts(agent_, {.run_id = "run-1"}), SizeIs(101));
