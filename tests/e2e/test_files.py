@@ -177,11 +177,9 @@ def test_edit_needs_one_match_and_keeps_line_endings_and_mode(provost):
     assert b"2 times" in edit("two", "2").stderr
     assert b"is not in app.sh" in edit("three", "3").stderr
     assert b"has changed" in edit("one", "1", "--hash", content_hash(b"")).stderr
-    assert edit("one\ntwo", "один\nдва", "--hash", content_hash(original)).returncode == 0
+    assert edit("one\ntwo", "一\n二", "--hash", content_hash(original)).returncode == 0
     assert edit("\n", "!\n", "--all").returncode == 0
-    assert (
-        inside(provost, "stat -c %a app.sh; cat app.sh") == "755\n\ufeffодин!\r\nдва!\r\ntwo!\r\n"
-    )
+    assert inside(provost, "stat -c %a app.sh; cat app.sh") == "755\n\ufeff一!\r\n二!\r\ntwo!\r\n"
 
 
 def test_file_actions_have_the_rights_of_commands_and_no_more(anyone):
