@@ -16,6 +16,7 @@ class Visitor:
         self.options = options
         if not options:
             self.gates = user.make_folder(f"gates-{os.urandom(4).hex()}")
+            user.write(self.gates / "open", "")
             flags = (*flags, "--mount", f"{self.gates}:/mnt/gates")
         record = json.loads(user.output("env", "create", "--json", *flags, **options))
         self.id = record["environment_id"]
@@ -23,10 +24,12 @@ class Visitor:
 
     @staticmethod
     def at_gate(name):
-        return f"until [ -e /mnt/gates/{name} ]; do sleep 0.02; done"
+        return f"until grep -qx {name} /mnt/gates/open; do sleep 0.05; done"
 
     def open_gate(self, name):
-        (self.gates / name).touch()
+        # In place, since a mount need not show a file that is newer than a look for it.
+        with (self.gates / "open").open("a") as names:
+            names.write(f"{name}\n")
 
     def env(self, verb, *flags):
         return self.user.output("env", verb, self.id, *flags, **self.options)
