@@ -26,7 +26,6 @@
 #include "harness/records.h"
 #include "harness/reruns/reruns.h"
 #include "harness/services.h"
-#include "harness/templates/templates.h"
 
 namespace provost {
 namespace {
@@ -138,11 +137,9 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   Harness harness(services, [&] { return watcher.limits(); });
   Records records(services);
   Administration administration(services);
-  Templates templates(services, harness);
-  services.templates = &templates;
   Reruns reruns(services, harness);
   Housekeeping housekeeping(services, harness);
-  RestServer server({harness, records, administration, templates, reruns, housekeeping},
+  RestServer server({harness, records, administration, harness.templates(), reruns, housekeeping},
                     rest_options(home, config));
   if (const std::optional<std::string> url = server.url()) {
     gateway.protect_daemon_port(http::parse_server_url(*url).address.port);
@@ -155,7 +152,6 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
 
   log_line("stopping");
   server.stop_accepting();
-  templates.shut_down();
   harness.shut_down();
   server.stop();
 }

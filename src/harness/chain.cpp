@@ -1,7 +1,6 @@
 #include "harness/chain.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -17,10 +16,6 @@
 
 namespace provost {
 namespace {
-
-// The guest holds a command's output meanwhile, and in the end the command.
-constexpr int most_writes_repeated = 600;
-constexpr Duration pause_between_writes(100);
 
 std::vector<DeclaredCheck> all_checks(const Proposal& proposal, const Operation& operation) {
   std::vector<DeclaredCheck> checks;
@@ -117,9 +112,8 @@ void Chain::take_up() {
   ticket_ = std::get<CheckedTicket>(std::move(check));
   venue_->enter(operation_, resolution_);
   issue_credentials();
-  open_log();
-  log_->take_up();
-  announce_output();
+  open_streams();
+  streams_->take_up();
   note(Presence::rooted);
   if (operation_.state == OperationState::cancelling ||
       services_.revocations.is_revoked(caller.tenant, ticket_->claims().nonce)) {
@@ -145,7 +139,7 @@ bool Chain::step(const char* name, Stage stage, const std::function<void()>& wor
     services_.faults.reach(name);
     work();
   } catch (const std::exception& error) {
-    if (dynamic_cast<const Detached*>(&error) != nullptr && log_ && !command_.id.empty()) {
+    if (dynamic_cast<const Detached*>(&error) != nullptr && !command_.id.empty()) {
       throw;
     }
     const auto* known = dynamic_cast<const Error*>(&error);
@@ -211,21 +205,12 @@ void Chain::execute(const CheckedTicket&) {
     operation_.state = OperationState::completed;
     return;
   }
-  if (!log_) {
-    open_log();
+  if (!is_taken_up_) {
+    open_streams();
   }
-  Sha256 input_hash;
-  bool has_streamed_input = false;
-  CommandLinks links{input_source(input_hash, has_streamed_input),
-                     [this](Stream stream, std::string_view bytes) {
-                       if (const BlobWriter* writer = log_->append(stream, bytes)) {
-                         live_->announce_output(stream, writer->descriptor(), writer->size());
-                       }
-                     },
-                     &live_->interrupts()};
-  links.kept_output = [this](Stream stream) { return log_->kept(stream); };
+  CommandLinks links = streams_->links(given_input(proposal_),
+                                       input_ == Input::streamed || command_.terminal.has_value());
   if (is_taken_up_) {
-    links.resume_at = {log_->kept(Stream::standard_output), log_->kept(Stream::standard_error)};
     withhold_unmaskable(links);
   }
   Ending ending;
@@ -237,13 +222,7 @@ void Chain::execute(const CheckedTicket&) {
   }
   note(Presence::inside);
   operation_.ended_at = now();
-  log_->finish(ending);
-  announce_output();
-  ExecutionResult result = read_result(ending, *log_);
-  if (has_streamed_input && !is_taken_up_) {
-    result.streamed_input_hash = input_hash.hash();
-  }
-  operation_.result = std::move(result);
+  operation_.result = streams_->finish(ending);
   operation_.state = state_after(ending);
 }
 
@@ -269,45 +248,12 @@ std::string Chain::spool() const {
   return spool_prefix(operation_.environment_id.value(), operation_.operation_id);
 }
 
-void Chain::open_log() {
-  log_.emplace(services_.blobs, [this] { return secrets(); }, spool());
-  if (!venue_->outlives_daemon()) {
-    return;
+void Chain::open_streams() {
+  streams_.emplace(services_.blobs, [this] { return secrets(); }, spool(), *live_);
+  if (venue_->outlives_daemon()) {
+    command_.id = operation_.operation_id;
+    streams_->make_lasting([this] { return gate_.in_flight().is_closed(); });
   }
-  command_.id = operation_.operation_id;
-  log_->make_lasting([this, repeated = 0]() mutable {
-    if (gate_.in_flight().is_closed()) {
-      throw Detached();
-    }
-    std::this_thread::sleep_for(pause_between_writes);
-    return ++repeated < most_writes_repeated && !live_->interrupts().cancelled();
-  });
-}
-
-// For what the redactor has held back until the end.
-void Chain::announce_output() {
-  for (const Stream stream : both_streams) {
-    if (const BlobWriter* writer = log_->find(stream)) {
-      live_->announce_output(stream, writer->descriptor(), writer->size());
-    }
-  }
-}
-
-InputSource Chain::input_source(Sha256& hash, bool& has_bytes) {
-  if (const std::string* given = given_input(proposal_)) {
-    return is_taken_up_ ? InputSource() : input_from_text(*given);
-  }
-  if (input_ == Input::none && !command_.terminal) {
-    return {};
-  }
-  return [&](std::size_t at_most) {
-    std::optional<std::string> bytes = live_->take_input(at_most);
-    if (bytes && !bytes->empty()) {
-      hash.update(*bytes);
-      has_bytes = true;
-    }
-    return bytes;
-  };
 }
 
 void Chain::save() {
@@ -326,10 +272,8 @@ void Chain::save() {
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
-  if (log_) {
-    log_->finish();
-    announce_output();
-    save_output(operation_, *log_);
+  if (streams_) {
+    streams_->save(operation_);
   }
   if (failure) {
     std::rethrow_exception(failure);
@@ -380,7 +324,7 @@ void Chain::give_up_before_start() {
   operation_.state = was_cancelled ? OperationState::cancelled : OperationState::not_executed;
   operation_.started_at.reset();
   operation_.reason = failure_;
-  operation_.retryable = failure_may_pass_;
+  operation_.retryable = failure_may_pass_ || is_taken_up_;
 }
 
 // The command was dispatched, but how it ended cannot be told.
@@ -438,8 +382,8 @@ void Chain::leave() {
     if (network_) {
       network_->forget_journal();
     }
-    if (log_) {
-      log_->forget_marks();
+    if (streams_) {
+      streams_->forget();
     }
     if (venue_) {
       venue_->leave();

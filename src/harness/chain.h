@@ -6,9 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "base/hash.h"
-#include "execution/channels/shell/command_log.h"
 #include "harness/admission.h"
+#include "harness/command_streams.h"
 #include "harness/living/chain_access.h"
 #include "harness/venue.h"
 
@@ -60,10 +59,8 @@ class Chain {
   void note(Presence presence);
   SharedPatterns secrets() const { return services_.secrets.patterns(operation_.caller.tenant); }
   std::string spool() const;
-  void open_log();
+  void open_streams();
   void withhold_unmaskable(CommandLinks& links);
-  void announce_output();
-  InputSource input_source(Sha256& hash, bool& has_bytes);
 
   Gate& gate_;
   Services& services_;
@@ -79,7 +76,7 @@ class Chain {
   bool is_taken_up_ = false;
   std::optional<CheckedTicket> ticket_;
   std::optional<OperationNetwork> network_;
-  std::optional<CommandLog> log_;
+  std::optional<CommandStreams> streams_;
   std::unique_ptr<Venue> venue_;
   WorkspaceFindings workspace_;
   std::string failure_;

@@ -10,6 +10,15 @@
 #include "harness/scopes.h"
 
 namespace provost {
+namespace {
+
+// In the guest's own words. A check that imitates them is inconclusive, and so gains nothing.
+bool lacks_shell(const ExecutionResult& result) {
+  return result.ending.exit_code == 127 &&
+         result.standard_error.text == "provost: /bin/sh: command not found\n";
+}
+
+}  // namespace
 
 class CheckWorld::Site : public CheckSite {
  public:
@@ -57,6 +66,9 @@ class CheckWorld::Site : public CheckSite {
                                          world_.network_.open(grants, number_));
     log.finish(ending);
     Ran ran{read_result(ending, log)};
+    if (lacks_shell(ran.result)) {
+      throw Error("the system has no /bin/sh to run it with");
+    }
     if (world_.interrupts_.asked_to_end() && !ran.result.ending.succeeded()) {
       ran.result.ending.reason = EndReason::cancelled;
     }

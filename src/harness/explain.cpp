@@ -177,7 +177,9 @@ std::string advice_on_network(const Operation& operation) {
   if (event == nullptr || event->hint.empty()) {
     return "see network_events in `provost op show " + operation.operation_id + " --json`";
   }
-  return event->hint + "; `provost policy suggest " + operation.operation_id +
+  const std::string& living = operation.proposal.environment.reference;
+  const bool is_flag = !living.empty() && event->hint.starts_with("--allow");
+  return (is_flag ? "provost env update " + living + " " : "") + event->hint + "; `provost policy suggest " + operation.operation_id +
          "` gives rules for all that it tried";
 }
 

@@ -10,6 +10,7 @@
 #include "harness/recovery.h"
 #include "harness/runs.h"
 #include "harness/suggestion.h"
+#include "harness/templates/templates.h"
 
 namespace provost {
 namespace {
@@ -31,10 +32,12 @@ void refuse_lifecycle(const Proposal& proposal) {
 }  // namespace
 
 Harness::Harness(Services& services, std::function<ResourceBudget()> default_limits)
-    : dispatcher_(std::make_unique<Dispatcher>(services, std::move(default_limits))) {
+    : dispatcher_(std::make_unique<Dispatcher>(services, std::move(default_limits))),
+ templates_(std::make_unique<Templates>(services, *this)) {
+  services.templates = templates_.get();
   try {
     dispatcher_->environments.recover();
-    recover(services, [&](Operation operation) { dispatcher_->take_up(std::move(operation)); });
+    recover(services, *dispatcher_);
     dispatcher_->environments.finish_recovery();
   } catch (const std::exception&) {
     shut_down();
@@ -55,6 +58,10 @@ Submission Harness::submit(const Identity& caller, Proposal proposal,
   refuse_lifecycle(proposal);
   return dispatcher_->start(caller, dispatcher_->gate.admit(caller, std::move(proposal), options),
                             options);
+}
+
+Templates& Harness::templates() {
+  return *templates_;
 }
 
 Environments& Harness::environments() {
@@ -208,6 +215,7 @@ std::size_t Harness::operations_in_flight() const {
 }
 
 void Harness::shut_down() {
+  templates_->shut_down();
   dispatcher_->shut_down();
 }
 

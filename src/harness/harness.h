@@ -19,6 +19,7 @@ namespace provost {
 
 class Dispatcher;
 class Environments;
+class Templates;
 struct OperatorSettings;
 struct Services;
 
@@ -92,6 +93,7 @@ class Harness {
   std::vector<Finding> diagnose(const Identity& caller);
 
   Environments& environments();
+  Templates& templates();
 
   // As config.yaml has them now.
   std::shared_ptr<const OperatorSettings> settings();
@@ -104,6 +106,7 @@ class Harness {
 
  private:
   std::unique_ptr<Dispatcher> dispatcher_;
+  std::unique_ptr<Templates> templates_;
 };
 
 }  // namespace provost

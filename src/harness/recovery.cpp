@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/log.h"
+#include "harness/dispatcher.h"
 #include "harness/operation_network.h"
 #include "harness/outcome.h"
 #include "harness/saving.h"
@@ -163,6 +164,19 @@ std::set<std::string> clean_up_environments(Services& services) {
   return kept;
 }
 
+// Its guest has kept it for a daemon that would ask how it ended.
+void release_command(Environments& environments, const Operation& operation) {
+  if (!is_visitor(operation) || operation.proposal.exec() == nullptr || !operation.result) {
+    return;
+  }
+  try {
+    environments.visit(operation.caller, operation.environment_id.value(), Need::follow)
+        .sandbox()
+        .forget(operation.operation_id);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a guest that has gone keeps nothing
+  }
+}
+
 bool may_be_running(const Operation& operation) {
   return is_visitor(operation) && operation.proposal.exec() != nullptr && !operation.result &&
          operation.state != OperationState::authorized;
@@ -170,14 +184,15 @@ bool may_be_running(const Operation& operation) {
 
 }  // namespace
 
-void recover(Services& services, const std::function<void(Operation)>& take_up) {
+void recover(Services& services, Dispatcher& dispatcher) {
   std::vector<Operation> running;
   for (Operation& operation : services.ledger.abandoned()) {
     log_line("recovering the operation " + operation.operation_id);
     if (may_be_running(operation)) {
       running.push_back(std::move(operation));
     } else {
-      settle(services, std::move(operation), "");
+      settle(services, operation, "");
+      release_command(dispatcher.environments, operation);
     }
   }
   const std::set<std::string> kept = clean_up_environments(services);
@@ -189,7 +204,7 @@ void recover(Services& services, const std::function<void(Operation)>& take_up) 
   // Only now, since what these go on to make would look like something left over.
   for (Operation& operation : running) {
     try {
-      take_up(operation);
+      dispatcher.take_up(operation);
     } catch (const std::exception& error) {
       settle(services, std::move(operation), error.what());
     }

@@ -4,13 +4,14 @@
 
 namespace provost {
 
+class Dispatcher;
+
 // Puts right what an earlier daemon left, before this one takes work. Nothing is run again: an
 // operation that was not dispatched becomes `not_executed`, and one that was becomes `unknown`,
 // with the output and the changes that can still be saved. One whose result was stored keeps it,
 // with no verdict on its checks. Safe to repeat after another crash.
 //
-// A command in a living environment goes to `take_up` instead, and is `unknown` only if that
-// throws.
-void recover(Services& services, const std::function<void(Operation)>& take_up);
+// A command in a living environment is followed instead, and is `unknown` only if it cannot be.
+void recover(Services& services, Dispatcher& dispatcher);
 
 }  // namespace provost

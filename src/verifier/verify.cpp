@@ -60,7 +60,8 @@ Judgement judge_check(const DeclaredCheck& declared, std::size_t check_number,
     if (!operation.result && runs_command(operation)) {
       throw Error("how the action ended is not known");
     }
-    if (operation.result && operation.result->ending.reason == EndReason::cancelled) {
+    if (!std::is_same_v<Chosen, CommandCheck> && operation.result &&
+ operation.result->ending.reason == EndReason::cancelled) {
       throw Error("the action was cancelled before its end");
     }
     const ExecutionResult none;

@@ -100,6 +100,29 @@ def test_a_secret_that_a_restart_cuts_in_two_is_masked(provost, canary):
     assert log["secrets_found"] == ["TOKEN"]
 
 
+def test_output_is_dropped_where_only_the_dead_daemon_could_mask_it(provost, canary):
+    rule = {"id": "expose", "match": {}, "grant": {"unsafe_expose_secrets": ["KEY"]}}
+    provost.configure(json.dumps({"policy": [rule]}))
+    set_secret(provost, "KEY", canary, "--host", "db.test")
+    box = Visitor(provost, "--unsafe-expose-secret", "KEY")
+    box.launch("job", f"echo $KEY; {box.at_gate('go')}; echo $KEY")
+    set_secret(provost, "KEY", "another-made-up-value", "--host", "db.test")
+    provost.kill_daemon()
+    box.open_gate("go")
+    assert "was dropped" in box.outcome("job")["warnings"][0]
+    assert box.logs("job") == b"[secret:KEY]\n"
+
+
+def test_a_crash_during_the_checks_keeps_the_result(provost):
+    box = Visitor(provost)
+    provost.output("daemon", "stop")
+    provost.start_daemon(faults="check_site=kill")
+    box.sh("echo made | tee file", "--operation-id", "job", "--check", "true")
+    outcome = box.outcome("job")
+    assert (outcome["state"], outcome["verdict"]) == ("completed", "inconclusive")
+    assert b"+made" in provost.artifact(outcome, "patch.diff")
+
+
 def test_a_cancel_survives_the_daemon(provost, marker):
     box = Visitor(provost)
     box.launch("job", f"trap '' TERM; setsid sleep {marker} & echo partial; sleep {marker}")

@@ -187,3 +187,10 @@ def test_a_run_takes_a_commands_own_settings(provost):
     assert observation["result"]["stdout"]["text"].split() == ["aown", "/workspace/sub", "7", "33"]
     limits = provost.operation(observation["operation_id"])["boundary"]["limits"]
     assert "time" not in [each["name"] for each in limits]
+
+
+def test_checks_on_a_cancelled_command_are_not_failed(provost):
+    box = Visitor(provost)
+    box.launch("job", "echo started; sleep 1000", "--check", "true")
+    provost.output("op", "cancel", "job")
+    assert box.outcome("job")["verdict"] == "inconclusive"
