@@ -305,6 +305,7 @@ OperationState Chain::state_in_ledger() {
 }
 
 void Chain::judge() {
+  live_->close_input();
   live_->interrupts().pass_only_ending_signals();
   EnvironmentSpec spec = resolution_.environment;
   spec.origin.device_paths = venue_->record().spec.origin.device_paths;

@@ -151,7 +151,8 @@ TEST_F(Verify, ACommandThatWasStoppedNeverPassesEvenWithExitZero) {
     operation_.result->ending.reason = reason;
     const Verification verification = all({CommandCheck{"test"}});
     const bool cut_short = reason == EndReason::timeout || reason == EndReason::cancelled;
-    EXPECT_EQ(verification.verdict, Verdict::failed);
+    EXPECT_EQ(verification.verdict,
+              reason == EndReason::cancelled ? Verdict::inconclusive : Verdict::failed);
     EXPECT_EQ(verification.checks[0].status,
               cut_short ? CheckStatus::skipped : CheckStatus::passed);
   }

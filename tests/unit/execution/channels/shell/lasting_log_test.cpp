@@ -59,9 +59,9 @@ TEST_F(LastingLog, HasEveryByteOnceWhereverTheDaemonsChange) {
 
 TEST_F(LastingLog, NeedsNoMarksWhileNothingIsMasked) {
   set_secret("A", "made-up-0f3a9c51-77d2");
-  take_up("env.1")->append(output, "plain text");
+  take_up("env.1")->append(output, "plain text!");
   EXPECT_THAT(control_->blobs->spool_names(), testing::ElementsAre("env.1.stdout"));
-  EXPECT_EQ(take_up("env.1")->kept(output), 10);
+  EXPECT_EQ(take_up("env.1")->kept(output), 11);
 }
 
 TEST_F(LastingLog, DropsWhatWasWrittenAfterItsLastWholeMark) {
