@@ -1,4 +1,4 @@
-"""A living environment is the unit of authority: its processes share its grants while it has them."""
+"""A living environment is the unit of authority: all its processes share its grants."""
 
 import json
 from pathlib import Path
