@@ -84,6 +84,7 @@ void LiveOperation::close_input() {
   const std::scoped_lock lock(mutex_);
   input_closed_ = true;
   progress_.input_is_open = false;
+  wake_watchers();
   interrupts_.wakeup().wake();
 }
 
