@@ -3,16 +3,19 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/codec.h"
 #include "base/files.h"
 #include "base/home.h"
+#include "base/http/url.h"
 #include "base/text.h"
 #include "cli/account.h"
 #include "cli/applied_note.h"
 #include "cli/client.h"
 #include "cli/patch_remainder.h"
+#include "cli/reply.h"
 #include "cli/saved_changes.h"
 #include "cli/terminal.h"
 #include "execution/workspace/patch/careful_apply.h"
@@ -162,6 +165,29 @@ void apply_changes(Client& client, const Operation& operation, bool three_way,
   }
 }
 
+// `apply ENV` takes a patch that has no verdict, although an earlier operation may have judged it.
+std::optional<std::string> earlier_failure_of(Client& client, const Operation& operation) {
+  const Artifact* patch = operation.find_artifact(ArtifactKind::patch);
+  if (patch == nullptr || operation.verdict != Verdict::unverified ||
+      !is_in_living_environment(operation)) {
+    return std::nullopt;
+  }
+  const auto recent = read_reply<std::vector<OperationSummary>>(client.get(http::with_query(
+      "/v1/operations", {{"environment", *operation.environment_id}, {"limit", "1000"}})));
+  const auto judged = std::ranges::find_if(
+      recent, [](const OperationSummary& one) { return one.verdict != Verdict::unverified; });
+  if (judged == recent.end() || judged->verdict != Verdict::failed) {
+    return std::nullopt;
+  }
+  const Operation failed = client.operation(judged->operation_id);
+  const Artifact* judged_patch = failed.find_artifact(ArtifactKind::patch);
+  if (judged_patch == nullptr || judged_patch->content_hash != patch->content_hash) {
+    return std::nullopt;
+  }
+  return "the last verdict on these very changes is failed; `provost op explain " +
+         printable(failed.operation_id) + "` says why";
+}
+
 std::string format_report(const ApplyReport& report) {
   const std::string id = printable(report.title);
   if (report.status == "no_changes") {
@@ -187,6 +213,10 @@ int apply(const Arguments& arguments) {
   require_applicable(operation, arguments.has("force"));
   ApplyReport report{
       .operation_id = operation.operation_id, .changes = operation.changes, .title = name};
+  if (const std::optional<std::string> failure = earlier_failure_of(client, operation)) {
+    remark(*failure);
+    report.warnings.push_back(*failure);
+  }
   apply_changes(client, operation, arguments.has("3way"), report);
   if (const Artifact* bundle = operation.find_artifact(ArtifactKind::bundle)) {
     remark("its commits are not applied; `provost artifact get " + printable(bundle->artifact_id) +

@@ -30,10 +30,18 @@ Side parse_side(const std::string& operand) {
   if (operand.empty()) {
     refuse_input("a path is empty");
   }
+  if (operand == "-") {
+    refuse_input("`cp` takes no pipe; use `provost file read` or `provost file write`");
+  }
   if (colon == std::string::npos || colon == 0 || operand.find('/') < colon) {
     return {"", operand};
   }
-  return {operand.substr(0, colon), colon + 1 == operand.size() ? "." : operand.substr(colon + 1)};
+  const std::string path = operand.substr(colon + 1);
+  // A folder of that name would reach the host with the next `apply`, where it is risky to remove.
+  if (path == "~" || path.starts_with("~/")) {
+    refuse_input("`~` is not expanded inside; write out the home's path, or ./~ for that name");
+  }
+  return {operand.substr(0, colon), path.empty() ? "." : path};
 }
 
 Proposal proposal_for(FileVerb verb, const Side& side, const Arguments& arguments) {

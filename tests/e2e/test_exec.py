@@ -195,6 +195,14 @@ def test_diff_verify_and_apply_cover_all_commands(anyone):
     assert anyone.git("status", "--short") == " M a.txt\n D gone.txt\n?? b.txt\n"
 
 
+def test_applying_an_environment_warns_of_a_failed_verdict_on_the_same_changes(provost):
+    dev = provost.create_environment()
+    assert provost.sh_in(dev, "echo 1 >a", "--check", "grep 2 a").returncode == 121
+    assert "is failed" in provost.json("apply", dev)["warnings"][0]
+    provost.output_in(dev, "echo 2 >a")
+    assert provost.json("apply", dev)["warnings"] == []
+
+
 def test_applying_again_brings_the_rest_and_spares_the_users_edits(provost):
     lines = "".join(f"{number}\n" for number in range(20))
     provost.repository(dict.fromkeys(["twice", "mine", "undone", "back", "both"], lines))

@@ -166,6 +166,26 @@ def test_write_read_list_move_and_remove(anyone):
     assert inside(anyone, "ls -A /tmp") == ""
 
 
+def test_a_final_slash_means_a_folder_and_shell_shorthands_are_no_names(provost):
+    provost.write("a", "a")
+    create(provost, "--workspace", ".")
+    provost.output("file", "move", "dev", "a", "new/")
+    for ends, hint in [(["a", "dev:~/a"], b"not expanded"), (["dev:new/a", "-"], b"file read")]:
+        refused = provost.cli("cp", *ends)
+        assert (refused.returncode, hint in refused.stderr) == (125, True)
+    assert inside(provost, "find . -type f") == "./new/a\n"
+
+
+def test_a_write_without_content_erases_nothing(provost):
+    provost.write("a", "precious")
+    create(provost, "--workspace", ".")
+    write = {"type": "file", "verb": "write", "path": "a"}
+    refused = provost.request("POST", "/v1/operations", {"action": write, "environment": "dev"})
+    assert (refused.status, inside(provost, "cat a")) == (400, "precious")
+    assert provost.submit({"action": {**write, "content": ""}, "environment": "dev"})["exit"] == 0
+    assert inside(provost, "cat a") == ""
+
+
 def test_edit_needs_one_match_and_keeps_line_endings_and_mode(provost):
     original = "\ufeffone\r\ntwo\r\ntwo\r\n".encode()
     provost.write("app.sh", original, 0o755)

@@ -206,6 +206,15 @@ def test_a_living_environment_is_replayed_with_its_server_and_files(provost, dev
     assert processes_with(marker) == []
 
 
+def test_the_times_in_a_listing_or_a_copy_are_no_difference(provost, dev):
+    provost.output_in(dev, "echo same >made")
+    provost.output("file", "list", dev)
+    provost.output("cp", f"{dev}:made", "copy")
+    report = replay(provost, dev)
+    assert (report["exit"], outcomes(report)) == (0, ["reproduced"] * 3)
+    assert names(report["steps"][-1]["incidental"]) == {"stdout.log"}
+
+
 def test_a_fork_is_replayed_from_its_snapshot(provost, dev):
     provost.output("exec", dev, "--", "sh", "-c", "echo early >made")
     snapshot = provost.json("env", "snapshot", dev)["snapshot_id"]

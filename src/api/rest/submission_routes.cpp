@@ -1,5 +1,7 @@
 // The routes that take a proposal or a task into the chain.
 
+#include <variant>
+
 #include "api/rest/call.h"
 #include "api/rest/route.h"
 #include "api/rest/stream_session.h"
@@ -65,6 +67,14 @@ std::optional<StreamSession::Wishes> stream_wishes(const Call& call) {
                                .output = call.query.flag("output", true)};
 }
 
+// It would read an empty input, and so erase the file.
+void refuse_write_of_nothing(const Proposal& proposal) {
+  const auto* file = std::get_if<FileAction>(&proposal.action);
+  if (file != nullptr && file->verb == FileVerb::write && !file->content) {
+    throw Error(ErrorKind::invalid, "`write` needs its `content`, or else streamed input");
+  }
+}
+
 void reply_with_observation(const Call& call, const Submission& submission, bool detach) {
   if (!detach) {
     call.await_end(*submission.operation);
@@ -79,6 +89,9 @@ void submit_operation(Call& call) {
   const ExecAction* exec = proposal.exec();
   const bool can_be_typed_to = exec != nullptr && exec->terminal && !exec->input;
   const Input input = call.query.flag("input") || can_be_typed_to ? Input::streamed : Input::none;
+  if (input == Input::none) {
+    refuse_write_of_nothing(proposal);
+  }
   if (wishes) {
     wishes->suit(proposal);
   }
@@ -127,6 +140,7 @@ void revoke_ticket(Call& call) {
 void execute_ticket(Call& call) {
   const bool detach = call.query.flag("detach");
   auto request = call.body<ExecutionRequest>();
+  refuse_write_of_nothing(request.proposal);
   if (request.proposal.operation_id.empty()) {
     // A ticket that cannot be read goes on to the harness, which refuses and audits it.
     request.proposal.operation_id = unchecked_claim(request.ticket, "operation_id").value_or("");

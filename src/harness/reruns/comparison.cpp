@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <variant>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -81,6 +82,12 @@ Facts artifacts_of(const Operation& operation, const std::function<bool(Artifact
     }
   }
   return facts;
+}
+
+// What these print holds the times of files, which no replay repeats.
+bool prints_times(const Action& action) {
+  const auto* file = std::get_if<FileAction>(&action);
+  return file != nullptr && (file->verb == FileVerb::list || file->verb == FileVerb::pack);
 }
 
 void add_differences(const Operation& original, const Operation& replay, Counted counted,
@@ -204,6 +211,9 @@ void compare(const Operation& original, const Operation& replay, Counted counted
     step.outcome = StepOutcome::inconclusive;
     step.reason = "the replay came to no result: " + summarize(replay);
     return;
+  }
+  if (counted == Counted::standard_output_too && prints_times(original.proposal.action)) {
+    counted = Counted::results;
   }
   add_differences(original, replay, counted, step);
   if (step.differences.empty() && replay.verdict != Verdict::inconclusive) {

@@ -147,9 +147,12 @@ void move_by_copying(const FileAction& action) {
   remove_path({.path = action.path, .recursive = true});
 }
 
-void move_path(const FileAction& action) {
+void move_path(FileAction action) {
   if (!status_of(action.path)) {
     throw SystemError(errno, "move", action.path);
+  }
+  if (action.destination.ends_with('/')) {
+    action.destination += last_part_of(action.path);
   }
   const Place place = Place::make_way_to(action.destination);
   if (renameat(AT_FDCWD, action.path.c_str(), place.folder.get(), place.name.c_str()) == 0) {
