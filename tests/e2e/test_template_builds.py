@@ -131,6 +131,14 @@ def test_an_admin_builds_without_host_paths(based):
     assert printed(based, "cat /a") == "b"
 
 
+def test_a_working_folder_that_the_workspace_covers_gives_way_to_it(provost):
+    image = images.busybox_image(WorkingDir="/workspace/project")
+    provost.output("template", "import", "base", image.write(provost.folder / "b"))
+    build(provost, {"run": "pwd >/built-in"})
+    done = provost.sh("cat /built-in; pwd", "--template", "app", "--workspace", "none")
+    assert done.stdout == b"/workspace\n/workspace\n", done.stderr
+
+
 def test_bad_builds_name_the_cause(based):
     for text, complaint in [
         ("steps: []", "needs `from`"),
@@ -140,6 +148,8 @@ def test_bad_builds_name_the_cause(based):
         ("from: base\nsteps:\n  - {run: ls, user: app}", "exactly one of"),
         ("from: base\nsteps:\n  - copy: {source: none, target: /a}", "No such file"),
         ("from: base\nsteps:\n  - run: touch /workspace/a", "no part of a template"),
+        ("from: base\nsteps:\n  - workdir: /workspace/a", "/workspace is no part"),
+        ("from: base\nsteps:\n  - copy: {content: a, target: /tmp/a}", "/tmp is no part"),
         ("from: base\nunsafe_expose_secrets: [KEY]", "cannot expose a secret"),
     ]:
         file = based.write("build.yaml", text)

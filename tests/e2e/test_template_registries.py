@@ -144,6 +144,27 @@ def test_pulls_at_the_same_time_download_a_layer_once(provost, registry):
     assert registry.downloads_of(shared) == 1
 
 
+def test_a_stalled_pull_of_another_tenant_holds_up_nobody(provost, mocks, registry):
+    asked, may_go_on = threading.Event(), threading.Event()
+
+    def stall(request):
+        if content_hash(images.busybox_layer().blob) in request.target:
+            asked.set()
+            may_go_on.wait(60)
+
+    registry.intercept = stall
+    mocks.configure(provost, registries={"images.test": {"mirror": registry.host}})
+    registry.put(marked("slow"))
+    stranger = {"PROVOST_TOKEN": provost.token("ops", "admin", "other")}
+    stalled = provost.start("template", "import", "a", "images.test/app", env=stranger)
+    wait_for(asked.is_set, "the layer to be asked for")
+    assert mark_in(provost, "--image", marked("own").write(provost.folder / "own")) == "own"
+    assert stalled.poll() is None
+    may_go_on.set()
+    stalled.communicate()
+    assert stalled.returncode == 0
+
+
 def test_an_agent_fetches_only_from_configured_registries(provost, mocks, registry):
     agent = {"PROVOST_TOKEN": provost.token("ci")}
     reference = registry.put(marked("one"))

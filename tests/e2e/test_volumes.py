@@ -106,6 +106,14 @@ def test_an_agent_cannot_use_the_home_of_another_subject(provost, canary):
     assert listed(provost, **agent) == [("home", "ci")]
 
 
+def test_nobody_logs_in_to_a_home_whose_name_an_agent_took(provost):
+    printed(provost, "true", {"home": "dev"}, **as_holder(provost, "ci"))
+    refused = provost.sh("true", "--home", "dev")
+    assert refused.returncode == 125 and b"belongs to agent:ci" in refused.stderr
+    provost.output("volume", "remove", "dev", "--home")
+    assert provost.sh("true", "--home", "dev").returncode == 0
+
+
 def test_a_volume_counts_towards_the_disk_limit(anyone):
     fill = "for name in $(seq {}); do head -c 1M /dev/zero > /mnt/cache/$name; done"
     assert anyone.observe(fill.format(2), *CACHE, "--disk", "8M")["exit"] == 0

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/files.h"
 #include "base/hash.h"
 #include "base/http/message.h"
 #include "base/ids.h"
@@ -50,6 +51,12 @@ std::string title_of(const BuildStep& step) {
 std::string digest_of(SystemImage image) {
   image.digest.clear();
   return sha256(canonical_json(to_json(image, Emit::set_only)));
+}
+
+void refuse_within(std::string_view left_out, const std::string& path) {
+  if (is_within(path, left_out)) {
+    refuse_input(std::string(left_out) + " is no part of a template; use another folder");
+  }
 }
 
 // A command that makes a layer.
@@ -105,7 +112,7 @@ class Build {
     SystemImage& image = record_.image;
     if (step.run) {
       Work work{.action = {.argv = {"/bin/sh", "-c", *step.run}},
-                .spec = {.cwd = path_inside("."), .grants = request_.grants}};
+                .spec = {.cwd = working_folder(), .grants = request_.grants}};
       work.spec.grants.network = step.network.value_or(request_.grants.network);
       add_layer(std::move(work));
     } else if (step.copy) {
@@ -115,6 +122,7 @@ class Build {
     } else if (step.workdir) {
       const std::string folder = path_inside(setting(*step.workdir));
       if (folder != workspace_mount) {
+        refuse_within(workspace_mount, folder);
         add_layer(as_root(folder_script, {folder, image.user.empty() ? "0" : image.user}));
       }
       image.cwd = folder;
@@ -142,9 +150,16 @@ class Build {
     return "/" + join(split(whole.lexically_normal().string(), '/'), "/");
   }
 
+  // The workspace covers what the image has there.
+  std::string working_folder() const {
+    const std::string folder = path_inside(".");
+    return is_within(folder, workspace_mount) ? std::string(workspace_mount) : folder;
+  }
+
   Work copying(const CopyStep& copy) const {
     const bool is_folder = copy.target.ends_with('/');
     const std::string target = path_inside(setting(copy.target)) + (is_folder ? "/" : "");
+    refuse_within("/tmp", target);
     if (copy.content) {
       Work work = as_root(write_script, {target});
       work.action.input = copy.content;

@@ -132,7 +132,8 @@ class ImageFetcher::Fetch {
   // a made-up image, would be enough to read it.
   std::uint64_t take_layer(ImageSource& source, const BlobLink& blob, const std::string& key,
                            const std::string& label) {
-    const LayerClaims::Turn turn(owner_.claims_, key, [this] { check(); });
+    // By tenant, so that one's slow registry never holds up another's pull.
+    const LayerClaims::Turn turn(owner_.claims_, caller_.tenant + key, [this] { check(); });
     if (const std::optional<LayerRecord> known = catalog_.find_layer(caller_.tenant, key);
         known && store_.has_layer(key)) {
       progress_.note(label + ": already here");

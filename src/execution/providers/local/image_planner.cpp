@@ -101,7 +101,8 @@ std::string ImagePlanner::working_folder() const {
   if (!workspace_.empty()) {
     return is_within(workspace_, workspace_mount) ? std::string(workspace_mount) : workspace_;
   }
-  if (!spec_.workspace.empty() || image_.cwd.empty()) {
+  // The workspace covers what the image has there.
+  if (!spec_.workspace.empty() || image_.cwd.empty() || is_within(image_.cwd, workspace_mount)) {
     return std::string(workspace_mount);
   }
   return image_.cwd.starts_with('/') ? image_.cwd : "/" + image_.cwd;

@@ -18,6 +18,8 @@ namespace provost {
 namespace {
 
 constexpr std::chrono::minutes longest_wait_for_a_record(10);
+// A sweep reads every snapshot's record. Beyond this many, a removal leaves it to the collection.
+constexpr std::size_t most_snapshots_to_sweep = 100;
 
 StoreHold hold_for(const EnvironmentSpec& spec) {
   const Origin& origin = spec.origin;
@@ -217,7 +219,9 @@ void LocalFileStore::remove_snapshot(const std::string& snapshot_id) {
     const std::scoped_lock lock(mutex_);
     retire_snapshot(snapshot_id);
   }
-  sweep({}, false);
+  if (folder_.list("snapshots", ".json").size() <= most_snapshots_to_sweep) {
+    sweep({}, false);
+  }
 }
 
 void LocalFileStore::retire_snapshot(const std::string& snapshot_id) {

@@ -59,6 +59,14 @@ void LocalFileStore::claim_home(const Identity& caller, const EnvironmentSpec& s
   } else if (*subject != caller.subject() && caller.role < Role::admin) {
     throw Error(ErrorKind::forbidden, "the home " + in_backticks(spec.home) +
                                           " belongs to someone else; choose another name");
+  } else if (*subject != caller.subject() &&
+             subject->starts_with(std::string(name_of(Role::agent)) + ":")) {
+    // An agent could take a likely name, and wait for somebody to log in there.
+    throw Error(ErrorKind::forbidden,
+                "the home " + in_backticks(spec.home) + " belongs to " + printable(*subject) +
+                    ", who could read your logins there; choose another name, or remove it with "
+                    "`provost volume remove " +
+                    spec.home + " --home`");
   }
 }
 
