@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "contract/living_environment.h"
+#include "control/environments/description.h"
 #include "harness/living/chain_access.h"
 #include "harness/operation_network.h"
 #include "harness/shared_log.h"
@@ -25,6 +26,24 @@ struct Charter {
 };
 
 using SharedSession = std::shared_ptr<GatewaySession>;
+
+// Whoever updates or resumes another subject's environment lends no rights to its processes.
+void hold_to_own_subject(Services& services, const std::string& environment_id,
+                         const Authority& authority, SessionTerms& terms) {
+  const std::optional<EnvironmentRecord> record =
+      services.environments.find(terms.tenant, environment_id);
+  if (!record || record->subject == authority.operation.caller.subject()) {
+    return;
+  }
+  terms.decide_again = [for_caller = terms.decide_again,
+                        for_subject = decision_on(services.policy, owner_of(*record),
+                                                  authority.proposal, authority.resolution)] {
+    const Decision decision = for_caller();
+    return decision.effect == Effect::allow ? for_subject() : decision;
+  };
+  // No version of the policy has been asked about that subject yet.
+  terms.policy_version.clear();
+}
 
 }  // namespace
 
@@ -253,6 +272,7 @@ void EnvironmentNetwork::open(const Authority& authority, LivingEnvironment& san
                      .decide_again = decision_on(services.policy, authority.operation.caller,
                                                  authority.proposal, authority.resolution),
                      .spent_bytes = outlet_->transfer.counter()};
+  hold_to_own_subject(services, outlet_->environment_id, authority, terms);
   if (!grants.secrets.empty()) {
     const Secret key = services.secrets.sealing_key().stream_key();
     terms.placeholder_seed = sha256(

@@ -35,7 +35,9 @@ class LivingVenue final : public Venue {
     in_flight_.note(operation.caller.tenant, operation.operation_id, Presence::inside);
   }
 
-  const EnvironmentRecord& record() const override { return visit_.value().record(); }
+  const EnvironmentRecord& record() const override {
+    return left_ ? *left_ : visit_.value().record();
+  }
 
   bool outlives_daemon() const override { return is_command_; }
 
@@ -96,14 +98,22 @@ class LivingVenue final : public Venue {
     if (record().created_at < in_flight_.opened_at()) {
       terms.suspected = forgotten_secrets(services_, record());
     }
-    const Stillness stillness = visit_->hold_still();
-    return save_workspace(operation, checks, visit_->sandbox(), terms, services_);
+    WorkspaceFindings findings = [&] {
+      const Stillness stillness = visit_->hold_still();
+      return save_workspace(operation, checks, visit_->sandbox(), terms, services_);
+    }();
+    // Checks can take long, and a stopped environment cannot start while it is visited.
+    if (need_ == Need::files && record().state == EnvironmentState::stopped) {
+      left_ = record();
+      visit_.reset();
+    }
+    return findings;
   }
 
   std::string keep(const std::string& /*cause*/) override {
-    return visit_ ? "its files are still in the environment, and `provost verify " +
-                        record().environment_id + "` saves them"
-                  : "";
+    return visit_ || left_ ? "its files are still in the environment, and `provost verify " +
+                                 record().environment_id + "` saves them"
+                           : "";
   }
 
   void leave() override {
@@ -120,7 +130,8 @@ class LivingVenue final : public Venue {
   Need need_ = Need::commands;
   bool is_command_ = false;
   std::optional<Visit> visit_;
-  std::shared_ptr<NetworkLog> log_;  // while it gets the environment's events
+  std::optional<EnvironmentRecord> left_;  // if the visit has ended before the operation
+  std::shared_ptr<NetworkLog> log_;        // while it gets the environment's events
   std::map<std::string, std::string> variables_;
   std::string command_id_;
   std::function<std::uint64_t(Stream)> kept_output_;

@@ -191,3 +191,12 @@ def test_work_is_saved_when_all_that_it_was_given_has_gone(provost, canary, is_s
     restart_daemon(provost)
     environment.destroy()
     assert b" one\n+two\n" in environment.final_patch()
+
+
+def test_work_in_an_environment_that_never_gets_ready_is_saved(provost):
+    start = "until test -e file; do sleep 0.01; done; until test -e /tmp/go; do sleep 0.01; done"
+    environment = create(provost, detach=True, start=f"{start}; exit 3", ready=["tcp:1"])
+    environment.await_state("started")
+    environment.submit("echo work >file; touch /tmp/go")
+    environment.await_state("failed")
+    assert b"+work" in provost.output("diff", environment.id)

@@ -114,3 +114,15 @@ def test_the_config_gives_the_default_lifetimes(provost):
     provost.configure("environments: {idle_ttl: 5m, hard_ttl: 2h}")
     record = create(provost).record
     assert (record["idle_ttl_ms"], record["hard_ttl_ms"]) == (300_000, 7_200_000)
+
+
+def test_the_checks_on_a_stopped_environment_do_not_hold_up_its_resume(provost, marker):
+    environment = create(provost, idle_ttl_ms=IDLE_MS)
+    environment.await_state("stopped")
+    check = f"sleep\0{marker}"
+    with provost.start("verify", environment.id, "--check", f"sleep {marker}"):
+        wait_for(lambda: processes_with(check), "the check")
+        assert environment.run("echo on") == "on\n"
+        assert processes_with(check)
+        environment.destroy()
+        assert not processes_with(check)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from driver import wait_for
+from lifecycle import Living, create, refusal
 from mocks.tcp import echo
 from mocks.web import Response
 from sandbox import BEARER, CURL, allow, grant_token, http_request, set_secret
@@ -203,3 +204,22 @@ def test_an_idle_environment_holds_no_session(provost, mocks, canary):
     assert wakeups() > idle
     box.open_gate("go")
     wait_for(lambda: wakeups() <= idle, "the session to end")
+
+
+def test_the_owner_lends_no_rights_to_the_environment_of_an_agent(provost, mocks):
+    server = mocks.http()
+    grant = {"id": "ci", "match": {"user": "ci"}, "grant": {"allow": [server.at()]}}
+    mocks.configure(provost, policy=[grant])
+    agents = create(provost, provost.token("ci"), network={"allow": [server.at()]})
+    owners = Living(provost, agents.id)
+    more = {"network": {"allow": ["other.test"]}}
+    assert "agent:ci" in refusal(owners.request("PATCH", body=more), 403)
+    agents.leave_running(
+        f"for n in 1 2; do until test -e go$n; do sleep 0.05; done; "
+        f"{CURL} {server.url('/')}$n; touch done$n; done"
+    )
+    for number, policy in [(1, [grant]), (2, [])]:
+        mocks.configure(provost, policy=policy)
+        owners.update(idle_ttl_ms=600_000)
+        owners.run(f"touch go{number}; until test -e done{number}; do sleep 0.05; done")
+    assert [each.target for each in server.requests] == ["/1"]

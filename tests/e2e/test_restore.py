@@ -3,6 +3,7 @@
 import json
 
 from driver import wait_for
+from lifecycle import create, refusal
 from mocks.web import Response
 from sandbox import set_secret
 
@@ -120,3 +121,9 @@ def test_a_target_must_be_one_that_the_environment_may_reach(provost, mocks):
     assert (refused.returncode, b"--allow" in refused.stderr) == (125, True)
     assert b"target" in provost.cli("env", "create", "--target", "orders/7").stderr
     assert not server.requests
+
+
+def test_the_new_targets_of_a_fork_are_checked_too(provost):
+    parent = create(provost)
+    assert "target" in refusal(parent.attempt("fork", targets=["orders/7"]), 400)
+    assert parent.fork().state == "ready"

@@ -197,7 +197,8 @@ void clean_up_failed_start(LivingParts& parts, const Turn& turn, const std::stri
   try {
     turn->change(Durability::deferred, [&](EnvironmentRecord& record) {
       record.end_reason = failed_start;
-      record.discard = true;
+      // Commands can have worked in one that has started.
+      record.discard = record.discard || record.state == EnvironmentState::provisioning;
       record.problem = problem;
     });
     run_steps(parts, turn);

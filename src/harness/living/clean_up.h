@@ -12,7 +12,7 @@ struct LivingParts;
 // the environment is quarantined.
 void clean_up(LivingParts& parts, const Turn& turn, const std::string& reason, bool discard);
 
-// Saves nothing, leaves it `failed`, and only logs what goes wrong.
+// Leaves it `failed`, and only logs what goes wrong.
 void clean_up_failed_start(LivingParts& parts, const Turn& turn, const std::string& problem);
 
 // For the environment of a single operation, which outlasts it only in quarantine.

@@ -104,8 +104,10 @@ class Creation {
   // What is refused here leaves no record.
   Turn enrol(const Authority& authority) {
     EnvironmentRecord record = describe(authority);
-    if (!snapshot_) {
-      validate_targets(services_, caller_.tenant, record.spec.grants, record.terms.targets);
+    // What has become of inherited ones is a finding.
+    if (!snapshot_ || record.terms.targets != snapshot_->terms.targets) {
+      validate_targets(services_, caller_.tenant, authority.resolution.environment.grants,
+                       record.terms.targets);
     }
     services_.provider.files().claim_home(caller_, record.spec);
     record.spec.origin.device_paths = parts_.devices.take(id_, record.spec.devices);

@@ -9,6 +9,7 @@
 #include "control/environments/transitions.h"
 #include "harness/living/authority.h"
 #include "harness/living/creation.h"
+#include "harness/living/denial.h"
 #include "harness/living/living_parts.h"
 #include "harness/living/published_ports.h"
 
@@ -55,6 +56,24 @@ void note_secrets(Circumstances& circumstances, const EnvironmentUpdate& update,
                   const Resolution& resolution) {
   for (const std::string& name : update.grant.secret_names()) {
     circumstances.secret_ids[name] = resolution.secret_ids.at(name);
+  }
+}
+
+// Policy judges each command with all of the environment's grants, so one that its own subject may
+// not have would shut that subject out.
+void require_grantable(const Policy& policy, const EnvironmentRecord& record,
+                       const EnvironmentUpdate& update, const Authority& authority) {
+  const bool adds = update.grant.has_network() || !update.grant.secret_names().empty();
+  if (!adds || record.subject == authority.operation.caller.subject()) {
+    return;
+  }
+  const Decision decision =
+      policy.decide(owner_of(record), authority.proposal, authority.resolution);
+  if (decision.effect != Effect::allow) {
+    throw Denial("the environment " + record.title() + " belongs to " + record.subject +
+                     ", who is denied this by " + in_backticks(decision.rule_id) + ": " +
+                     decision.reason,
+                 decision.rule_id);
   }
 }
 
@@ -109,6 +128,7 @@ void update_environment(LivingParts& parts, const Turn& turn, const Identity& ca
     refuse_input("the hard lifetime counts from the environment's creation, so this one is over");
   }
   const auto apply = [&](const Authority& authority) {
+    require_grantable(parts.services.policy, *before, update, authority);
     // A port may be taken and a credential not to be had. Either leaves all as it was.
     publish_ports(parts, turn, terms.publish, [&] {
       if (is_running(*before)) {
