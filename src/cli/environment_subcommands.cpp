@@ -10,6 +10,7 @@
 #include "cli/flag_uses.h"
 #include "cli/flag_values.h"
 #include "cli/living_flags.h"
+#include "cli/operation_call.h"
 #include "cli/reply.h"
 #include "contract/environment_json.h"
 #include "contract/validation.h"
@@ -273,7 +274,8 @@ std::vector<Subcommand> environment_subcommands() {
        "provost env create --name dev --workspace . --start 'npm start' --ready tcp:3000",
        flags_with(Use::create,
                   {accept_changes_flag,
-                   {"detach", "", "Print its id at once. Default: wait until it is ready."}}),
+                   {"detach", "", "Print its id at once. Default: wait until it is ready."},
+                   call::no_wait_flag}),
        under_policy<create>},
       {"env list",
        "",

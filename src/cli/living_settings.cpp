@@ -1,5 +1,6 @@
 // The flags that make up the terms of a living environment.
 
+#include <algorithm>
 #include <array>
 
 #include "cli/flag_values.h"

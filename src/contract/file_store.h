@@ -62,7 +62,7 @@ class FileStore {
   virtual void remove_snapshot(const std::string& snapshot_id) = 0;
 
   // A home holds logins and start-up scripts, so it belongs to the subject that first names it.
-  // Throws `forbidden` if an agent names another's.
+  // Throws `forbidden` if an agent names another's, or anybody else names an agent's.
   virtual void claim_home(const Identity& caller, const EnvironmentSpec& spec) = 0;
 
   // By name, homes last.
