@@ -8,8 +8,10 @@ templates  installing at every start against a template that was built once
 import argparse
 import contextlib
 import json
+import re
 import statistics
 import subprocess
+import tempfile
 import time
 import uuid
 from pathlib import Path
@@ -72,8 +74,18 @@ def report_cancels(options: argparse.Namespace) -> None:
     print(f"{len(remaining)} environments left")
 
 
+def cves_in(name: str, scanner: str) -> set[str]:
+    """Those that the scanner names for the packages that the environment holds now."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8") as status:
+        status.write(provost("exec", name, "--", "cat", "/var/lib/dpkg/status"))
+        status.flush()
+        findings = subprocess.check_output(["sh", "-c", scanner, "sh", status.name], text=True)
+    return set(re.findall(r"CVE-\d{4}-\d+", findings))
+
+
 def report_starts(label: str, flags: list[str], options: argparse.Namespace) -> None:
     times, installs, replays = [], [], []
+    cves: set[str] = set()
     for _ in range(options.rounds):
         with environment(*flags) as name:
             times.append(record_of("env", "show", name)["time_to_ready_ms"])
@@ -83,9 +95,12 @@ def report_starts(label: str, flags: list[str], options: argparse.Namespace) -> 
             installs.append(present - len(json.loads(bill)["components"]))
             replay = [str(PROVOST), "replay", name]
             replays.append(subprocess.run(replay, capture_output=True, check=False).returncode == 0)
+            if options.scanner:
+                cves |= cves_in(name, options.scanner)
     print(
         f"{label:22}ready in {statistics.median(times):.0f} ms, "
-        f"{max(installs)} installed at the start, {sum(replays)} of {len(replays)} replayed"
+        f"{max(installs)} installed at the start, {sum(replays)} of {len(replays)} replayed, "
+        + (f"{len(cves)} CVEs" if options.scanner else "CVEs not counted without --scanner")
     )
 
 
@@ -97,7 +112,6 @@ def report_templates(options: argparse.Namespace) -> None:
     each_time = ["--template", "base", *start, "--ready-timeout", "1h", *grants]
     report_starts("installing each time", each_time, options)
     report_starts("template", ["--template", "built"], options)
-    print("CVEs are not counted, since Provost has no data on vulnerabilities")
 
 
 def main() -> None:
@@ -113,6 +127,11 @@ def main() -> None:
     templates.add_argument("--install", required=True, help="a shell command")
     templates.add_argument("--task", required=True, help="a shell command that needs the install")
     templates.add_argument("--allow", action="append", default=[], help="a rule for the install")
+    templates.add_argument(
+        "--scanner",
+        help="a shell command that prints the CVEs for the dpkg status file $1, "
+        "such as 'debsecan --status $1'",
+    )
     options = parser.parse_args()
     print(describe_machine())
     with fresh_daemon():

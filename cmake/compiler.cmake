@@ -26,6 +26,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # g++ 12 reports overlapping copies inside std::string's own operators (GCC bug 105329).
   add_compile_options(-Wno-restrict)
 endif()
+if(PROVOST_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # Both would take one file's own names for those of a header that the next file includes.
+  add_compile_options(-Wno-shadow -Wno-subobject-linkage)
+endif()
 if(PROVOST_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -4,6 +4,17 @@ if(PROVOST_TESTS)
   add_custom_target(unit_tests)
 endif()
 
+# The source files of a folder, except main.cpp. With PROVOST_UNITY they are compiled as one,
+# so that the headers that they share are read once.
+function(sources_in folder result)
+  file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER found EXCLUDE REGEX "/main\\.cpp$")
+  get_filename_component(folder ${folder} ABSOLUTE)
+  get_filename_component(group ${folder} NAME)
+  set_source_files_properties(${found} PROPERTIES UNITY_GROUP ${group})
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
+
 # provost_library(NAME FOLDERS <folder>... LINKS <target>...)
 #
 # A static library of every source file in the folders except main.cpp. The files in the same
@@ -14,14 +25,14 @@ function(provost_library name)
   set(sources)
   set(tests)
   foreach(folder ${arg_FOLDERS})
-    file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cpp)
+    sources_in(${folder} found)
     list(APPEND sources ${found})
-    file(GLOB found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/${layer}/${folder}/*.cpp)
+    sources_in(${PROJECT_SOURCE_DIR}/tests/unit/${layer}/${folder} found)
     list(APPEND tests ${found})
   endforeach()
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 
   add_library(${name} STATIC ${sources})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${PROVOST_UNITY} UNITY_BUILD_MODE GROUP)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PUBLIC ${arg_LINKS})
 
@@ -30,6 +41,7 @@ function(provost_library name)
     target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests/unit)
     target_link_libraries(${name}_tests PRIVATE ${name} GTest::gmock_main ${RAPIDCHECK})
     set_target_properties(${name}_tests PROPERTIES
+                          UNITY_BUILD ${PROVOST_UNITY} UNITY_BUILD_MODE GROUP
                           RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
     add_dependencies(unit_tests ${name}_tests)

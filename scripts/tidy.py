@@ -3,7 +3,8 @@
 
 A pass is remembered under a hash of the compile command, the contents of every file that it
 includes, the configuration and the tool's version. Paths in it are relative to the checkout, so
-all checkouts on a machine share one cache.
+all checkouts on a machine share one cache. The files of a folder are checked as one, as the unit
+tests' build compiles them, so that the headers that they share are read once.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -78,11 +80,17 @@ def portable(text: str) -> str:
     return text.replace(f"{ROOT}/", "")
 
 
+def configurations_of(unit: Path) -> list[Path]:
+    """Nearest first."""
+    folders = files_in(unit)[0].parents
+    return [file for folder in folders if (file := folder / ".clang-tidy").exists()]
+
+
 def cache_entry(source: Path, command: list[str]) -> Path | None:
     files = included_files(command)
     if files is None:
         return None
-    files += [file for folder in source.parents if (file := folder / ".clang-tidy").exists()]
+    files += configurations_of(source)
     contents = sorted(portable(f"{file} {content_hash(file)}") for file in files)
     facts = [tool_version(), *map(portable, TIDY + command), *contents]
     return CACHE / hashlib.sha256("\0".join(facts).encode()).hexdigest()
@@ -95,7 +103,7 @@ def check(source: Path, command: list[str] | None) -> Outcome:
     if entry and entry.exists():
         return Outcome(source, passed=True)
     started = time.monotonic()
-    result = run([*TIDY, str(source)])
+    result = run([*TIDY, f"--config-file={configurations_of(source)[0]}", str(source)])
     seconds = time.monotonic() - started
     if result.returncode != 0:
         return Outcome(source, passed=False, seconds=seconds, output=result.stdout or result.stderr)
@@ -105,6 +113,19 @@ def check(source: Path, command: list[str] | None) -> Outcome:
         CACHE.mkdir(parents=True, exist_ok=True)
         entry.touch()
     return Outcome(source, passed=True, seconds=seconds)
+
+
+def files_in(unit: Path) -> list[Path]:
+    """The source files that one run of the compiler takes."""
+    if unit.suffix == ".cpp":
+        return [unit]
+    text = unit.read_text(encoding="utf-8")
+    return [Path(name).resolve() for name in re.findall(r'#include "(.+)"', text)]
+
+
+def name_of(unit: Path) -> str:
+    files = files_in(unit)
+    return os.path.relpath(files[0] if len(files) == 1 else files[0].parent, ROOT)
 
 
 def sources_in(paths: list[Path]) -> list[Path]:
@@ -128,27 +149,30 @@ def main() -> int:
         "--jobs",
         type=int,
         default=len(os.sched_getaffinity(0)),
-        help="files to check at once (default: one for each core)",
+        help="units to check at once (default: one for each core)",
     )
     options = parser.parse_args()
     commands = compile_commands(options.jobs)
-    sources = sources_in(options.paths)
+    unit_of = {file: unit for unit in commands for file in files_in(unit)}
+    units = {unit_of.get(file, file) for file in sources_in(options.paths)}
+    largest_first = sorted(units, key=lambda unit: (-len(files_in(unit)), unit))
     failed = cached = 0
     pool = ThreadPoolExecutor(options.jobs)
     try:
-        for done in as_completed(pool.submit(check, file, commands.get(file)) for file in sources):
+        jobs = [pool.submit(check, unit, commands.get(unit)) for unit in largest_first]
+        for done in as_completed(jobs):
             outcome = done.result()
             if outcome.seconds is None:
                 cached += 1
                 continue
             failed += not outcome.passed
-            name = os.path.relpath(outcome.source, ROOT)
+            name = name_of(outcome.source)
             print(f"{'ok    ' if outcome.passed else 'FAILED'} {outcome.seconds:5.1f} s  {name}")
             print(outcome.output, end="", flush=True)
     finally:
         pool.shutdown(cancel_futures=True)
-    print(f"clang-tidy: {len(sources)} files, {cached} unchanged, {failed} failed")
-    return 1 if failed or not sources else 0
+    print(f"clang-tidy: {len(units)} units, {cached} unchanged, {failed} failed")
+    return 1 if failed or not units else 0
 
 
 if __name__ == "__main__":

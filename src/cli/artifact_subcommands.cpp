@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t largest_json_content = 64 * mebibyte;
 
-struct Difference {
+struct ShownChanges {
   std::string operation_id;
   std::vector<Change> changes;
   std::string patch;
@@ -74,8 +74,8 @@ int diff(const Arguments& arguments) {
                 "cannot show what " + printable(operation.operation_id) + " changed: " + *reason);
   }
   if (arguments.wants_json()) {
-    print_json(to_json(Difference{operation.operation_id, operation.changes,
-                                  patch != nullptr ? content_for_json(client, *patch) : ""}));
+    print_json(to_json(ShownChanges{operation.operation_id, operation.changes,
+                                    patch != nullptr ? content_for_json(client, *patch) : ""}));
   } else if (patch != nullptr && isatty(STDOUT_FILENO) != 0) {
     print_for_review(client, *patch);
   } else if (patch != nullptr) {
@@ -84,7 +84,7 @@ int diff(const Arguments& arguments) {
   return 0;
 }
 
-std::string format_list(const std::vector<Artifact>& artifacts) {
+std::string format_artifacts(const std::vector<Artifact>& artifacts) {
   std::vector<Row> rows{{"ARTIFACT", "OPERATION", "SIZE", "SCAN", "PATH"}};
   for (const Artifact& artifact : artifacts) {
     rows.push_back({artifact.artifact_id, artifact.operation_id, format_size(artifact.size),
@@ -93,7 +93,7 @@ std::string format_list(const std::vector<Artifact>& artifacts) {
   return format_table(rows);
 }
 
-int list(const Arguments& arguments) {
+int list_artifacts(const Arguments& arguments) {
   http::Fields query;
   for (const auto& ids : {arguments.operands, arguments.values("operation-id")}) {
     for (const std::string& id : ids) {
@@ -104,7 +104,7 @@ int list(const Arguments& arguments) {
     query.push_back({"run_id", *run_id});
   }
   show_reply<std::vector<Artifact>>(
-      arguments, Client().get(http::with_query("/v1/artifacts", query)), format_list);
+      arguments, Client().get(http::with_query("/v1/artifacts", query)), format_artifacts);
   return 0;
 }
 
@@ -171,7 +171,7 @@ std::vector<Subcommand> artifact_subcommands() {
        "provost artifact list fix-7",
        {{"operation-id", "ID", "The same as OP. Default: the latest operations."},
         {"run-id", "ID", "Those of this Run. Default: of any."}},
-       list},
+       list_artifacts},
       {"artifact get",
        "ID",
        "Write an artifact's bytes, and check them against its hash. With --json, give its record "

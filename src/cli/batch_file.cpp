@@ -57,7 +57,7 @@ std::string without_inner_line(std::string message) {
 
 bool looks_like_batch(int file) {
   try {
-    LineReader reader(file, longest_line);
+    TextLines reader(file, longest_line);
     const std::optional<std::string> first = reader.next();
     const std::optional<std::string> second = reader.next();
     return second && second->starts_with('{') && parse_json(first.value(), "").is_object();
@@ -68,7 +68,7 @@ bool looks_like_batch(int file) {
 
 BatchFile::BatchFile(int file, const std::string& name, const std::string& folder,
                      const BatchTerms& terms) {
-  LineReader reader(file, longest_line);
+  TextLines reader(file, longest_line);
   Ids ids;
   std::vector<std::string> complaints;
   std::uint64_t bad_lines = 0;

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "cli/line_reader.h"
+#include "cli/text_lines.h"
 #include "contract/proposal.h"
 
 namespace provost::cli {
@@ -45,7 +45,7 @@ class BatchFile {
 
  private:
   Descriptor checked_ = make_scratch_file();
-  std::optional<LineReader> reader_;
+  std::optional<TextLines> reader_;
   std::uint64_t size_ = 0;
 };
 

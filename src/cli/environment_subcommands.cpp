@@ -97,7 +97,7 @@ http::Fields label_query(const Arguments& arguments) {
   return query;
 }
 
-int list(const Arguments& arguments) {
+int list_environments(const Arguments& arguments) {
   http::Fields query = label_query(arguments);
   const auto state = parsed_value(arguments, "state", parse_choice<EnvironmentState>);
   if (state) {
@@ -116,7 +116,7 @@ int list(const Arguments& arguments) {
   return 0;
 }
 
-int show(const Arguments& arguments) {
+int show_environment(const Arguments& arguments) {
   show_reply<EnvironmentRecord>(arguments, Client().get(target_of(arguments)), format_environment);
   return 0;
 }
@@ -285,8 +285,13 @@ std::vector<Subcommand> environment_subcommands() {
         {"state", "STATE", "Only those in this state. Default: in any."},
         {"label", "K=V", "Only those with this label. Default: with any.", Repeat::many},
         {"limit", "N", "At most this many. Default: 10000."}},
-       list},
-      {"env show", "ENV", "Show an environment's record.", "provost env show dev --json", {}, show},
+       list_environments},
+      {"env show",
+       "ENV",
+       "Show an environment's record.",
+       "provost env show dev --json",
+       {},
+       show_environment},
       {"env update", "ENV", "Change an environment's grants, ports and lifetimes while it runs.",
        "provost env update dev --allow api.test --revoke old.test --publish 8080",
        flags_with(Use::update,

@@ -7,10 +7,6 @@
 namespace provost::cli {
 namespace {
 
-std::string text_of(NamedEnum auto value) {
-  return std::string(name_of(value));
-}
-
 std::string or_dash(const std::string& text) {
   return text.empty() ? "-" : text;
 }

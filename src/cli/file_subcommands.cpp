@@ -109,7 +109,7 @@ int edit(const Arguments& arguments) {
                          .all = arguments.has("all")});
 }
 
-int list(const Arguments& arguments) {
+int list_files(const Arguments& arguments) {
   return act_by_line(arguments, FileVerb::list, format_entry);
 }
 
@@ -172,7 +172,7 @@ std::vector<Subcommand> file_subcommands() {
        "List a folder, by default the workspace.",
        "provost file list dev src -r",
        {recursive_flag("List the folders in it too. Default: only this one.")},
-       list},
+       list_files},
       {"file move",
        "ENV PATH NEW-PATH",
        "Give a file or a folder a new path. It replaces a file that is there.",

@@ -15,7 +15,7 @@ namespace {
 
 constexpr Flag tenant_flag{"tenant", "NAME", "For the owner: another tenant. Default: your own."};
 
-std::string format_report(const HousekeepingReport& report) {
+std::string format_housekeeping(const HousekeepingReport& report) {
   std::vector<std::string> parts;
   const auto add = [&](std::uint64_t count, std::string_view noun) {
     if (count > 0) {
@@ -45,7 +45,7 @@ int collect(const Arguments& arguments) {
   }
   const std::string target = http::with_query("/v1/gc", query);
   const auto report =
-      show_reply<HousekeepingReport>(arguments, Client().post(target), format_report);
+      show_reply<HousekeepingReport>(arguments, Client().post(target), format_housekeeping);
   for (const std::string& problem : report.problems) {
     remark(problem);
   }

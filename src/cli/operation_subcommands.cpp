@@ -39,15 +39,11 @@ struct Logs {
   }
 };
 
-std::string text_of(NamedEnum auto value) {
-  return std::string(name_of(value));
-}
-
 std::string operation_target(const Arguments& arguments, std::string_view below = {}) {
   return operation_path(arguments.operands.front(), below);
 }
 
-std::string format_list(const std::vector<OperationSummary>& operations) {
+std::string format_operations(const std::vector<OperationSummary>& operations) {
   std::vector<Row> rows{{"OPERATION", "CREATED", "STATE", "VERDICT", "COMMAND"}};
   for (const OperationSummary& operation : operations) {
     rows.push_back({operation.operation_id, format_to_the_second(operation.created_at),
@@ -57,7 +53,7 @@ std::string format_list(const std::vector<OperationSummary>& operations) {
   return format_table(rows);
 }
 
-int list(const Arguments& arguments) {
+int list_operations(const Arguments& arguments) {
   http::Fields query;
   const auto pass_on = [&](std::string_view flag, const std::string& key, const auto& check) {
     for_each_value(arguments, flag, [&](const std::string& value) {
@@ -74,7 +70,7 @@ int list(const Arguments& arguments) {
   pass_on("before", "before", as_it_is);
   pass_on("limit", "limit", parse_count);
   show_reply<std::vector<OperationSummary>>(
-      arguments, Client().get(http::with_query("/v1/operations", query)), format_list);
+      arguments, Client().get(http::with_query("/v1/operations", query)), format_operations);
   return 0;
 }
 
@@ -132,7 +128,7 @@ std::string format_network(const std::vector<NetworkEvent>& events) {
   return format_table(rows) + (events.size() > most_shown ? "  and more, which --json has\n" : "");
 }
 
-int show(const Arguments& arguments) {
+int show_operation(const Arguments& arguments) {
   const std::string reply = Client().get(operation_target(arguments));
   show_reply<Operation>(arguments, reply, [&](const Operation& operation) {
     std::vector<Row> artifacts;
@@ -256,13 +252,13 @@ std::vector<Subcommand> operation_subcommands() {
         {"label", "K=V", "Only those with this label. Default: with any.", Repeat::many},
         {"before", "OP", "Only those older than this one, for paging. Default: from the newest."},
         {"limit", "N", "At most this many. Default: 100."}},
-       list},
+       list_operations},
       {"op show",
        "OP",
        "Show an operation's full record.",
        "provost op show fix-7 --json",
        {},
-       show},
+       show_operation},
       {"op logs",
        "OP",
        "Write what an operation printed, byte for byte. Its standard output goes to standard "

@@ -9,7 +9,7 @@ namespace provost::cli {
 namespace {
 
 using Version = std::optional<FileVersion>;
-using Text = std::optional<std::string>;
+using Contents = std::optional<std::string>;
 
 constexpr std::string_view no_newline = "\\ No newline at end of file\n";
 
@@ -49,22 +49,22 @@ class Source {
   const Patch& patch() const { return patch_; }
 
   // The base's content at this path, if the patch tells it.
-  Text base_text(const std::string& path) const {
+  Contents base_text(const std::string& path) const {
     const FilePatch* file = patch_.find(path);
     if (file == nullptr || !file->before) {
       return std::nullopt;
     }
-    if (Text original = originals_.find(file->before->blob_id)) {
+    if (Contents original = originals_.find(file->before->blob_id)) {
       return original;
     }
     // The hunks of a deleted file or of a symlink hold all of it.
     std::string shown = file->body == FilePatch::Body::hunks ? old_lines(*file) : "";
-    return blob_id_of(shown) == file->before->blob_id ? Text(std::move(shown)) : std::nullopt;
+    return blob_id_of(shown) == file->before->blob_id ? Contents(std::move(shown)) : std::nullopt;
   }
 
   // What the patch makes of the file, unless that is a literal or builds on an unknown base.
-  Text result_text(const FilePatch& file, const Text& base) const {
-    Text start = file.starts_empty ? Text("") : base;
+  Contents result_text(const FilePatch& file, const Contents& base) const {
+    Contents start = file.starts_empty ? Contents("") : base;
     if (file.body == FilePatch::Body::literal || !file.after || !start) {
       return std::nullopt;
     }
@@ -153,12 +153,12 @@ class RemainderWriter {
   }
 
   void write_text(const FileHeader& step, const FilePatch* taken, const FilePatch* wanted) {
-    Text base = later_.base_text(step.path);
+    Contents base = later_.base_text(step.path);
     if (!base) {
       base = earlier_.base_text(step.path);
     }
-    const Text after = wanted != nullptr ? later_.result_text(*wanted, base) : base;
-    const Text before = taken != nullptr ? earlier_.result_text(*taken, base) : base;
+    const Contents after = wanted != nullptr ? later_.result_text(*wanted, base) : base;
+    const Contents before = taken != nullptr ? earlier_.result_text(*taken, base) : base;
     if (!after) {
       remainder_.obstacles.push_back(
           {step.path,

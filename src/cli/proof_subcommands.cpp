@@ -21,7 +21,8 @@ constexpr std::size_t largest_receipt = 64 * mebibyte;
 constexpr Flag key_flag{"key", "FILE",
                         "Public keys as a JWK Set, a JWK or PEM. Default: this home's "
                         "keys/public.jwks."};
-constexpr Flag tenant_flag{"tenant", "NAME", "Whose log; for the owner. Default: the caller's."};
+constexpr Flag log_tenant_flag{"tenant", "NAME",
+                               "Whose log; for the owner. Default: the caller's."};
 
 struct ReceiptReport {
   bool intact = false;
@@ -173,7 +174,7 @@ std::vector<Subcommand> proof_subcommands() {
        "",
        "Write the audit log as JSON Lines. The last line is its signed head.",
        "provost audit export > audit.jsonl",
-       {tenant_flag},
+       {log_tenant_flag},
        export_audit},
       {"audit verify",
        "[FILE]",
@@ -182,7 +183,7 @@ std::vector<Subcommand> proof_subcommands() {
        {key_flag,
         {"head", "FILE",
          "An earlier export, or its last line, that the log must still contain. Default: none."},
-        tenant_flag},
+        log_tenant_flag},
        check_audit},
   };
 }

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/line_reader.h"
+#include "cli/text_lines.h"
 #include "cli/workspace_patterns.h"
 #include "contract/json.h"
 #include "contract/template.h"

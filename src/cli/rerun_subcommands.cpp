@@ -62,7 +62,7 @@ std::string format_step(const ReplayedStep& step) {
   return text;
 }
 
-std::string format_report(const ReplayReport& report) {
+std::string format_replay(const ReplayReport& report) {
   std::string text = std::string(name_of(report.outcome)) + ": " + printable(report.summary) + "\n";
   if (!report.drift.empty()) {
     text += "\nenvironment:\n" + format_differences(report.drift, "  ");
@@ -107,7 +107,7 @@ int replay(const Arguments& arguments) {
   try {
     const ReplayOutcome outcome =
         show_reply<ReplayReport>(arguments, follow_replay(request, !arguments.wants_json()),
-                                 format_report)
+                                 format_replay)
             .outcome;
     if (outcome == ReplayOutcome::inconclusive) {
       return exit_cannot_tell;
@@ -116,7 +116,7 @@ int replay(const Arguments& arguments) {
   } catch (const http::ConnectionLost& error) {
     const ReplayReport lost{.replay_of = request.of,
                             .summary = "the replay was cut off: " + std::string(error.what())};
-    show_reply<ReplayReport>(arguments, to_json_text(lost), format_report);
+    show_reply<ReplayReport>(arguments, to_json_text(lost), format_replay);
     return exit_cannot_tell;
   }
 }

@@ -74,7 +74,7 @@ int submit(const Arguments& arguments) {
   return call::carry_out(arguments, std::move(proposal), false);
 }
 
-std::string format_report(const RunReport& report) {
+std::string format_run(const RunReport& report) {
   std::vector<Row> rows;
   for (const StepReport& step : report.steps) {
     rows.push_back({"", step.name, step.state ? step.summary : "not run"});
@@ -131,7 +131,7 @@ int follow_task(const Arguments& arguments, const Task& task) {
   }
   const auto report = read_reply<RunReport>(frame.payload);
   if (is_for_people) {
-    stream.remark_after_output(format_report(report));
+    stream.remark_after_output(format_run(report));
   } else {
     print_reply(frame.payload);
   }

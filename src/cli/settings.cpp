@@ -119,7 +119,7 @@ void add_check_files(Draft& draft, Text value) {
   read_check_files(draft.check_sources.back(), draft.check_options.files);
 }
 
-constexpr auto settings = std::to_array<Setting>({
+constexpr auto common_settings = std::to_array<Setting>({
     {{"workspace", "DIR",
       "The folder that the command sees, copy-on-write, as /workspace; `none` for an empty one; "
       "image:PATH for a folder of the image. "
@@ -354,7 +354,7 @@ Proposal Draft::finish(const Defaults& defaults) const {
 
 std::span<const Setting> all_settings() {
   static const std::vector<Setting> all = [] {
-    std::vector<Setting> joined(settings.begin(), settings.end());
+    std::vector<Setting> joined(common_settings.begin(), common_settings.end());
     std::ranges::copy(living_settings(), std::back_inserter(joined));
     return joined;
   }();

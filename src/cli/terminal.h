@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/enum_names.h"
 #include "base/json.h"
 #include "base/time.h"
 
@@ -26,6 +27,10 @@ void remark(std::string_view message) noexcept;
 // Aligned columns. Makes every cell printable.
 using Row = std::vector<std::string>;
 std::string format_table(const std::vector<Row>& rows);
+
+std::string text_of(NamedEnum auto value) {
+  return std::string(name_of(value));
+}
 
 // RFC 3339 without the fraction, for a table's cell.
 std::string format_to_the_second(Time time);

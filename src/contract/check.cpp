@@ -7,7 +7,6 @@
 namespace provost {
 namespace {
 
-constexpr std::size_t longest_command = 64 * kibibyte;
 constexpr std::size_t longest_condition = 64 * kibibyte;
 
 void validate_command(const std::string& command, std::string_view what) {

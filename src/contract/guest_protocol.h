@@ -1,9 +1,9 @@
 // What the daemon and a guest say to each other, as frames (base/frame.h) on one byte stream.
 //
-// A frame's channel is a number that the daemon chose for a command or a request. Input is sent only
-// within a window of what the guest has passed on, so the guest can always read and a cancel never
-// queues behind input. Where commands run at once, output has such a window too, so the daemon can
-// always read and no command waits for another's reader.
+// A frame's channel is a number that the daemon chose for a command or a request. Input is sent
+// only within a window of what the guest has passed on, so the guest can always read and a cancel
+// never queues behind input. Where commands run at once, output has such a window too, so the
+// daemon can always read and no command waits for another's reader.
 //
 // When the stream ends, the guest ends, and its environment with it. After `live_on` it waits for
 // another stream instead, and begins each with `attached`.
@@ -64,7 +64,7 @@ enum class GuestFrame : std::uint8_t {
   set_network,   // "on", or nothing
   freeze,        // answered with `done`
   thaw,          // answered with `done`
-  connect,       // a PortRequest; answered with `port` or `done`
+  connect,       // an InsidePort; answered with `port` or `done`
 
   // From the guest.
   ready = 64,  // a GuestReady
@@ -165,7 +165,7 @@ struct Expiry {
   static void describe(auto& self, auto& field) { field("at", self.at); }
 };
 
-struct PortRequest {
+struct InsidePort {
   std::uint16_t port = 0;
   bool is_ipv6 = false;
 

@@ -13,7 +13,6 @@ namespace {
 
 constexpr Duration shortest_lifetime(100);
 constexpr Duration longest_lifetime = std::chrono::days(3650);
-constexpr std::size_t longest_command = 64 * kibibyte;
 
 void validate_lifetime(const std::optional<Duration>& lifetime, const std::string& what) {
   if (lifetime && (*lifetime < shortest_lifetime || *lifetime > longest_lifetime)) {

@@ -13,7 +13,6 @@ namespace provost {
 namespace {
 
 constexpr std::size_t most_steps = 200;
-constexpr std::size_t longest_command = 64 * kibibyte;
 
 void validate_template_name(const std::string& name) {
   validate_name(name, "the template's name");

@@ -6,8 +6,12 @@
 #include <vector>
 
 #include "base/time.h"
+#include "base/units.h"
 
 namespace provost {
+
+// Of a command that is given as one line for a shell.
+constexpr std::size_t longest_command = 64 * kibibyte;
 
 [[noreturn]] void refuse_input(const std::string& complaint);
 

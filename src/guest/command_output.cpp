@@ -8,7 +8,7 @@
 namespace provost {
 namespace {
 
-constexpr std::size_t block_size = 64 * kibibyte;
+constexpr std::size_t most_sent_at_once = 64 * kibibyte;
 // Of a stream. It matters only where the output limit is higher, and the command then waits.
 constexpr std::uint64_t largest_backlog = 4 * gibibyte;
 
@@ -72,7 +72,7 @@ bool CommandOutput::can_catch_up() const {
 void CommandOutput::catch_up() {
   while (can_catch_up()) {
     const std::size_t stream = sent_.of[0] < backlogs_[0].end() ? 0 : 1;
-    const std::string bytes = backlogs_[stream].read(sent_.of[stream], block_size);
+    const std::string bytes = backlogs_[stream].read(sent_.of[stream], most_sent_at_once);
     if (bytes.empty()) {
       throw Error("a command's kept output has been cut short on the disk");
     }

@@ -14,7 +14,6 @@ namespace {
 
 // Commands that a daemon has heard the end of, and then failed to forget.
 constexpr std::size_t most_unforgotten = 256;
-constexpr Duration kill_interval(5);
 
 // False at its end.
 bool discard_from(const Descriptor& pipe) {
@@ -103,7 +102,8 @@ void CommandTable::handle(const Frame& frame) {
   if (found == running_.end()) {
     // Other frames for a command that has just ended cross its `ended` on the way.
     found = std::ranges::find_if(ended_, is_addressed);
-    if (found == ended_.end() || (type != GuestFrame::output_taken && type != GuestFrame::unfollow)) {
+    if (found == ended_.end() ||
+        (type != GuestFrame::output_taken && type != GuestFrame::unfollow)) {
       return;
     }
   }
@@ -253,10 +253,9 @@ void CommandTable::conclude(Entry& entry) {
   }
   if (!is_living()) {
     outbound_.set_network(false);
-    end.workspace_touched =
-        std::ranges::any_of(around_.settings.change_folders, [](const std::string& folder) {
-          return !list_folder(open_folder(folder).get()).empty();
-        });
+    end.workspace_touched = std::ranges::any_of(
+        around_.settings.change_folders,
+        [](const std::string& folder) { return !list_folder(open_folder(folder).get()).empty(); });
   } else if (end.ending.reason == EndReason::output_limit) {
     // The limit may have been met only by what was still in its pipes.
     kill_tree(entry.command.tree(), EndReason::output_limit);

@@ -55,7 +55,8 @@ Guest::Guest(Descriptor& daemon, Containment containment)
       warden_(disk_) {}
 
 void Guest::serve() {
-  link_.outbox() = encode_frame(GuestFrame::ready, to_json_text(GuestReady{guest_protocol_version}));
+  link_.outbox() =
+      encode_frame(GuestFrame::ready, to_json_text(GuestReady{guest_protocol_version}));
   flush();
   while (link_.is_connected() || (is_living() && !lifetime_->has_expired())) {
     wait();
@@ -80,10 +81,9 @@ void Guest::wait() {
   outbound_.watch(std::span(watched_).subspan<outbound_place, Outbound::socket_count>());
   commands_.watch(watched_);
 
-  const auto next =
-      std::min({commands_.next_step(), outbound_.next_step(), warden_.next_step(),
-                freezer_.next_step(), shrink_at_,
-                is_living() ? lifetime_->next_step() : Clock::time_point::max()});
+  const auto next = std::min({commands_.next_step(), outbound_.next_step(), warden_.next_step(),
+                              freezer_.next_step(), shrink_at_,
+                              is_living() ? lifetime_->next_step() : Clock::time_point::max()});
   const auto timeout =
       std::clamp(std::chrono::ceil<Duration>(next - Clock::now()), Duration::zero(), longest_wait);
   const auto call = [&] {
@@ -148,7 +148,7 @@ void Guest::handle(const Frame& frame) {
       answer(frame.channel);
       break;
     case GuestFrame::connect: {
-      const auto request = from_json_text<PortRequest>(frame.payload, "the port");
+      const auto request = from_json_text<InsidePort>(frame.payload, "the port");
       if (const int failure = outbound_.hand_over_port(frame.channel, request); failure != 0) {
         answer(frame.channel, std::strerror(failure));
       }

@@ -110,7 +110,7 @@ void Outbound::hand_over(int daemon) {
   }
 }
 
-int Outbound::hand_over_port(std::uint32_t channel, const PortRequest& request) {
+int Outbound::hand_over_port(std::uint32_t channel, const InsidePort& request) {
   Descriptor socket = start_loopback_connection(request.port, request.is_ipv6);
   if (!socket) {
     return errno;
@@ -210,8 +210,7 @@ bool Outbound::take_connection() {
   if (is_known && !is_loopback(address)) {
     const Destination destination{addresses_.host_at(address), ntohs(original.sin_port)};
     handovers_.push_back(
-        {encode_frame(GuestFrame::connection, to_json_text(destination)),
-         std::move(socket)});
+        {encode_frame(GuestFrame::connection, to_json_text(destination)), std::move(socket)});
   }
   return true;
 }
@@ -221,8 +220,7 @@ bool Outbound::take_agent_client() {
   if (!socket) {
     return false;
   }
-  handovers_.push_back(
-      {encode_frame(GuestFrame::ssh_agent), std::move(socket)});
+  handovers_.push_back({encode_frame(GuestFrame::ssh_agent), std::move(socket)});
   return true;
 }
 

@@ -40,7 +40,7 @@ class Outbound {
   // Sends what the stream has room for. No other frame may be half sent.
   void hand_over(int daemon);
   // Queues a connection to a server inside. Returns the error if it is refused at once, else 0.
-  int hand_over_port(std::uint32_t channel, const PortRequest& request);
+  int hand_over_port(std::uint32_t channel, const InsidePort& request);
   void lose_daemon();
 
   void note_refusals();

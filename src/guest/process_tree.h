@@ -1,7 +1,8 @@
 // Tells the processes of one command from those of its neighbours, with no cgroup or namespace.
 //
 // Each process inherits a tag: its value of RLIMIT_LOCKS, which Linux has ignored since 2.4.25. A
-// seccomp filter turns every change of that limit into a no-op, so no fork, setsid or exec sheds it.
+// seccomp filter turns every change of that limit into a no-op, so no fork, setsid or exec sheds
+// it.
 #pragma once
 
 #include <sys/types.h>
@@ -9,9 +10,13 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/time.h"
 #include "contract/command.h"
 
 namespace provost {
+
+// How often a tree that is being killed is looked at again.
+constexpr Duration kill_interval(5);
 
 class ProcessTree {
  public:

@@ -20,7 +20,6 @@ namespace {
 // How long processes that outlive the main one may go on writing, as `cmd > >(tee log)` needs.
 constexpr Duration drain_time(100);
 constexpr Duration limit_check_interval(50);
-constexpr Duration kill_interval(5);
 constexpr auto never = RunningCommand::Clock::time_point::max();
 constexpr auto longest_timeout = std::chrono::years(100);
 constexpr std::size_t block_size = 64 * kibibyte;

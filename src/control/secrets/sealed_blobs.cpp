@@ -15,7 +15,7 @@
 namespace provost {
 namespace {
 
-constexpr std::string_view version_mark = "provost-sealed-1\n";
+constexpr std::string_view blob_mark = "provost-sealed-1\n";
 constexpr std::size_t header_size = crypto_secretstream_xchacha20poly1305_HEADERBYTES;
 constexpr std::size_t overhead = crypto_secretstream_xchacha20poly1305_ABYTES;
 constexpr std::size_t chunk_size = 64 * kibibyte;
@@ -25,11 +25,11 @@ using StreamState = crypto_secretstream_xchacha20poly1305_state;
 
 // The hash of the plain bytes. Nothing if the blob is not whole, or has another key.
 std::optional<std::string> unseal_into(int plain_file, int sealed_file, const SealingKey& key) {
-  const std::string head = read_at(sealed_file, 0, version_mark.size() + header_size);
+  const std::string head = read_at(sealed_file, 0, blob_mark.size() + header_size);
   StreamState stream;
-  if (head.size() != version_mark.size() + header_size || !head.starts_with(version_mark) ||
+  if (head.size() != blob_mark.size() + header_size || !head.starts_with(blob_mark) ||
       crypto_secretstream_xchacha20poly1305_init_pull(
-          &stream, unsigned_bytes(head) + version_mark.size(),
+          &stream, unsigned_bytes(head) + blob_mark.size(),
           unsigned_bytes(key.stream_key().reveal())) != 0) {
     return std::nullopt;
   }
@@ -69,7 +69,7 @@ SealedWriter::SealedWriter(BlobStore& blobs, const SealingKey& key)
   crypto_secretstream_xchacha20poly1305_init_push(&state_->stream, writable_bytes(header),
                                                   unsigned_bytes(key.stream_key().reveal()));
   state_->file = blobs.create();
-  state_->file->write(std::string(version_mark) + header);
+  state_->file->write(std::string(blob_mark) + header);
 }
 
 SealedWriter::~SealedWriter() {

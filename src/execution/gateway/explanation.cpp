@@ -9,8 +9,6 @@
 namespace provost {
 namespace {
 
-constexpr std::size_t none = std::string::npos;
-
 struct Asked {
   Host host;
   std::uint16_t port = 443;
@@ -21,7 +19,7 @@ struct Asked {
 Asked read_destination(std::string_view whole) {
   std::string_view text = trim(whole);
   const std::size_t space = text.find(' ');
-  const std::string method(space == none ? "" : text.substr(0, space));
+  const std::string method(space == std::string::npos ? "" : text.substr(0, space));
   text = trim(text.substr(method.size()));
   Asked asked{.port = static_cast<std::uint16_t>(text.starts_with("http://") ? 80 : 443),
               .is_tls = !text.starts_with("http://")};
@@ -31,7 +29,7 @@ Asked read_destination(std::string_view whole) {
   text = text.substr(0, text.find('?'));
   const std::size_t slash = std::min(text.find('/'), text.size());
   std::optional<Host> host = Host::parse(text.substr(0, slash));
-  if (const std::size_t colon = text.rfind(':', slash); !host && colon != none) {
+  if (const std::size_t colon = text.rfind(':', slash); !host && colon != std::string::npos) {
     host = Host::parse(text.substr(0, colon));
     asked.port = parse_number<std::uint16_t>(text.substr(colon + 1, slash - colon - 1)).value_or(0);
   }

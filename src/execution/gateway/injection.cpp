@@ -11,12 +11,11 @@ namespace provost {
 namespace {
 
 constexpr std::string_view basic_scheme = "Basic ";
-constexpr std::size_t none = std::string::npos;
 
 bool replace_all(std::string& text, std::string_view placeholder, std::string_view value) {
   std::size_t at = text.find(placeholder);
-  const bool is_there = at != none;
-  for (; at != none; at = text.find(placeholder, at + value.size())) {
+  const bool is_there = at != std::string::npos;
+  for (; at != std::string::npos; at = text.find(placeholder, at + value.size())) {
     text.replace(at, placeholder.size(), value);
   }
   return is_there;
@@ -45,7 +44,8 @@ bool inject_into(http::Field& field, std::string_view placeholder, std::string_v
     }
   }
   const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\t'; };
-  if (field.value.find(placeholder) != none && std::ranges::any_of(value, is_control)) {
+  if (field.value.find(placeholder) != std::string::npos &&
+      std::ranges::any_of(value, is_control)) {
     throw Error(ErrorKind::invalid, "its value has a line break or another control character, " +
                                         std::string("which a header cannot carry"));
   }
@@ -71,10 +71,10 @@ bool inject_into_query(std::string& target, std::string_view placeholder,
 }  // namespace
 
 bool has_placeholder(const HttpRequest& request, std::string_view placeholder) {
-  return request.target.find(placeholder) != none ||
+  return request.target.find(placeholder) != std::string::npos ||
          std::ranges::any_of(request.fields, [&](const http::Field& field) {
-           return field.value.find(placeholder) != none ||
-                  basic_credentials(field).value_or("").find(placeholder) != none;
+           return field.value.find(placeholder) != std::string::npos ||
+                  basic_credentials(field).value_or("").find(placeholder) != std::string::npos;
          });
 }
 
@@ -83,8 +83,9 @@ bool has_any_placeholder(const HttpRequest& request) {
     constexpr std::string_view prefix = "provost_";
     constexpr std::size_t digits = 40;
     const std::size_t at = text.find(prefix);
-    const std::string_view rest = at == none ? "" : text.substr(at + prefix.size(), digits);
-    return rest.size() == digits && rest.find_first_not_of("0123456789abcdef") == none;
+    const std::string_view rest =
+        at == std::string::npos ? "" : text.substr(at + prefix.size(), digits);
+    return rest.size() == digits && rest.find_first_not_of("0123456789abcdef") == std::string::npos;
   };
   return has_one(request.target) || std::ranges::any_of(request.fields, [&](const auto& field) {
            return has_one(field.value) || has_one(basic_credentials(field).value_or(""));
@@ -94,7 +95,7 @@ bool has_any_placeholder(const HttpRequest& request) {
 std::vector<std::string> basic_forms_of(const HttpRequest& request, const Secret& value) {
   std::vector<std::string> forms;
   for (const http::Field& field : request.fields) {
-    if (basic_credentials(field).value_or("").find(value.reveal()) != none) {
+    if (basic_credentials(field).value_or("").find(value.reveal()) != std::string::npos) {
       forms.emplace_back(trim(std::string_view(field.value).substr(basic_scheme.size())));
     }
   }

@@ -9,7 +9,6 @@ namespace provost {
 namespace {
 
 constexpr std::size_t longest_opening = 64 * kibibyte;
-constexpr std::size_t none = std::string_view::npos;
 
 // A record of any type, and the first byte of its version.
 bool starts_like_tls(std::string_view bytes) {
@@ -21,10 +20,10 @@ std::optional<Protocol> recognise_line(std::string_view bytes) {
   const std::size_t end = bytes.find('\n');
   const std::string line = lower_case(bytes.substr(0, end));
   const std::size_t gap = line.find_first_not_of("abcdefghijklmnopqrstuvwxyz-_");
-  if (gap != none && line[gap] != ' ' && line[gap] != '\t') {
+  if (gap != std::string::npos && line[gap] != ' ' && line[gap] != '\t') {
     return Protocol::other;
   }
-  if (end == none) {
+  if (end == std::string::npos) {
     return std::nullopt;
   }
   const std::string_view words = trim(line);

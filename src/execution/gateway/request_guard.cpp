@@ -10,7 +10,6 @@
 namespace provost {
 namespace {
 
-constexpr std::size_t none = std::string::npos;
 constexpr auto method_headers =
     names("x-http-method-override", "x-http-method", "x-method-override");
 constexpr auto path_headers = names("x-original-url", "x-rewrite-url");
@@ -33,7 +32,7 @@ std::string path_of(std::string_view target) {
 // Turns an absolute target into the usual form, and returns the authority that it had.
 std::optional<std::string> take_authority(std::string& target) {
   const std::size_t scheme_end = target.find("://");
-  if (target.starts_with('/') || scheme_end == none) {
+  if (target.starts_with('/') || scheme_end == std::string::npos) {
     return std::nullopt;
   }
   const std::size_t start = scheme_end + 3;
@@ -48,7 +47,7 @@ bool offers_upgrade(const http::Field& field) {
 }
 
 bool offers_websocket(const http::Field& field) {
-  return offers_upgrade(field) && lower_case(field.value).find("websocket") != none;
+  return offers_upgrade(field) && lower_case(field.value).find("websocket") != std::string::npos;
 }
 
 // Frameworks let a header or `_method` stand for another method, and a body is an upload whatever
@@ -198,12 +197,13 @@ NetworkRuling RequestGuard::judge(HttpRequest& request) {
 
 std::optional<NetworkRuling> RequestGuard::object_to_authority(std::string_view authority) const {
   const std::size_t colon = authority.rfind(':');
-  const bool has_port = colon != none && !authority.ends_with(']');
+  const bool has_port = colon != std::string::npos && !authority.ends_with(']');
   if (has_port && parse_number<std::uint16_t>(authority.substr(colon + 1)) != port_) {
     return mismatch("its Host header is " + in_backticks(authority) + ", not " +
                     host_.with_port(port_));
   }
-  return object_to_name(authority.substr(0, has_port ? colon : none), host_, "Host header");
+  return object_to_name(authority.substr(0, has_port ? colon : std::string::npos), host_,
+                        "Host header");
 }
 
 void RequestGuard::put_credentials(HttpRequest& request, NetworkEvent& event) {

@@ -326,7 +326,7 @@ void LivingConnection::thaw() {
 
 Descriptor LivingConnection::connect(std::uint16_t port) {
   for (const bool is_ipv6 : {false, true}) {
-    Message answer = ask(GuestFrame::connect, to_json_text(PortRequest{port, is_ipv6}));
+    Message answer = ask(GuestFrame::connect, to_json_text(InsidePort{port, is_ipv6}));
     if (answer.socket && finish_connecting(answer.socket)) {
       return std::move(answer.socket);
     }

@@ -15,21 +15,21 @@ Descriptor file_with(std::string_view text) {
   return file;
 }
 
-TEST(LineReader, TakesALineAtTheLimitAndRefusesALongerOne) {
+TEST(TextLines, TakesALineAtTheLimitAndRefusesALongerOne) {
   const std::string longest(100'000, 'a');
   const Descriptor file = file_with("\n" + longest + "\n" + longest + "b");
-  LineReader reader(file.get(), longest.size());
+  TextLines reader(file.get(), longest.size());
   EXPECT_EQ(reader.next(), longest);
   EXPECT_THAT(error_from([&] { reader.next(); }, ErrorKind::too_large), HasSubstr("line 3"));
 }
 
-TEST(LineReader, JoinsASurrogatePairThatABlockCuts) {
+TEST(TextLines, JoinsASurrogatePairThatABlockCuts) {
   std::string text = "\xFF\xFE";
   for (int count = 0; count < 20'000; ++count) {
     text += std::string_view("\x3D\xD8\x00\xDE", 4);
   }
   const Descriptor file = file_with(text);
-  LineReader reader(file.get(), 100'000);
+  TextLines reader(file.get(), 100'000);
   EXPECT_EQ(reader.next().value().size(), 80'000U);
   EXPECT_EQ(reader.next(), std::nullopt);
 }

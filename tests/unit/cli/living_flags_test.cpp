@@ -8,6 +8,7 @@
 #include "cli/catalog.h"
 #include "cli/task_file.h"
 #include "contract/json.h"
+#include "support/command_line.h"
 
 namespace provost::cli {
 namespace {
@@ -15,22 +16,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using Words = std::vector<std::string>;
-
-Arguments parse(Words words) {
-  const std::vector<Subcommand> catalog = all_subcommands();
-  const Subcommand& subcommand = take_subcommand(catalog, words);
-  return parse_arguments(subcommand, words);
-}
-
-std::string complaint_of(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "it was accepted";
-}
 
 template <class Value>
 void expect_json(const Value& value, std::string_view expected) {

@@ -13,6 +13,7 @@
 #include "cli/settings.h"
 #include "cli/task_file.h"
 #include "contract/json.h"
+#include "support/command_line.h"
 #include "support/scratch_folder.h"
 
 namespace provost::cli {
@@ -21,27 +22,11 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using Words = std::vector<std::string>;
-
-Arguments parse(Words words) {
-  const std::vector<Subcommand> catalog = all_subcommands();
-  const Subcommand& subcommand = take_subcommand(catalog, words);
-  return parse_arguments(subcommand, words);
-}
 
 Proposal proposal_for(Words flags, const Defaults& defaults = {}) {
   flags.insert(flags.begin(), "run");
   flags.insert(flags.end(), {"--", "true"});
   return proposal_from_flags(parse(flags), defaults);
-}
-
-std::string complaint_of(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "it was accepted";
 }
 
 Task task_from(const std::string& text, const std::string& folder = "/tasks") {

@@ -19,7 +19,7 @@ constexpr std::uint8_t userauth_request = 50;
 constexpr std::uint32_t rsa_sha256_flag = 2;
 constexpr std::uint32_t rsa_sha512_flag = 4;
 
-void require(bool holds, const char* reason) {
+void refuse_unless(bool holds, const char* reason) {
   if (!holds) {
     throw Error(ErrorKind::forbidden, reason);
   }
@@ -34,18 +34,18 @@ std::string_view read_log_in(std::string_view data, const SshSession& session,
                              std::string_view public_blob) {
   constexpr const char* no_log_in = "the data is not this key's log-in to the bound session";
   SshReader request(data);
-  require(data.starts_with(ssh_strings({session.id})), no_log_in);
+  refuse_unless(data.starts_with(ssh_strings({session.id})), no_log_in);
   request.string();
-  require(request.byte() == userauth_request, no_log_in);
+  refuse_unless(request.byte() == userauth_request, no_log_in);
   request.string();  // the user
-  require(request.string() == "ssh-connection", no_log_in);
+  refuse_unless(request.string() == "ssh-connection", no_log_in);
   const std::string_view method = request.string();
   const bool names_host = method == "publickey-hostbound-v00@openssh.com";
-  require((names_host || method == "publickey") && request.byte() == 1, no_log_in);
+  refuse_unless((names_host || method == "publickey") && request.byte() == 1, no_log_in);
   const std::string_view algorithm = request.string();
-  require(request.string() == public_blob, no_log_in);
-  require(!names_host || request.string() == session.host_key, no_log_in);
-  require(request.at_end(), no_log_in);
+  refuse_unless(request.string() == public_blob, no_log_in);
+  refuse_unless(!names_host || request.string() == session.host_key, no_log_in);
+  refuse_unless(request.at_end(), no_log_in);
   return algorithm;
 }
 
@@ -72,17 +72,18 @@ void Keyring::Key::load() {
   hosts_ = parse_network_rules(binding.hosts, DefaultPorts::any);
   // The agent cannot see which repository or command a session is for.
   std::erase_if(hosts_, [](const NetworkRule& rule) { return rule.is_for_requests(); });
-  require(!hosts_.empty(), "it needs a --host without methods or a path");
+  refuse_unless(!hosts_.empty(), "it needs a --host without methods or a path");
   host_keys_ = read_host_keys(binding.known_hosts);
-  require(binding.known_hosts.empty() || !host_keys_.empty(),
-          "its --known-hosts trusts no host key; give lines as `ssh-keyscan HOST` prints them");
+  refuse_unless(
+      binding.known_hosts.empty() || !host_keys_.empty(),
+      "its --known-hosts trusts no host key; give lines as `ssh-keyscan HOST` prints them");
 
   const auto value = credential_->value();
-  require(value.has_value(), "it has expired or been removed");
+  refuse_unless(value.has_value(), "it has expired or been removed");
   const SshKey key = read_private_key(value->reveal());
   public_blob_ = key.public_blob();
-  require(key.verifies(key.sign(key.strongest_algorithm(), name()), name()),
-          "its private and public parts do not belong together");
+  refuse_unless(key.verifies(key.sign(key.strongest_algorithm(), name()), name()),
+                "its private and public parts do not belong together");
 }
 
 bool Keyring::Key::is_for(const Host& host, std::uint16_t port) const {
@@ -98,14 +99,14 @@ const Sighting* Keyring::Key::own_sighting(const SshSession& session) const {
 
 void Keyring::Key::check_host(const SshSession& session) const {
   const Sighting* const sighting = own_sighting(session);
-  require(sighting != nullptr, not_the_keys_host);
+  refuse_unless(sighting != nullptr, not_the_keys_host);
   if (host_keys_.empty()) {
-    require(!sighting->followed_other_text,
-            "the server sent other text before its SSH version, so it is trusted only if the "
-            "secret has --known-hosts");
+    refuse_unless(!sighting->followed_other_text,
+                  "the server sent other text before its SSH version, so it is trusted only if the "
+                  "secret has --known-hosts");
   } else {
-    require(host_keys_.contains(session.plain_host_key),
-            "the server's host key is not in the secret's known hosts");
+    refuse_unless(host_keys_.contains(session.plain_host_key),
+                  "the server's host key is not in the secret's known hosts");
   }
 }
 
@@ -113,12 +114,14 @@ std::string Keyring::Key::sign_log_in(const SshSession& session, std::string_vie
                                       std::uint32_t flags) const {
   check_host(session);
   const std::string_view algorithm = read_log_in(data, session, public_blob_);
-  require(algorithm != "ssh-rsa", "the log-in needs SHA-1; the server must offer rsa-sha2-256");
-  require(flags == flags_for(algorithm), "the request's flags are not those of its algorithm");
+  refuse_unless(algorithm != "ssh-rsa",
+                "the log-in needs SHA-1; the server must offer rsa-sha2-256");
+  refuse_unless(flags == flags_for(algorithm),
+                "the request's flags are not those of its algorithm");
   const auto value = credential_->value();
-  require(value.has_value(), "the secret has expired, or been removed or set again");
+  refuse_unless(value.has_value(), "the secret has expired, or been removed or set again");
   const SshKey key = read_private_key(value->reveal());
-  require(key.public_blob() == public_blob_, "the secret now holds another key");
+  refuse_unless(key.public_blob() == public_blob_, "the secret now holds another key");
   return key.sign(algorithm, data);
 }
 
@@ -140,11 +143,11 @@ void Keyring::remember(const Host& host, std::uint16_t port, const KeyExchangeRe
 
 SshSession Keyring::prove(std::string_view host_key, std::string_view session_id,
                           std::string_view signature) const {
-  require(!session_id.empty() && session_id.size() <= longest_session_id,
-          "the session id is not a hash");
+  refuse_unless(!session_id.empty() && session_id.size() <= longest_session_id,
+                "the session id is not a hash");
   const SshKey key = SshKey::from_public_blob(host_key);
-  require(key.verifies(signature, session_id),
-          "the host's signature of the session id is wrong, or made with SHA-1");
+  refuse_unless(key.verifies(signature, session_id),
+                "the host's signature of the session id is wrong, or made with SHA-1");
   SshSession session{std::string(session_id), std::string(host_key), key.public_blob(), {}};
   const std::string hash = hash_of(host_key, signature);
   const std::scoped_lock lock(mutex_);

@@ -15,8 +15,8 @@ namespace provost {
 namespace {
 
 // The collector's programs and libraries come from these, and it must be able to trust them.
-constexpr std::array system_folders{"/usr",   "/bin",   "/sbin",   "/lib",
-                                    "/lib32", "/lib64", "/libx32", "/etc"};
+constexpr std::array guarded_folders{"/usr",   "/bin",   "/sbin",   "/lib",
+                                     "/lib32", "/lib64", "/libx32", "/etc"};
 
 bool is_reserved(const EnvironmentSpec& spec, const std::string& target) {
   const auto covers = [&](std::string_view path) { return is_within(path, target); };
@@ -25,8 +25,8 @@ bool is_reserved(const EnvironmentSpec& spec, const std::string& target) {
   const auto kept_whole = std::to_array<std::string_view>(
       {private_folder, gateway_folder, "/proc", "/sys", "/dev", git});
   // An image's collector runs on the host's system, so only the folders themselves are needed.
-  const bool is_in_system = spec.origin.image ? std::ranges::any_of(system_folders, covers)
-                                              : std::ranges::any_of(system_folders, lies_in);
+  const bool is_in_system = spec.origin.image ? std::ranges::any_of(guarded_folders, covers)
+                                              : std::ranges::any_of(guarded_folders, lies_in);
   const std::string& image_workspace = spec.origin.image_workspace;
   return is_in_system || covers(sandbox_home) || covers("/tmp") || covers("/var/tmp") ||
          std::ranges::any_of(kept_whole, covers) || std::ranges::any_of(kept_whole, lies_in) ||

@@ -48,7 +48,7 @@ void replace_file(const FileAction& action, const std::function<void(StagedFile&
     require_regular(*old, action.path);
     check_call(access(path.c_str(), W_OK), "write", action.path);
   }
-  const Place place = Place::make_way_to(path);
+  const FilePlace place = FilePlace::make_way_to(path);
   StagedFile file(place.folder.get(), place.name, action.path);
   fill(file);
   if (old) {

@@ -128,7 +128,7 @@ void remove_path(const FileAction& action) {
   if (errno != ENOTEMPTY || !action.recursive) {
     throw SystemError(errno, "remove", action.path);
   }
-  const Place place = Place::make_way_to(path);
+  const FilePlace place = FilePlace::make_way_to(path);
   remove_tree(place.folder.get(), place.name);
 }
 
@@ -154,7 +154,7 @@ void move_path(FileAction action) {
   if (action.destination.ends_with('/')) {
     action.destination += last_part_of(action.path);
   }
-  const Place place = Place::make_way_to(action.destination);
+  const FilePlace place = FilePlace::make_way_to(action.destination);
   if (renameat(AT_FDCWD, action.path.c_str(), place.folder.get(), place.name.c_str()) == 0) {
     return;
   }

@@ -9,7 +9,7 @@
 
 namespace provost {
 
-Place Place::make_way_to(const std::string& path) {
+FilePlace FilePlace::make_way_to(const std::string& path) {
   const std::size_t slash = path.rfind('/', path.find_last_not_of('/'));
   const std::string folder =
       slash == std::string::npos ? "." : path.substr(0, std::max<std::size_t>(slash, 1));

@@ -7,12 +7,12 @@
 
 namespace provost {
 
-struct Place {
+struct FilePlace {
   Descriptor folder;
   std::string name;
 
   // Makes the folders on the way that are missing.
-  static Place make_way_to(const std::string& path);
+  static FilePlace make_way_to(const std::string& path);
 };
 
 // The last part of a path, without slashes at its end. "." for `/`, and for one that ends in `..`.

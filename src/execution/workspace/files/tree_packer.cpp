@@ -11,7 +11,7 @@
 namespace provost {
 namespace {
 
-constexpr std::size_t block_size = 256 * kibibyte;
+constexpr std::size_t packing_block_size = 256 * kibibyte;
 
 std::uint64_t microseconds_of(const timespec& time) {
   const std::int64_t seconds =
@@ -22,7 +22,7 @@ std::uint64_t microseconds_of(const timespec& time) {
 }  // namespace
 
 TreePacker::TreePacker(const std::string& path, std::function<void(const std::string&)> left_out)
-    : left_out_(std::move(left_out)), block_(block_size, '\0') {
+    : left_out_(std::move(left_out)), block_(packing_block_size, '\0') {
   add_item(AT_FDCWD, path, last_part_of(path), path);
 }
 
@@ -30,7 +30,7 @@ std::string_view TreePacker::next() {
   if (std::exchange(is_handed_out_, true)) {
     stream_.clear();
   }
-  while (!has_ended_ && stream_.size() < block_size) {
+  while (!has_ended_ && stream_.size() < packing_block_size) {
     if (file_) {
       add_data();
     } else if (folders_.empty()) {

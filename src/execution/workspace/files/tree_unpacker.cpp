@@ -119,7 +119,7 @@ void TreeUnpacker::open_destination(TreeItem& top) {
     folders_.push_back({open_folder(destination_), destination_});
     return;
   }
-  Place place = Place::make_way_to(destination_);
+  FilePlace place = FilePlace::make_way_to(destination_);
   top.name = place.name;
   const std::size_t slash = destination_.rfind('/');
   folders_.push_back(

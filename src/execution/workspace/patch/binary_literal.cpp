@@ -20,7 +20,7 @@ constexpr std::string_view digits =
 constexpr std::uint32_t radix = 85;
 // A line starts with the letter that counts its bytes, from A for 1 to z for 52.
 constexpr std::string_view counts = digits.substr(10, 52);
-constexpr std::size_t block_size = 64 * kibibyte;
+constexpr std::size_t zlib_block_size = 64 * kibibyte;
 
 // Zero for a byte that is no digit, else its value plus one.
 constexpr auto digit_ranks = [] {
@@ -82,7 +82,7 @@ int pump(z_stream& stream, int (*step)(z_stream*, int), int flush, std::string_v
          const ByteSink& sink) {
   stream.next_in = unsigned_bytes(input);
   stream.avail_in = static_cast<uInt>(input.size());
-  std::array<char, block_size> block;
+  std::array<char, zlib_block_size> block;
   int status = Z_OK;
   for (stream.avail_out = 0; stream.avail_out == 0 && status == Z_OK;) {
     stream.next_out = reinterpret_cast<Bytef*>(block.data());
@@ -159,7 +159,7 @@ void read_literal(LineReader& lines, std::uint64_t size, const ByteSink& sink) {
   int status = Z_OK;
   for (bool is_last = false; !is_last;) {
     std::string deflated;
-    while (!is_last && deflated.size() < block_size) {
+    while (!is_last && deflated.size() < zlib_block_size) {
       const std::string_view line = lines.take();
       is_last = line.empty();
       if (!is_last && !decode_line(line, deflated)) {

@@ -10,7 +10,7 @@
 namespace provost {
 namespace {
 
-constexpr std::uint64_t block_size = 64 * kibibyte;
+constexpr std::uint64_t read_ahead = 64 * kibibyte;
 constexpr std::size_t longest_line = largest_text_file + 2;
 
 }  // namespace
@@ -24,7 +24,7 @@ std::string_view LineReader::peek() {
       refuse("a line is longer than " + format_size(largest_text_file));
     }
     const std::uint64_t from = offset_ + searched;
-    buffer_ += read_at(file_, from, std::min(block_size, end_ - from));
+    buffer_ += read_at(file_, from, std::min(read_ahead, end_ - from));
     if (buffer_.empty()) {
       return {};
     }

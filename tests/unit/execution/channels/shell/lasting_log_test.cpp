@@ -8,7 +8,7 @@
 namespace provost {
 namespace {
 
-constexpr Stream output = Stream::standard_output;
+constexpr Stream out = Stream::standard_output;
 
 class LastingLog : public testing::Test {
  protected:
@@ -29,7 +29,7 @@ class LastingLog : public testing::Test {
   }
 
   static std::string content_of(const CommandLog& log) {
-    return read_at(log.find(output)->descriptor(), 0, log.find(output)->size());
+    return read_at(log.find(out)->descriptor(), 0, log.find(out)->size());
   }
 };
 
@@ -43,34 +43,34 @@ TEST_F(LastingLog, HasEveryByteOnceWhereverTheDaemonsChange) {
     const std::string prefix = "env." + std::to_string(first);
     for (const std::size_t end : {first, std::min(first + 9, text.size())}) {
       const std::unique_ptr<CommandLog> log = take_up(prefix);
-      for (std::size_t at = log->kept(output); at < end; at += 5) {
-        log->append(output, text.substr(at, std::min<std::size_t>(5, end - at)));
+      for (std::size_t at = log->kept(out); at < end; at += 5) {
+        log->append(out, text.substr(at, std::min<std::size_t>(5, end - at)));
       }
     }
     const std::unique_ptr<CommandLog> last = take_up(prefix);
-    last->append(output, text.substr(last->kept(output)));
+    last->append(out, text.substr(last->kept(out)));
     last->finish();
     ASSERT_EQ(content_of(*last), redact(patterns(), text)) << "first cut at " << first;
     Artifact artifact;
-    last->note_scan(output, artifact);
+    last->note_scan(out, artifact);
     ASSERT_THAT(artifact.secrets_found, testing::ElementsAre("A", "B"));
   }
 }
 
 TEST_F(LastingLog, NeedsNoMarksWhileNothingIsMasked) {
   set_secret("A", "made-up-0f3a9c51-77d2");
-  take_up("env.1")->append(output, "plain text!");
+  take_up("env.1")->append(out, "plain text!");
   EXPECT_THAT(control_->blobs->spool_names(), testing::ElementsAre("env.1.stdout"));
-  EXPECT_EQ(take_up("env.1")->kept(output), 11);
+  EXPECT_EQ(take_up("env.1")->kept(out), 11);
 }
 
 TEST_F(LastingLog, DropsWhatWasWrittenAfterItsLastWholeMark) {
   set_secret("A", "made-up-0f3a9c51-77d2");
-  take_up("env.1")->append(output, "made-up-0f3a9c51-77d2 and");
+  take_up("env.1")->append(out, "made-up-0f3a9c51-77d2 and");
   control_->blobs->reopen("env.1.stdout")->write(" [secret:A]");
   control_->blobs->reopen("env.1.stdout-marks")->write(R"({"taken": 4)");
   const std::unique_ptr<CommandLog> log = take_up("env.1");
-  EXPECT_EQ(log->kept(output), 25);
+  EXPECT_EQ(log->kept(out), 25);
   EXPECT_EQ(content_of(*log), "[secret:A] and");
 }
 
@@ -85,7 +85,7 @@ TEST_F(LastingLog, RepeatsAWriteThatFailed) {
     return true;
   });
   remove_tree(spool);
-  log.append(output, "late");
+  log.append(out, "late");
   EXPECT_EQ(failures, 3);
   EXPECT_EQ(content_of(log), "late");
 }

@@ -17,7 +17,7 @@ using testing::IsEmpty;
 using testing::SizeIs;
 using Lines = Http2Peer::Lines;
 
-const Lines ok{":status: 200"};
+const Lines status_ok{":status: 200"};
 
 Lines request_for(const std::string& path, const Lines& fields = {},
                   const std::string& method = "POST") {
@@ -112,7 +112,7 @@ TEST_F(Http2Relay, RefusesOnOneStreamOnly) {
   EXPECT_EQ(status_of(connect), "405");
 
   ASSERT_THAT(server.streams, SizeIs(1));
-  server.reply(1, ok, false);
+  server.reply(1, status_ok, false);
   run();
   EXPECT_EQ(status_of(allowed), "200");
 }
@@ -142,7 +142,7 @@ TEST_F(Http2Relay, TakesHeaderListsOfUpTo64KiB) {
   const int id = open(request_for("/a", padding(65'200)));
   EXPECT_EQ(server.streams.at(1).heads.at(0).size(), 6U);
   Lines head = padding(65'500);
-  head.insert(head.begin(), ok.front());
+  head.insert(head.begin(), status_ok.front());
   server.reply(1, head, false);
   run();
   EXPECT_EQ(status_of(id), "502");
@@ -216,7 +216,7 @@ TEST_F(Http2Relay, PassesResetsBothWays) {
 TEST_F(Http2Relay, DeliversAllOfAnEarlyReplyBeforeTheResetThatStopsTheUpload) {
   const std::string body = numbered(200'000);
   client.stalled.insert(open(request_for("/a"), true));
-  server.reply(1, ok);
+  server.reply(1, status_ok);
   server.end(1, body);
   run();
   nghttp2_submit_rst_stream(server.session, 0, 1, NGHTTP2_NO_ERROR);
@@ -244,7 +244,7 @@ TEST_F(Http2Relay, AStalledDownloadStopsItsServerAndNoOtherStream) {
   client.stalled.insert(1);
   for (const int id : {1, 3}) {
     open(request_for("/a"));
-    server.reply(id, ok);
+    server.reply(id, status_ok);
     server.end(id, body);
     run();
   }
@@ -276,7 +276,7 @@ TEST_F(Http2Relay, AllowsAHundredStreamsOrAsFewAsTheServerDoes) {
     open(request_for("/a"));
   }
   EXPECT_THAT(server.streams, SizeIs(100));
-  server.reply(1, ok, false);
+  server.reply(1, status_ok, false);
   run();
   EXPECT_THAT(server.streams, SizeIs(101));
 
@@ -301,7 +301,7 @@ TEST_F(Http2Relay, RefusesWhatAServerThatGoesAwayWillNotHandle) {
   EXPECT_EQ(client.streams[3].reset, NGHTTP2_REFUSED_STREAM);
   EXPECT_FALSE(relay->is_done_with_client);
 
-  server.reply(1, ok);
+  server.reply(1, status_ok);
   server.end(1, "last");
   run();
   EXPECT_EQ(client.streams[1].body, "last");
@@ -314,9 +314,9 @@ TEST_F(Http2Relay, AfterTheServerClosesOnlyCompleteRepliesEndWell) {
   client.stalled.insert(open(request_for("/a")));
   open(request_for("/a"));
   open(request_for("/a"));
-  server.reply(1, ok);
+  server.reply(1, status_ok);
   server.end(1, body);
-  server.reply(3, ok);
+  server.reply(3, status_ok);
   server.write(3, "part");
   run();
   relay->server_ended();

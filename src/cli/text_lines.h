@@ -16,9 +16,9 @@ Descriptor make_scratch_file();
 Descriptor copy_to_scratch_file(int input);
 
 // Takes UTF-8, or UTF-16 with a byte order mark, and LF or CRLF. It leaves the file's offset alone.
-class LineReader {
+class TextLines {
  public:
-  LineReader(int file, std::size_t longest_line);
+  TextLines(int file, std::size_t longest_line);
 
   // Without its line end and any byte order mark. Blank lines are passed over. Throws `too_large`
   // for a line over the limit, and `invalid` for bad UTF-16.

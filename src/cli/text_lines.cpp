@@ -1,4 +1,4 @@
-#include "cli/line_reader.h"
+#include "cli/text_lines.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -61,12 +61,12 @@ Descriptor copy_to_scratch_file(int input) {
   return copy;
 }
 
-LineReader::LineReader(int file, std::size_t longest_line)
+TextLines::TextLines(int file, std::size_t longest_line)
     : file_(file), longest_line_(longest_line), mark_(read_at(file, 0, 2)) {
   mark_ = is_utf16_mark(mark_) ? mark_ : "";
 }
 
-std::optional<std::string> LineReader::next() {
+std::optional<std::string> TextLines::next() {
   while (true) {
     std::size_t end = buffer_.find('\n', start_);
     while (end == std::string::npos && buffer_.size() - start_ <= longest_line_) {
@@ -97,7 +97,7 @@ std::optional<std::string> LineReader::next() {
   }
 }
 
-bool LineReader::read_more() {
+bool TextLines::read_more() {
   std::string block = read_at(file_, offset_, block_size);
   const bool ends_within_a_pair = !mark_.empty() && block.size() == block_size &&
                                   (unit_at(block, block_size - 2, mark_) & 0xFC00) == 0xD800;
