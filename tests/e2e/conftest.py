@@ -7,6 +7,7 @@ user; the root half needs the tests to be started as root, which CI insists on.
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -29,6 +30,10 @@ def pytest_report_header():
 
 
 def pytest_configure(config):
+    # Under nohup or `&` these are ignored, and every program that a test starts would inherit that.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
     config.addinivalue_line("markers", "needs_root: sets up something that only root can")
     config.addinivalue_line("markers", "needs_vault: starts the Vault that scripts/test fetches")
     if os.environ.get("CI") and not IS_ROOT:

@@ -34,6 +34,7 @@ def test_a_template_needs_no_install_and_replays_as_well(programs, tmp_path):
     image = debian_image(source).write(tmp_path / "image")
     install = "dpkg-deb --build /opt/tool /tmp/tool.deb && dpkg -i /tmp/tool.deb"
     flags = ["--image", image, "--install", install, "--task", "cat /usr/share/tool"]
-    each_time, built, _ = report(programs, "templates", *flags)
-    assert each_time.endswith(" 1 installed at the start, 1 of 1 replayed")
-    assert built.endswith(" 0 installed at the start, 1 of 1 replayed")
+    scanner = 'grep -q "^Package: dpkg" $1 && echo CVE-1999-0001 dpkg, CVE-1999-0001 again'
+    each_time, built = report(programs, "templates", *flags, "--scanner", scanner)
+    assert each_time.endswith(" 1 installed at the start, 1 of 1 replayed, 1 CVEs")
+    assert built.endswith(" 0 installed at the start, 1 of 1 replayed, 1 CVEs")

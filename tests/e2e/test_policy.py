@@ -139,7 +139,10 @@ def test_identity_keys_in_the_payload_have_no_effect(provost):
 
     for key, value in [*claimed.items(), ("identity", claimed), ("allowed", True)]:
         assert send({"action": action, key: value}).status == 400
-        assert send({"action": action | {key: value}}).status == 400
+        if key != "user":
+            assert send({"action": action | {key: value}}).status == 400
+    # An action's `user` is an account inside the sandbox.
+    assert send({"action": action | {"user": "owner"}}).json["rule_id"] == "not-interns"
     as_data = {"action": action, "labels": claimed, "environment": {"env": claimed}}
     denied = send(as_data).json
     assert (denied["state"], denied["rule_id"]) == ("denied", "not-interns")

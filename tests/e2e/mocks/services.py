@@ -62,7 +62,10 @@ def running(argv, is_ready, **options):
             yield
         finally:
             process.send_signal(signal.SIGINT)
-            process.wait(PATIENCE)
+            try:
+                process.wait(PATIENCE)
+            finally:
+                process.kill()
 
 
 def postgresql_programs(folder):
