@@ -11,6 +11,7 @@ import argparse
 import contextlib
 import http.client
 import json
+import mmap
 import os
 import socket
 import statistics
@@ -115,6 +116,12 @@ def status_in_bytes(path: str, key: str) -> int:
     return int(line.split()[1]) * 1024
 
 
+def touch_free_memory(size: int) -> None:
+    """A hypervisor may take free pages back, and whoever uses them first then pays manyfold."""
+    flags = mmap.MAP_PRIVATE | mmap.MAP_POPULATE
+    mmap.mmap(-1, size, flags).close()
+
+
 def measure_transfer(setting: Setting, options: argparse.Namespace) -> None:
     source, copy = setting.folder / "source", setting.folder / "copy"
     with source.open("wb") as file:
@@ -127,12 +134,14 @@ def measure_transfer(setting: Setting, options: argparse.Namespace) -> None:
     }
     with environment("--workspace", setting.folder / "empty") as name:
         for _ in range(5):
+            touch_free_memory(3 * options.mebibytes * MIB)
             times["cp and sync"].append(copy_and_sync(source, copy))
             for label, ends in (
                 ("upload and sync", (source, f"{name}:file")),
                 ("download and sync", (f"{name}:file", copy)),
             ):
                 os.sync()
+                touch_free_memory(3 * options.mebibytes * MIB)
                 start = time.perf_counter()
                 provost("cp", *ends)
                 os.sync()

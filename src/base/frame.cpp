@@ -97,7 +97,9 @@ std::optional<Frame> FrameDecoder::next() {
 }
 
 void FrameDecoder::make_room(std::size_t size) {
-  if (start_ > 0) {
+  // A large buffer holds a few reads, so that the start of a frame is seldom moved.
+  const bool is_large = size == largest_read;
+  if (start_ > 0 && (!is_large || start_ == end_ || end_ + size > 4 * largest_read)) {
     std::memmove(buffer_.data(), &buffer_[start_], end_ - start_);
     end_ -= start_;
     start_ = 0;

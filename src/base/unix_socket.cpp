@@ -69,6 +69,15 @@ Descriptor connect_to_path(const std::string& path) {
   return connection;
 }
 
+void widen_socket(int socket) {
+  const int size = 1 << 20;
+  int domain = 0;
+  socklen_t length = sizeof domain;
+  if (getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &domain, &length) == 0 && domain == AF_UNIX) {
+    setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
+  }
+}
+
 void send_with_descriptors(int socket, std::string_view bytes, std::span<const int> descriptors) {
   if (descriptors.size() > most_descriptors) {
     throw Error("cannot send more than 253 descriptors at once");

@@ -19,6 +19,10 @@ Descriptor listen_on_path(const std::string& path);
 // Empty if nobody listens there.
 Descriptor connect_to_path(const std::string& path);
 
+// Lets a writer get a few large blocks ahead of its reader, so that they need not take turns. The
+// kernel caps it. A TCP socket sizes itself, and is left alone.
+void widen_socket(int socket);
+
 // Sends all of `bytes`, which must not be empty. The descriptors travel with the first byte.
 void send_with_descriptors(int socket, std::string_view bytes, std::span<const int> descriptors);
 

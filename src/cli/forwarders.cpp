@@ -12,6 +12,7 @@
 
 #include "base/codec.h"
 #include "base/units.h"
+#include "base/unix_socket.h"
 #include "cli/local_terminal.h"
 
 namespace provost::cli {
@@ -117,16 +118,6 @@ void forward_input(Uplink& uplink, const InputReader& read, std::optional<Detach
   }
 }
 
-// Lets the next block be read while the daemon is still busy with the last. The kernel caps it.
-void widen(int socket) {
-  const int size = 4 * largest_block;
-  int domain = 0;
-  socklen_t length = sizeof domain;
-  if (getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &domain, &length) == 0 && domain == AF_UNIX) {
-    setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &size, sizeof size);
-  }
-}
-
 }  // namespace
 
 SignalForwarder::SignalForwarder(Uplink& uplink, const Acceptance& acceptance)
@@ -196,7 +187,7 @@ InputForwarder::InputForwarder(std::shared_ptr<Uplink> uplink, const Acceptance&
   InputReader read = read_standard_input;
   std::optional<DetachKeys> watched_keys;
   if (isatty(STDIN_FILENO) == 0) {
-    widen(uplink_->socket());
+    widen_socket(uplink_->socket());
   } else {
     read = [is_detachable = acceptance.detachable](std::span<char> buffer) {
       return read_keys(buffer, is_detachable);
@@ -213,7 +204,7 @@ InputForwarder::InputForwarder(std::shared_ptr<Uplink> uplink, const Acceptance&
 
 InputForwarder::InputForwarder(std::shared_ptr<Uplink> uplink, InputReader read)
     : uplink_(std::move(uplink)) {
-  widen(uplink_->socket());
+  widen_socket(uplink_->socket());
   thread_ = std::thread([this, read = std::move(read)] { forward_input(*uplink_, read, {}); });
 }
 

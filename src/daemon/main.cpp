@@ -1,6 +1,7 @@
 // provostd: the daemon, and the helper programs that need its libraries.
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <span>
@@ -33,6 +34,9 @@ State and config.yaml are in $PROVOST_HOME, or else in the XDG folders.
 )";
 
 int run_daemon(Descriptor ready) {
+  // Blocks of output come and go by the thousand. The kernel would clear new pages for each.
+  mallopt(M_MMAP_THRESHOLD, mebibyte);
+  mallopt(M_TRIM_THRESHOLD, 4 * mebibyte);
   try {
     serve(Home::locate(), [&] {
       if (ready) {

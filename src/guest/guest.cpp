@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/codec.h"
+#include "base/unix_socket.h"
 #include "guest/processes.h"
 
 namespace provost {
@@ -239,6 +240,7 @@ void Guest::switch_daemon(Descriptor stream) {
 }
 
 void Guest::greet() {
+  widen_socket(link_.stream());
   reported_activity_.reset();
   outbound_.renew_reports();
   report_activity();

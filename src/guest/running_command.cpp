@@ -22,7 +22,8 @@ constexpr Duration drain_time(100);
 constexpr Duration limit_check_interval(50);
 constexpr auto never = RunningCommand::Clock::time_point::max();
 constexpr auto longest_timeout = std::chrono::years(100);
-constexpr std::size_t block_size = 64 * kibibyte;
+constexpr std::size_t block_size = 256 * kibibyte;
+constexpr long fullest_terminal = 128 * kibibyte;
 constexpr int large_pipe = mebibyte;
 // Even reading files dirties a few blocks, for their access times.
 constexpr std::int64_t smallest_write_of_note = 64 * kibibyte;
@@ -370,7 +371,7 @@ void RunningCommand::pass_last_output() {
   for (const Stream stream : {Stream::standard_output, Stream::standard_error}) {
     Descriptor& pipe = output_pipes_.at(static_cast<std::size_t>(stream));
     const long capacity = pipe ? fcntl(pipe.get(), F_GETPIPE_SZ) : 0;
-    for (long left = capacity < 0 ? 2 * static_cast<long>(block_size) : capacity; left > 0;) {
+    for (long left = capacity < 0 ? fullest_terminal : capacity; left > 0;) {
       const auto count = static_cast<long>(pass_output(stream));
       left = count == 0 ? 0 : left - count;
     }

@@ -7,7 +7,7 @@
 namespace provost::rest {
 namespace {
 
-constexpr std::uint64_t largest_block = 64 * kibibyte;
+constexpr std::uint64_t largest_block = 256 * kibibyte;
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 
 #include "base/http/socket.h"
 #include "base/log.h"
+#include "base/unix_socket.h"
 
 namespace provost::rest {
 namespace {
@@ -51,6 +52,7 @@ bool asks_for_stream(const http::Head& request) {
 StreamSession::StreamSession(const Call& call, Wishes wishes) : call_(call), wishes_(wishes) {
   http::Exchange::Upgraded connection = call.exchange.upgrade(stream_protocol);
   socket_ = connection.socket;
+  widen_socket(socket_);
   outgoing_ = std::move(connection.unsent);
   incoming_.feed(connection.received);
 }

@@ -7,6 +7,7 @@
 #include "base/codec.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/unix_socket.h"
 #include "contract/living_environment.h"
 #include "execution/providers/command_exchange.h"
 
@@ -94,6 +95,7 @@ class LivingConnection::Channel {
 std::shared_ptr<LivingConnection> LivingConnection::open(GuestStream stream,
                                                          StreamWatcher& watcher) {
   set_nonblocking(stream.descriptor());
+  widen_socket(stream.descriptor());
   auto connection = std::make_shared<LivingConnection>(std::move(stream));
   connection->await_greeting();
   watcher.watch(connection->stream_.descriptor(), [connection] { return connection->read(); });

@@ -7,8 +7,14 @@
 
 #include "base/error.h"
 #include "base/ids.h"
+#include "base/units.h"
 
 namespace provost {
+namespace {
+
+constexpr off_t writeback_step = 16 * mebibyte;
+
+}  // namespace
 
 std::string temporary_file_name() {
   return "." + new_id("provost");
@@ -34,11 +40,17 @@ StagedFile::~StagedFile() {
   }
 }
 
-void StagedFile::write(std::string_view bytes) const {
+void StagedFile::write(std::string_view bytes) {
   try {
     write_all(file_.get(), bytes);
   } catch (const SystemError& error) {
     throw SystemError(error.code(), "write", shown_);
+  }
+  size_ += std::ssize(bytes);
+  // The disk then works while the rest arrives. An overlay passes this on, but not sync_file_range.
+  if (size_ - written_back_ >= writeback_step) {
+    posix_fadvise(file_.get(), written_back_, size_ - written_back_, POSIX_FADV_DONTNEED);
+    written_back_ = size_;
   }
 }
 

@@ -18,7 +18,7 @@ class StagedFile {
   ~StagedFile();
 
   int descriptor() const { return file_.get(); }
-  void write(std::string_view bytes) const;
+  void write(std::string_view bytes);
 
   // Replaces whatever has the name, unless that is a folder.
   void commit(mode_t mode);
@@ -29,6 +29,8 @@ class StagedFile {
   std::string shown_;
   Descriptor file_;
   std::string temporary_name_;  // empty while it has none
+  off_t size_ = 0;
+  off_t written_back_ = 0;
 };
 
 // A name that nothing else in a folder has.
