@@ -74,7 +74,7 @@ BatchFile::BatchFile(int file, const std::string& name, const std::string& folde
   std::uint64_t bad_lines = 0;
   while (const std::optional<std::string> line = reader.next()) {
     const std::string number = std::to_string(reader.line_number());
-    const std::string place = name + ":" + number;
+    const std::string place = (name + ":").append(number);
     validate_count(++size_, most_batch_lines, "proposals in one file");
     try {
       Proposal proposal = read_proposal(json_document(*line, place), folder);

@@ -5,6 +5,7 @@
 #include "cli/account.h"
 #include "cli/client.h"
 #include "cli/exit_code.h"
+#include "cli/image_notice.h"
 #include "cli/reply.h"
 #include "cli/settings.h"
 
@@ -38,6 +39,7 @@ void print_observation(std::string_view json_text) {
 }
 
 int start_detached(const Arguments& arguments, const Proposal& proposal) {
+  const ImageNotice notice(proposal.environment);
   const std::string target = "/v1/operations?detach=true";
   const std::string reply =
       Client().post(arguments.has(interactive_flag.name) ? target + "&input=true" : target,
@@ -64,6 +66,7 @@ StreamEnds ends_for(const Arguments& arguments, bool with_input) {
 }
 
 http::Tunnel send(const Proposal& proposal, const StreamEnds& ends) {
+  const ImageNotice notice(proposal.environment);
   return Client().upgrade("/v1/operations" + ends.query(), to_json_text(proposal, Emit::set_only),
                           stream_protocol);
 }

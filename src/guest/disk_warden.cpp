@@ -39,8 +39,8 @@ std::optional<ProcessTree> DiskWarden::advance() {
       return std::nullopt;
     }
     const bool is_urgent = meter_.may_be_nearly_full();
-    const auto due = is_urgent || is_first_measurement_ ? rest_until_
-                                                        : meter_.next_regular_measurement();
+    const auto due =
+        is_urgent || is_first_measurement_ ? rest_until_ : meter_.next_regular_measurement();
     if (!is_stale_ || time < due) {
       next_look_ = is_stale_ ? due : Clock::time_point::max();
       return std::nullopt;
@@ -83,8 +83,10 @@ std::optional<ProcessTree> DiskWarden::judge() {
     }
   }
   // A writer that has ended meanwhile must not cost a neighbour its life, so that takes two looks.
-  const bool is_plain = most >= static_cast<std::uint64_t>(meter_.measured() - measured_before_) / 2;
-  const bool grew_before = time - last_unexplained_growth_ < 10 * (look_interval + time - measuring_since_);
+  const bool is_plain =
+      most >= static_cast<std::uint64_t>(meter_.measured() - measured_before_) / 2;
+  const bool grew_before =
+      time - last_unexplained_growth_ < 10 * (look_interval + time - measuring_since_);
   if (!is_plain) {
     last_unexplained_growth_ = time;
   }

@@ -18,8 +18,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A process that waits in the kernel, as in vfork, stops only when it comes out, and runs no code of
-// its own before. It is given this long to finish a write.
+// A process that waits in the kernel, as in vfork, stops only when it comes out, and runs no code
+// of its own before. It is given this long to finish a write.
 constexpr auto patience_with_kernel = 500ms;
 constexpr auto longest_freezing = 10s;
 // A timer can send its process SIGCONT.

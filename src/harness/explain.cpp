@@ -179,7 +179,8 @@ std::string advice_on_network(const Operation& operation) {
   }
   const std::string& living = operation.proposal.environment.reference;
   const bool is_flag = !living.empty() && event->hint.starts_with("--allow");
-  return (is_flag ? "provost env update " + living + " " : "") + event->hint + "; `provost policy suggest " + operation.operation_id +
+  return (is_flag ? "provost env update " + living + " " : "") + event->hint +
+         "; `provost policy suggest " + operation.operation_id +
          "` gives rules for all that it tried";
 }
 

@@ -33,7 +33,7 @@ void refuse_lifecycle(const Proposal& proposal) {
 
 Harness::Harness(Services& services, std::function<ResourceBudget()> default_limits)
     : dispatcher_(std::make_unique<Dispatcher>(services, std::move(default_limits))),
- templates_(std::make_unique<Templates>(services, *this)) {
+      templates_(std::make_unique<Templates>(services, *this)) {
   services.templates = templates_.get();
   try {
     dispatcher_->environments.recover();

@@ -61,7 +61,7 @@ Judgement judge_check(const DeclaredCheck& declared, std::size_t check_number,
       throw Error("how the action ended is not known");
     }
     if (!std::is_same_v<Chosen, CommandCheck> && operation.result &&
- operation.result->ending.reason == EndReason::cancelled) {
+        operation.result->ending.reason == EndReason::cancelled) {
       throw Error("the action was cancelled before its end");
     }
     const ExecutionResult none;

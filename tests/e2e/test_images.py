@@ -444,3 +444,12 @@ def test_a_built_layer_holds_nothing_that_the_sandbox_added(mocks, user, canary)
 
 def layer_folders(user):
     return set(user.home.glob("local/images/*/*/files"))
+
+
+def test_a_check_in_an_image_without_a_shell_is_inconclusive(provost):
+    def verdict_in(image):
+        flags = ["--image", image.write(provost.folder / image.digest[7:15]), "--check", "true"]
+        return json.loads(provost.cli("run", "--json", *flags, "--", "true").stdout)["verdict"]
+
+    assert verdict_in(busybox_image()) == "verified"
+    assert verdict_in(busybox_image(layer(file("bin/.wh.sh")))) == "inconclusive"

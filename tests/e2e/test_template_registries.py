@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from driver import content_hash, wait_for
+from driver import PATIENCE, content_hash, wait_for
 from mocks import images
 from mocks.registry import RealRegistry, ScriptedRegistry
 from mocks.services import basic
 from mocks.web import Response, redirect_to
+from terminal import Terminal
 from test_network_proxy import Proxy
 from test_templates import mark_in, marked, refusal
 
@@ -43,6 +44,17 @@ def test_debian_from_a_real_registry_with_token_auth_runs_as_a_template(provost,
 
     stranger = {"PROVOST_TOKEN": provost.token("ops", "admin", "other")}
     assert "needs a login" in refusal(provost, "template", "import", "a", reference, env=stranger)
+
+
+def test_a_terminal_is_told_of_a_slow_image(provost, registry):
+    reference = registry.put(images.busybox_image())
+    is_told = threading.Event()
+    registry.intercept = lambda _request: is_told.wait(PATIENCE) and None
+    with Terminal(provost, "run", "--image", reference, "--", "echo", "started") as terminal:
+        terminal.expect(f"waiting for {reference}")
+        is_told.set()
+        terminal.expect("started")
+        assert terminal.finish() == 0
 
 
 def test_a_run_gets_what_was_pushed_last_and_digests_stay(provost, mocks, canary):

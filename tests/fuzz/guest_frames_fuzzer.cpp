@@ -51,7 +51,8 @@ std::string send_messages(std::string_view input, const ScriptedGuest& guest) {
   std::string stream;
   for (int count = 0; count < most_messages && input.size() > 3; ++count) {
     const std::string_view bytes = input.substr(3, static_cast<std::uint8_t>(input[2]));
-    const std::string message = input[1] == 0 ? std::string(bytes) : encode_frame(input[1], bytes, 1);
+    const std::string message =
+        input[1] == 0 ? std::string(bytes) : encode_frame(input[1], bytes, 1);
     if (!message.empty()) {
       guest.say(message, attachments[static_cast<std::uint8_t>(input[0]) % attachments.size()]);
     }

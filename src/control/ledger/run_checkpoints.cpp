@@ -35,7 +35,7 @@ std::optional<RunCheckpoint> RunCheckpoints::reopen(Transaction& transaction,
   if (!record) {
     return std::nullopt;
   }
-  const auto before = from_record<RunCheckpoint>(*record);
+  auto before = from_record<RunCheckpoint>(*record);
   RunCheckpoint run = before;
   run.state = RunState::running;
   transaction.execute(

@@ -25,7 +25,7 @@ bool is_same_origin(const http::WebUrl& one, const http::WebUrl& other) {
          http::equal_ignoring_case(one.address.host, other.address.host);
 }
 
-http::WebUrl follow(http::WebUrl from, std::string location) {
+http::WebUrl follow(const http::WebUrl& from, std::string location) {
   location = location.substr(0, location.find('#'));
   const std::string scheme = from.is_https ? "https:" : "http:";
   if (location.starts_with("//")) {

@@ -71,8 +71,7 @@ std::optional<GuestFailure> GuestConnection::await_ready() {
     return read_failure(*frame);
   }
   if (frame->type_as<GuestFrame>() != GuestFrame::ready ||
-      read_answer<GuestReady>(*frame).version !=
-          guest_protocol_version) {
+      read_answer<GuestReady>(*frame).version != guest_protocol_version) {
     return GuestFailure{"provost-guest is from another version than provostd; install both anew"};
   }
   return std::nullopt;

@@ -138,9 +138,10 @@ class Living : public testing::Test {
 
   // Of the processes with exactly this command line.
   int count(const std::string& command_line) const {
-    return std::stoi(output_of("for each in /proc/[0-9]*; do tr '\\0' ' ' <$each/cmdline; echo; "
-                               "done 2>/dev/null | grep -cx '" +
-                               command_line + " '"));
+    return std::stoi(
+        output_of("for each in /proc/[0-9]*; do tr '\\0' ' ' <$each/cmdline; echo; "
+                  "done 2>/dev/null | grep -cx '" +
+                  command_line + " '"));
   }
 
   std::string on_host(const std::string& name) const {

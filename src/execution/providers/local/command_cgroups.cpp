@@ -19,8 +19,9 @@ std::string name_from(std::string_view prefix, const std::string& text) {
 
 void check_enforceable(const ResourceBudget& asked, const CgroupParents& host) {
   if (asked.disk_mb) {
-    throw Error("--disk cannot be enforced on one command, since all share the environment's "
-                "files; give it to the environment");
+    throw Error(
+        "--disk cannot be enforced on one command, since all share the environment's "
+        "files; give it to the environment");
   }
   if (asked.memory_mb) {
     require_controller(host, Controller::memory);
@@ -58,7 +59,8 @@ CommandCgroup CommandCgroups::make(const Command& command, const Cgroup& environ
   try {
     check_enforceable(asked, host_);
     const std::scoped_lock lock(mutex_);
-    CommandCgroup made{std::make_unique<Cgroup>(choose_folders(command, environment), std::nullopt)};
+    CommandCgroup made{
+        std::make_unique<Cgroup>(choose_folders(command, environment), std::nullopt)};
     environment.make_room_for_children(made.cgroup->own());
     made.cgroup->create(limits_within(asked, outer));
     made.join_files = made.cgroup->open_v1_task_files();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ranges>
 #include <tuple>
 
 #include <climits>
@@ -30,14 +31,14 @@ auto rights_in(const struct stat& status) {
 }  // namespace
 
 ImageView::ImageView(const std::vector<std::string>& layers) {
-  for (auto folder = layers.rbegin(); folder != layers.rend(); ++folder) {
+  for (const std::string& folder : layers | std::views::reverse) {
     // Overlayfs refuses a layer twice, and the upper copy covers the lower.
-    if (std::ranges::count(layers_, *folder, &Layer::folder) > 0) {
+    if (std::ranges::count(layers_, folder, &Layer::folder) > 0) {
       continue;
     }
-    Layer& layer = layers_.emplace_back(Layer{*folder, open_folder(*folder + "/files"), {}});
+    Layer& layer = layers_.emplace_back(Layer{folder, open_folder(folder + "/files"), {}});
     for (const std::string& path :
-         split(read_file(*folder + "/implied", longest_implied_list), '\0')) {
+         split(read_file(folder + "/implied", longest_implied_list), '\0')) {
       layer.implied.insert("/" + path);
     }
     // Overlayfs does not look for this mark on a layer's top.

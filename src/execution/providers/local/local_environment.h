@@ -29,7 +29,7 @@ class LocalEnvironment : public Environment {
  private:
   void start();
   CommandEnd run_in_guest(const Command& command, const CommandLinks& links,
- const CommandCgroup& own);
+                          const CommandCgroup& own);
   void disarm(const Command& command, const CommandLinks& links) const;
   void name_limit_met(Ending& ending);
 

@@ -132,8 +132,9 @@ Ending LocalLivingEnvironment::run(const Command& command, const CommandLinks& l
   if (const std::scoped_lock lock(mutex_); programs_with_room_ == 0 && is_alive()) {
     cgroup_.set_limits(record_.command_limits);
   }
-  const CommandCgroup own =
-      is_alive() ? command_cgroups_.make(command, cgroup_, record_.command_limits) : CommandCgroup();
+  const CommandCgroup own = is_alive()
+                                ? command_cgroups_.make(command, cgroup_, record_.command_limits)
+                                : CommandCgroup();
   // A command that is taken up again may have met a limit while no daemon was there.
   const LimitEvents before = links.resume_at ? LimitEvents() : cgroup_.events();
   CommandEnd end = run_in_guest(command, links, own);
@@ -190,7 +191,8 @@ void LocalLivingEnvironment::check_boundary() {
     }
   }
   std::string said;
-  const Ending ending = run(check, {.output = [&](Stream, std::string_view text) { said += text; }});
+  const Ending ending =
+      run(check, {.output = [&](Stream, std::string_view text) { said += text; }});
   if (!ending.succeeded()) {
     throw Error("the environment's boundary failed its check: " +
                 (said.empty() ? describe_ending(ending) : printable(trim(said))));

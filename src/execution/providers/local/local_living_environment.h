@@ -56,10 +56,14 @@ class LocalLivingEnvironment : public LivingEnvironment {
   Ending run(const Command& command, const CommandLinks& links) override;
   bool may_have_changed() override { return true; }
 
-  void set_egress(std::shared_ptr<Egress> egress) override { guest_->set_egress(std::move(egress)); }
+  void set_egress(std::shared_ptr<Egress> egress) override {
+    guest_->set_egress(std::move(egress));
+  }
   bool is_busy() const override { return guest_->is_busy(); }
   bool is_alive() const override { return guest_->is_alive(); }
-  void on_change(std::function<void()> listener) override { guest_->on_change(std::move(listener)); }
+  void on_change(std::function<void()> listener) override {
+    guest_->on_change(std::move(listener));
+  }
   void forget(const std::string& command_id) override { guest_->forget(command_id); }
   void freeze() override { guest_->freeze(); }
   void thaw() override { guest_->thaw(); }

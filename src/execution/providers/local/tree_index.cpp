@@ -1,7 +1,5 @@
 #include "execution/providers/local/tree_index.h"
 
-#include <cstring>
-
 #include "base/error.h"
 #include "base/hash.h"
 
@@ -31,7 +29,7 @@ std::string_view take(std::string_view& bytes, std::size_t size) {
 template <class Value>
 Value take(std::string_view& bytes) {
   Value value;
-  std::memcpy(&value, take(bytes, sizeof value).data(), sizeof value);
+  take(bytes, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

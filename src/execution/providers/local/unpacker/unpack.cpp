@@ -8,6 +8,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -246,8 +247,7 @@ class Unpacker {
   std::vector<std::string> finish_folders() const {
     std::vector<std::string> implied;
     std::size_t implied_bytes = 0;
-    for (auto folder = folders_.rbegin(); folder != folders_.rend(); ++folder) {
-      const auto& [path, attributes] = *folder;
+    for (const auto& [path, attributes] : folders_ | std::views::reverse) {
       const Descriptor parent = open_inner(top_, parent_of(path));
       const std::string name = path.substr(path.rfind('/') + 1);
       const auto status = parent ? status_of(parent.get(), name) : std::nullopt;

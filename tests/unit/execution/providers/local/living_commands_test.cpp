@@ -188,8 +188,9 @@ TEST_F(Living, ACancelReachesAFrozenCommandAndOneThatWaits) {
 TEST_F(Living, AShellNoticesNoFreezeAndAStoppedJobStaysStopped) {
   create();
   Job job(*environment, {.argv = {"bash", "--norc"}, .terminal = TerminalSize()});
-  job.type("sh -c 'echo $$ >pid; kill -STOP $$; touch ran' & wait $!; echo ready$((1+1)); "
-           "head -1 | rev\n");
+  job.type(
+      "sh -c 'echo $$ >pid; kill -STOP $$; touch ran' & wait $!; echo ready$((1+1)); "
+      "head -1 | rev\n");
   ASSERT_TRUE(job.prints("ready2"));
   ASSERT_TRUE(eventually([&] { return count("rev") == 1; }));
   for (int round = 0; round < 20; ++round) {
@@ -232,8 +233,9 @@ TEST_F(Living, TheDiskLimitStopsTheWriterAndLetsAnotherCleanUp) {
   create();
   Job neighbour(*environment, shell("echo up; read line; exit 3"));
   ASSERT_TRUE(neighbour.prints("up"));
-  const Outcome writer = run(shell("for n in $(seq 100); do head -c 1M /dev/zero >$n; "
-                                   "sleep .02; done; touch finished"));
+  const Outcome writer =
+      run(shell("for n in $(seq 100); do head -c 1M /dev/zero >$n; "
+                "sleep .02; done; touch finished"));
   EXPECT_EQ(writer.ending.reason, EndReason::disk_limit);
   EXPECT_FALSE(status_of(on_host("finished")));
   neighbour.type("\n");

@@ -16,12 +16,13 @@ using testing::HasSubstr;
 
 // Answers each connection after an empty line.
 Command server(const std::string& address, const std::string& reply) {
-  return {.argv = {"perl", "-MIO::Socket::IP", "-e",
-                   "$| = 1; $SIG{PIPE} = 'IGNORE'; $server = IO::Socket::IP->new(LocalHost => "
-                   "$ARGV[0], GetAddrInfoFlags => 0, Listen => 9, ReuseAddr => 1) or die; print 'up'; while ($client = "
-                   "$server->accept) { while (<$client>) { last if /^\\s*$/ } print $client "
-                   "$ARGV[1]; close $client }",
-                   address, reply}};
+  const std::string script =
+      "$| = 1; $SIG{PIPE} = 'IGNORE'; $server = IO::Socket::IP->new(LocalHost => "
+      "$ARGV[0], GetAddrInfoFlags => 0, Listen => 9, ReuseAddr => 1) or die; print 'up'; while "
+      "($client = "
+      "$server->accept) { while (<$client>) { last if /^\\s*$/ } print $client "
+      "$ARGV[1]; close $client }";
+  return {.argv = {"perl", "-MIO::Socket::IP", "-e", script, address, reply}};
 }
 
 std::optional<Process> guest_in(const std::string& folder) {
@@ -230,8 +231,9 @@ TEST_F(Living, EachProbeFailsWithAReasonAndThenPasses) {
   EXPECT_THAT(probe("command:cat made"), HasSubstr("No such file"));
 
   run(shell("touch made"));
-  Job good(*environment, server("127.0.0.1:80", "HTTP/1.0 200 OK\r\n\r\n"
-                                                R"({"webSocketDebuggerUrl": "ws://localhost"})"));
+  Job good(*environment, server("127.0.0.1:80",
+                                "HTTP/1.0 200 OK\r\n\r\n"
+                                R"({"webSocketDebuggerUrl": "ws://localhost"})"));
   Job sick(*environment, server("127.0.0.1:81", "HTTP/1.0 503 Later\r\n\r\n"));
   Job other(*environment, server("127.0.0.1:82", "HTTP/1.0 200 OK\r\n\r\n{}"));
   ASSERT_TRUE(good.prints("up") && sick.prints("up") && other.prints("up"));
