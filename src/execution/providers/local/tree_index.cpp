@@ -28,7 +28,7 @@ std::string_view take(std::string_view& bytes, std::size_t size) {
 
 template <class Value>
 Value take(std::string_view& bytes) {
-  Value value;
+  Value value{};
   take(bytes, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
