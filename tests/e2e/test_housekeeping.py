@@ -50,6 +50,16 @@ def test_an_expired_operation_keeps_its_outcome_and_runs_nothing_again(anyone):
     assert anyone.cli("audit", "verify").returncode == 0
 
 
+def test_a_collection_takes_the_blobs_of_what_has_only_just_ended(provost):
+    provost.configure(AT_ONCE)
+    provost.start_daemon()
+    for number in range(5):
+        proposal = {"action": shell_action(f"echo {number}")}
+        assert provost.request("POST", "/v1/operations", proposal).json()["state"] == "completed"
+        assert provost.request("POST", "/v1/gc").json()["operations"] == 1
+        assert names_in(provost, "blobs") == []
+
+
 def test_the_blobs_of_work_in_flight_stay(provost):
     gate = provost.folder / "gate"
     provost.observe("echo shared; echo own >&2")

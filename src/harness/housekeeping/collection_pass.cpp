@@ -34,8 +34,6 @@ class CollectionPass {
 
   HousekeepingReport run() && {
     report_.dry_run = order_.dry_run;
-    // So that what has ended by now lies before the horizon.
-    std::this_thread::sleep_for(longest_tick);
     horizon_ = oldest_work_in_flight() - longest_tick;
     // Each of these finds out what the later ones must keep, so a failure ends the collection.
     find_standing_environments();
@@ -369,6 +367,8 @@ class CollectionPass {
 }  // namespace
 
 HousekeepingReport run_collection(Services& services, const CollectionOrder& order) {
+  // So that what has ended by now lies before the horizon, which counts from the pass's start.
+  std::this_thread::sleep_for(longest_tick);
   return CollectionPass(services, order).run();
 }
 
