@@ -208,6 +208,7 @@ void Guest::advance_living() {
   if (Clock::now() >= shrink_at_) {
     shrink_at_ = Clock::time_point::max();
     link_.shrink();
+    around_.block.reset();
     malloc_trim(0);
   }
 }

@@ -22,7 +22,6 @@ constexpr Duration drain_time(100);
 constexpr Duration limit_check_interval(50);
 constexpr auto never = RunningCommand::Clock::time_point::max();
 constexpr auto longest_timeout = std::chrono::years(100);
-constexpr std::size_t block_size = 256 * kibibyte;
 constexpr long fullest_terminal = 128 * kibibyte;
 constexpr int large_pipe = mebibyte;
 // Even reading files dirties a few blocks, for their access times.
@@ -342,7 +341,10 @@ void RunningCommand::pass_input() {
 // Returns how much there was to read.
 std::size_t RunningCommand::pass_output(Stream stream) {
   Descriptor& pipe = output_pipes_.at(static_cast<std::size_t>(stream));
-  std::array<char, block_size> block;
+  if (!around_.block) {
+    around_.block = std::make_unique_for_overwrite<OutputBlock>();
+  }
+  OutputBlock& block = *around_.block;
   const ssize_t count = pipe ? read(pipe.get(), block.data(), block.size()) : 0;
   if (count <= 0) {
     // A terminal's end is EIO.

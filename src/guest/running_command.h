@@ -10,11 +10,13 @@
 
 #include <array>
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/units.h"
 #include "contract/guest_protocol.h"
 #include "guest/command_input.h"
 #include "guest/command_output.h"
@@ -22,6 +24,8 @@
 #include "guest/process_tree.h"
 
 namespace provost {
+
+using OutputBlock = std::array<char, 256 * kibibyte>;
 
 // What the commands of a guest share.
 struct Surroundings {
@@ -31,6 +35,8 @@ struct Surroundings {
   std::optional<TreeTags> tags;  // in a living environment
   // The output of commands that have ended. Closing it would kill what they left running.
   std::vector<Descriptor> abandoned_pipes;
+  // For reading output. It is not on the stack, whose pages an idle guest cannot give back.
+  std::unique_ptr<OutputBlock> block;
 };
 
 class RunningCommand {
