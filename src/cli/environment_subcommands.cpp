@@ -9,6 +9,7 @@
 #include "cli/exit_code.h"
 #include "cli/flag_uses.h"
 #include "cli/flag_values.h"
+#include "cli/image_notice.h"
 #include "cli/living_flags.h"
 #include "cli/operation_call.h"
 #include "cli/reply.h"
@@ -70,16 +71,19 @@ int announce_state(const Arguments& arguments, const std::string& reply) {
   return 0;
 }
 
+std::string send_creation(const EnvironmentRequest& request, bool detach) {
+  const ImageNotice notice(request.spec);
+  return Client().post(detach ? "/v1/environments?detach=true" : "/v1/environments",
+                       to_json_text(request, Emit::set_only));
+}
+
 int create(const Arguments& arguments) {
   EnvironmentRequest request = creation_from_flags(arguments, Defaults::of_caller());
   if (request.operation_id.empty()) {
     request.operation_id = new_id("op");
   }
-  const std::string target = "/v1/environments";
   try {
-    return announce_new(arguments,
-                        Client().post(arguments.has("detach") ? target + "?detach=true" : target,
-                                      to_json_text(request, Emit::set_only)));
+    return announce_new(arguments, send_creation(request, arguments.has("detach")));
   } catch (const http::ConnectionLost& error) {
     throw Error(ErrorKind::unavailable,
                 std::string(error.what()) + "; the same command with --operation-id " +

@@ -12,7 +12,8 @@ ImageNotice::ImageNotice(const EnvironmentSpec& spec) {
   }
   thread_ = std::jthread([done = done_.emplace().descriptor(), image = spec.image] {
     if (!wait_readable(done, std::chrono::seconds(2))) {
-      remark("waiting for " + image + "; `provost template import` fetches an image with progress");
+      remark("waiting for an environment of " + image +
+             "; if the image is new, `provost template import` fetches it with progress");
     }
   });
 }

@@ -46,14 +46,18 @@ def test_debian_from_a_real_registry_with_token_auth_runs_as_a_template(provost,
     assert "needs a login" in refusal(provost, "template", "import", "a", reference, env=stranger)
 
 
-def test_a_terminal_is_told_of_a_slow_image(provost, registry):
+@pytest.mark.parametrize(
+    ("verb", "rest", "result"),
+    [(["run"], ["--", "echo", "started"], "started"), (["env", "create"], [], "env_")],
+)
+def test_a_terminal_is_told_of_a_slow_image(provost, registry, verb, rest, result):
     reference = registry.put(images.busybox_image())
     is_told = threading.Event()
     registry.intercept = lambda _request: is_told.wait(PATIENCE) and None
-    with Terminal(provost, "run", "--image", reference, "--", "echo", "started") as terminal:
-        terminal.expect(f"waiting for {reference}")
+    with Terminal(provost, *verb, "--image", reference, *rest) as terminal:
+        terminal.expect(f"waiting for an environment of {reference}")
         is_told.set()
-        terminal.expect("started")
+        terminal.expect(result)
         assert terminal.finish() == 0
 
 
