@@ -28,7 +28,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 if(PROVOST_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Both would take one file's own names for those of a header that the next file includes.
-  add_compile_options(-Wno-shadow -Wno-subobject-linkage)
+  add_compile_options(-Wno-shadow -Wshadow=local -Wno-subobject-linkage)
 endif()
 if(PROVOST_WERROR)
   add_compile_options(-Werror)

@@ -63,7 +63,8 @@ def tool_version() -> str:
 
 @functools.cache
 def content_hash(file: Path) -> str:
-    return hashlib.sha256(file.read_bytes()).hexdigest()
+    # The file that gathers a folder's sources names them by their whole paths.
+    return hashlib.sha256(file.read_bytes().replace(os.fsencode(f"{ROOT}/"), b"")).hexdigest()
 
 
 def included_files(command: list[str]) -> list[Path] | None:
