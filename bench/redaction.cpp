@@ -130,7 +130,7 @@ void compare(std::string_view name, const Secrets& secrets, std::string_view inp
 }
 
 void run() {
-  Random random(1);
+  Random random(1);  // NOLINT(bugprone-random-generator-seed): every run gets the same input
   const Secrets hundred = make_secrets(random, 100);
   const Secrets prefixed = make_secrets(random, 100, "ghp_");
   const std::string text = filled(input_size, [&] { return log_line(random); });

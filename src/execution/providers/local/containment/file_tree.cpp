@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "base/numbers.h"
@@ -149,7 +151,7 @@ void place(const Placement& placement, std::vector<Descriptor>& trees,
       placement.in_image ? staged_in_image(placement.target) : staged(placement.target);
   switch (placement.kind) {
     case PlacementKind::host_path:
-      attach(placement.tree ? std::move(trees.at(*placement.tree))
+      attach(placement.tree ? std::exchange(trees.at(*placement.tree), {})
                             : copy_mount_tree(placement.source, placement.writable),
              target);
       break;
