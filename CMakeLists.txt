@@ -4,7 +4,7 @@ project(provost VERSION 0.1.0 LANGUAGES CXX)
 option(PROVOST_TESTS "Build the unit tests" OFF)
 option(PROVOST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(PROVOST_FUZZ "Build the fuzz targets for libFuzzer; needs clang" OFF)
-option(PROVOST_UNITY "Compile the files of each folder as one" OFF)
+option(PROVOST_UNITY "Compile the files of each folder as one" ON)
 option(PROVOST_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/compiler.cmake)

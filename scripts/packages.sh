@@ -43,7 +43,7 @@ install_build_packages() {
 
 install_unit_test_packages() {
   install_build_packages
-  install_packages libgtest-dev libgmock-dev librapidcheck-dev git openssh-client
+  install_packages libgtest-dev libgmock-dev librapidcheck-dev git mold openssh-client
 }
 
 # Makes build/venv, and makes it again whenever the requirements change.

@@ -3,8 +3,8 @@
 
 A pass is remembered under a hash of the compile command, the contents of every file that it
 includes, the configuration and the tool's version. Paths in it are relative to the checkout, so
-all checkouts on a machine share one cache. The files of a folder are checked as one, as the unit
-tests' build compiles them, so that the headers that they share are read once.
+all checkouts on a machine share one cache. The files of a folder are checked as one, as the
+build compiles them, so that the headers that they share are read once.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -24,8 +25,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "sanitize"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "provost" / "tidy"
+# Before version 22, every check walks the system headers too.
+LLVM = 22 if shutil.which("clang-tidy-22") else 19
 # The compiler's warnings are the build's business, and clang's differ from those of g++.
-TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-w", "-p", str(BUILD)]
+TIDY = [f"clang-tidy-{LLVM}", "--quiet", "--extra-arg=-w", "-p", str(BUILD)]
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,12 @@ def content_hash(file: Path) -> str:
 
 def included_files(command: list[str]) -> list[Path] | None:
     """The source and all that it includes, or None if it cannot be preprocessed."""
-    scan = ["clang-scan-deps-19", "-format=experimental-full", "--", "/usr/bin/clang++-19"]
+    scan = [
+        f"clang-scan-deps-{LLVM}",
+        "-format=experimental-full",
+        "--",
+        f"/usr/bin/clang++-{LLVM}",
+    ]
     scanned = run([*scan, *command[1:], "-w"])
     if scanned.returncode != 0:
         return None
