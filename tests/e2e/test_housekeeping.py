@@ -55,8 +55,8 @@ def test_a_collection_takes_the_blobs_of_what_has_only_just_ended(provost):
     provost.start_daemon()
     for number in range(5):
         proposal = {"action": shell_action(f"echo {number}")}
-        assert provost.request("POST", "/v1/operations", proposal).json()["state"] == "completed"
-        assert provost.request("POST", "/v1/gc").json()["operations"] == 1
+        assert provost.request("POST", "/v1/operations", proposal).json["state"] == "completed"
+        assert provost.request("POST", "/v1/gc").json["operations"] == 1
         assert names_in(provost, "blobs") == []
 
 
