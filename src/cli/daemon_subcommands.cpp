@@ -57,8 +57,23 @@ void print_not_running(const Arguments& arguments) {
   }
 }
 
+// A daemon that was killed a moment ago can drop two connections: one that it had accepted, and one
+// that waits when its listener closes.
+std::string ask_or_start_daemon() {
+  Client client;
+  for (int retries = client.is_remote() ? 0 : 2;; --retries) {
+    try {
+      return client.get("/v1/daemon");
+    } catch (const http::ConnectionLost&) {
+      if (retries == 0) {
+        throw;
+      }
+    }
+  }
+}
+
 int start(const Arguments& arguments) {
-  show_reply<DaemonStatus>(arguments, Client().get("/v1/daemon"), format_status);
+  show_reply<DaemonStatus>(arguments, ask_or_start_daemon(), format_status);
   return 0;
 }
 

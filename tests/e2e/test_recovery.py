@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -152,6 +153,17 @@ def test_twenty_racing_clis_start_one_daemon(anyone):
     assert outputs == [(f"{number}\n".encode(), b"") for number in range(20)]
     assert (anyone.home / "daemon.log").read_text().count("is ready") == 1
     assert len(anyone.json("op", "list")) == 20
+
+
+def test_a_start_that_reaches_a_dying_daemon_starts_the_next(provost):
+    provost.home.mkdir(mode=0o700, exist_ok=True)
+    with socket.create_server(str(provost.home / "provost.sock"), family=socket.AF_UNIX) as dying:
+        dying.settimeout(PATIENCE)
+        starting = provost.start("daemon", "start", "--json")
+        dying.accept()[0].close()
+    output, errors = starting.communicate(timeout=PATIENCE)
+    assert (starting.returncode, errors) == (0, b"")
+    assert json.loads(output)["pid"] == provost.json("daemon", "status")["pid"]
 
 
 def test_a_workspace_that_cannot_be_saved_is_kept(anyone):
