@@ -230,6 +230,8 @@ json::value to_json(const Value& value, Emit emit) {
     return json::string(format_time(value));
   } else if constexpr (std::is_same_v<Value, Duration>) {
     return value.count();
+  } else if constexpr (std::is_same_v<Value, JsonText>) {
+    return value.empty() ? json::value() : parse_json(value.text, "a JSON field");
   } else if constexpr (std::is_enum_v<Value>) {
     return json::string(name_of(value));
   } else if constexpr (codec::is_a<Value, std::optional>) {
@@ -269,6 +271,8 @@ Value from_node(const Node& node) {
     return codec::read_time(node);
   } else if constexpr (std::is_same_v<Value, Duration>) {
     return Duration(node.integer(0, codec::largest_integer));
+  } else if constexpr (std::is_same_v<Value, JsonText>) {
+    return {canonical_json(node.typed_value())};
   } else if constexpr (std::is_enum_v<Value>) {
     return static_cast<Value>(node.choice(names_of(Value{})));
   } else if constexpr (codec::is_a<Value, std::optional>) {

@@ -8,10 +8,50 @@
 #include "base/text.h"
 
 namespace provost {
+namespace {
+
+json::value read_plain_scalar(std::string_view text) {
+  if (text == "true" || text == "false" ||
+      (!text.empty() && text.find_first_not_of("0123456789-+.eE") == std::string_view::npos)) {
+    try {
+      return parse_json(text, "a scalar");
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a date or a version is text
+    }
+  }
+  return json::string(text);
+}
+
+}  // namespace
 
 Document json_document(std::string_view text, std::string source, Keys keys) {
   json::value root = parse_json(text, source);
   return {.root = std::move(root), .source = std::move(source), .keys = keys};
+}
+
+json::value Node::typed_value() const {
+  if (value_->is_object()) {
+    json::object typed;
+    for (const auto& [key, item] : members()) {
+      typed[key] = item.typed_value();
+    }
+    return typed;
+  }
+  if (value_->is_array()) {
+    json::array typed;
+    for (const Node& item : items()) {
+      typed.push_back(item.typed_value());
+    }
+    return typed;
+  }
+  json::value typed = *value_;
+  if (document_->untyped_scalars && typed.is_string() && !document_->quoted.contains(path_)) {
+    typed = read_plain_scalar(typed.get_string());
+  }
+  constexpr double largest_exact = 9'007'199'254'740'991;
+  if (is_strict() && typed.is_number() && std::abs(typed.to_number<double>()) > largest_exact) {
+    refuse("this number is too large to be exact in JSON; write it as text");
+  }
+  return typed;
 }
 
 std::string Node::text() const {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -28,6 +29,7 @@ struct Document {
   // them, so `argv: [sleep, 1.10]` and `user: no` mean what they say.
   bool untyped_scalars = false;
   std::map<std::string, int> lines;  // by path, as in "policy[2].match"
+  std::set<std::string> quoted;      // the paths of the scalars that can only be text
 };
 
 Document json_document(std::string_view text, std::string source, Keys keys = Keys::strict);
@@ -43,6 +45,9 @@ class Node {
   explicit Node(const Document& document) : document_(&document), value_(&document.root) {}
 
   const json::value& value() const { return *value_; }
+  // For a value that no field gives a type. In YAML, a scalar without quotes that JSON would read
+  // as a number or a boolean is one. Strict input may hold no integer that a double would round.
+  json::value typed_value() const;
   bool is_strict() const { return document_->keys == Keys::strict; }
 
   std::string text() const;

@@ -11,17 +11,27 @@
 //     void validate() const;  // optional; throws `invalid`, and the reader adds the place
 //   };
 //
-// A field may be a string, bool, number, Time, Duration (milliseconds), named enum, described
-// struct, or an optional, vector or string-keyed map of those. It may also be a variant of
-// structs that each have `static constexpr std::string_view type`.
+// A field may be a string, bool, number, Time, Duration (milliseconds), JsonText, named enum,
+// described struct, or an optional, vector or string-keyed map of those. It may also be a variant
+// of structs that each have `static constexpr std::string_view type`.
 //
 // A struct with a string member `reference` may be given as just that string, and is written so
 // when the member is not empty.
 #pragma once
 
+#include <string>
+
 #include "base/enum_names.h"
 
 namespace provost {
+
+// A field that holds any JSON value, in its RFC 8785 form. Empty: absent.
+struct JsonText {
+  std::string text;
+
+  bool empty() const { return text.empty(); }
+  bool operator==(const JsonText&) const = default;
+};
 
 struct Required {};
 inline constexpr Required required;

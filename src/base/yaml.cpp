@@ -28,6 +28,9 @@ class Converter {
     }
     document_.lines.emplace(path, node.Mark().line + 1);
     if (node.IsScalar()) {
+      if (node.Tag() != "?") {
+        document_.quoted.insert(path);
+      }
       return json::string(scalar(node));
     }
     if (node.IsSequence()) {

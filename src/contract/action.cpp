@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t longest_argument = (128 * kibibyte) - 1;
 constexpr std::size_t longest_argv = 2 * mebibyte;
 constexpr std::size_t longest_edit = mebibyte;
+constexpr std::size_t longest_arguments = 256 * kibibyte;
 
 void validate_path(const std::string& path, const std::string& what) {
   if (path.empty()) {
@@ -84,6 +85,19 @@ void FileAction::validate() const {
   }
 }
 
+void CallAction::validate() const {
+  if (request) {
+    return;
+  }
+  validate_name(capability, "the capability");
+  if (!arguments.empty() && !arguments.text.starts_with('{')) {
+    refuse_input("`arguments` must be an object");
+  }
+  if (arguments.text.size() > longest_arguments) {
+    refuse_input("the arguments are longer than the limit of " + format_size(longest_arguments));
+  }
+}
+
 std::string_view type_of(const Action& action) {
   return std::visit([](const auto& chosen) { return chosen.type; }, action);
 }
@@ -100,6 +114,14 @@ std::vector<std::string> words_of(const Action& action) {
     }
   } else if (const auto* lifecycle = std::get_if<LifecycleAction>(&action)) {
     words.insert(words.end(), {std::string(name_of(lifecycle->verb)), lifecycle->environment_id});
+  } else if (const auto* call = std::get_if<CallAction>(&action)) {
+    words.push_back(call->capability);
+    if (call->request) {
+      words.insert(words.end(), {call->request->method, call->request->url});
+    } else {
+      words.push_back(call->arguments.text);
+    }
+    std::erase(words, "");
   }
   return words;
 }
@@ -111,6 +133,8 @@ void validate_action(const Action& action) {
     file->validate();
   } else if (const auto* lifecycle = std::get_if<LifecycleAction>(&action)) {
     lifecycle->terms.validate();
+  } else if (const auto* call = std::get_if<CallAction>(&action)) {
+    call->validate();
   }
 }
 

@@ -104,7 +104,45 @@ struct LifecycleAction {
   }
 };
 
-using Action = std::variant<ExecAction, FileAction, VerifyAction, LifecycleAction>;
+// An HTTP request of a sandbox that the gateway has caught, before any secret was put in.
+struct CaughtRequest {
+  std::string method;
+  std::string url;
+  std::vector<std::string> headers;  // "Name: value", with a hash in place of a credential
+  std::string body;
+  std::string sent_by;  // the operation whose grants it used
+  // Whether it is just what the capability's route would send for the call's arguments.
+  bool is_exact = false;
+
+  static void describe(auto& self, auto& field) {
+    field("method", self.method, required);
+    field("url", self.url, required);
+    field("headers", self.headers);
+    field("body", self.body);
+    field("sent_by", self.sent_by);
+    field("exact", self.is_exact);
+  }
+};
+
+// Carries out a capability that config.yaml declares. Only the gateway proposes one with a
+// `request`, and then without a capability if the request matches none.
+struct CallAction {
+  static constexpr std::string_view type = "call";
+  std::string capability;
+  JsonText arguments;  // an object
+  std::optional<CaughtRequest> request;
+  std::string compensates;  // the operation that it undoes; only the daemon sets it
+
+  void validate() const;
+  static void describe(auto& self, auto& field) {
+    field("capability", self.capability);
+    field("arguments", self.arguments);
+    field("request", self.request);
+    field("compensates", self.compensates);
+  }
+};
+
+using Action = std::variant<ExecAction, FileAction, VerifyAction, LifecycleAction, CallAction>;
 
 std::string_view type_of(const Action& action);
 

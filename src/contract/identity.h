@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "base/fields.h"
 
@@ -18,19 +19,44 @@ struct Identity {
   std::string tenant;
   std::string user;
   Role role = Role::agent;
+  // The agent that acts for the user, after those that delegated to it, as in "planner/buyer".
+  std::string agent;
+  std::string workload;  // the deployment or job that it runs as
+  std::vector<std::string> groups;
+  bool signed_in = false;  // a person, whom the identity provider has confirmed
+  // The id of its token, after those of the tokens that it was delegated from.
+  std::vector<std::string> token_ids;
 
   static Identity owner() { return {"default", "owner", Role::owner}; }
 
   // What tickets and the ledger bind an operation to, as in "agent:ci".
-  std::string subject() const { return std::string(name_of(role)) + ":" + user; }
+  std::string subject() const {
+    return std::string(name_of(role)) + ":" + user + (agent.empty() ? "" : "/" + agent);
+  }
 
-  bool operator==(const Identity&) const = default;
+  // A caller stays the same with a new token.
+  bool operator==(const Identity& other) const {
+    return tenant == other.tenant && user == other.user && role == other.role &&
+           agent == other.agent;
+  }
 
   static void describe(auto& self, auto& field) {
     field("tenant", self.tenant);
     field("user", self.user);
     field("role", self.role);
+    field("agent", self.agent);
+    field("workload", self.workload);
+    field("groups", self.groups);
+    field("signed_in", self.signed_in);
+    field("token_ids", self.token_ids);
   }
+};
+
+// On whose behalf, and for what, a secret is used.
+struct SecretUse {
+  Identity caller;
+  std::string operation_id;
+  std::string capability;  // empty unless a capability's own definition names the secret
 };
 
 }  // namespace provost

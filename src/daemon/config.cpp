@@ -99,7 +99,7 @@ std::vector<Rule> read_tenant_rules(const std::string& name, const Node& tenant,
   if (tenant.value().is_null()) {
     return {};
   }
-  check_keys(tenant, names("policy"), names("capabilities", "quota"));
+  check_keys(tenant, names("policy", "quota", "oidc"), names("capabilities"));
   const std::optional<Node> policy = tenant.find("policy");
   return policy ? read_rules(*policy, common) : std::vector<Rule>();
 }
@@ -129,7 +129,8 @@ Config Config::read(const std::string& path) {
   check_keys(
       root,
       names("listen", "policy", "tenants", "ticket_ttl", "limits", "network", "vault",
-            "environments", "presets", "devices", "registries", "default_registry", "retention"),
+            "environments", "presets", "devices", "registries", "default_registry", "retention",
+            "oidc", "workload_tokens", "quota"),
       names("providers", "packages", "capabilities"));
 
   Config config{.rules = read_rule_set(root), .settings = read_operator_settings(root)};

@@ -236,7 +236,60 @@ CREATE TABLE package_lists (
 );
 )sql";
 
-constexpr std::array migrations{first_tables, gateway_tables, living_tables};
+constexpr std::string_view team_tables = R"sql(
+CREATE TABLE uploads (
+  tenant TEXT NOT NULL,
+  digest TEXT NOT NULL,
+  subject TEXT NOT NULL,
+  used_at TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, digest, subject)
+);
+
+CREATE TABLE approvals (
+  tenant TEXT NOT NULL,
+  approval_id TEXT NOT NULL,
+  operation_id TEXT NOT NULL,
+  subject TEXT NOT NULL,
+  binding TEXT NOT NULL,
+  state TEXT NOT NULL,
+  is_open BIGINT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, approval_id)
+);
+CREATE INDEX approvals_by_operation ON approvals (tenant, operation_id);
+CREATE INDEX approvals_by_state ON approvals (tenant, state, approval_id);
+CREATE INDEX approvals_open ON approvals (tenant, subject, binding) WHERE is_open = 1;
+
+CREATE TABLE announcements (
+  tenant TEXT NOT NULL,
+  event_id TEXT NOT NULL PRIMARY KEY,
+  due_at TEXT NOT NULL,
+  attempts BIGINT NOT NULL,
+  body TEXT NOT NULL
+);
+CREATE INDEX announcements_by_time ON announcements (due_at);
+
+CREATE TABLE business_keys (
+  tenant TEXT NOT NULL,
+  key_hash TEXT NOT NULL,
+  call_hash TEXT NOT NULL,
+  operation_id TEXT NOT NULL,
+  PRIMARY KEY (tenant, key_hash)
+);
+
+CREATE TABLE route_records (
+  tenant TEXT NOT NULL,
+  capability TEXT NOT NULL,
+  route TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, capability, route)
+);
+
+CREATE INDEX operations_unknown ON operations (epoch) WHERE state = 'unknown';
+)sql";
+
+constexpr std::array migrations{first_tables, gateway_tables, living_tables, team_tables};
 
 }  // namespace
 

@@ -12,6 +12,7 @@
 
 #include "contract/egress.h"
 #include "contract/grants.h"
+#include "contract/identity.h"
 #include "contract/network_report.h"
 #include "execution/gateway/network_log.h"
 
@@ -38,6 +39,8 @@ struct SessionTerms {
   // one limit on bytes if they have the same count.
   std::string placeholder_seed;
   std::shared_ptr<std::atomic<std::uint64_t>> spent_bytes;
+
+  SecretUse use;
 };
 
 // Dropping it revokes it, and waits until its connections are closed.

@@ -131,7 +131,6 @@ TEST(Config, EachMistakeIsNamedWithItsPlace) {
       {"environments: {idle_ttl: 0}", "expected a time above 0"},
       {"retention: {operation: 1d}", "the nearest known key is `operations`"},
       {"registries: {a.test: {username: u}}", "go together"},
-      {"tenants: {t: {quota: {}}}", "`quota` is not available"},
       {"tenants: {a b: {}}", "the tenant `a b` must be"},
       {"listen: 7420", "expected HOST:PORT"},
       {"listen: 'localhost:65536'", "expected HOST:PORT"},
