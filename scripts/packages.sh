@@ -37,8 +37,8 @@ install_build_packages() {
   install_packages g++ cmake ninja-build ccache pkgconf \
     "libboost$boost-dev" "libboost-json$boost-dev" "libboost-url$boost-dev" \
     libarchive-dev libbrotli-dev libcli11-dev libexpat1-dev libfmt-dev libgit2-dev libnghttp2-dev \
-    libre2-dev libseccomp-dev libsodium-dev libsqlite3-dev libssl-dev libyaml-cpp-dev libzstd-dev \
-    libxxhash-dev zlib1g-dev
+    libpq-dev libre2-dev libseccomp-dev libsodium-dev libsqlite3-dev libssh-dev libssl-dev \
+    libyaml-cpp-dev libzstd-dev libxxhash-dev zlib1g-dev
 }
 
 install_unit_test_packages() {
@@ -138,39 +138,36 @@ fetch_postgresql() (
   install_packages "${libraries[@]}"
 )
 
-# Installing OpenSSH's server would start it. This unpacks it into ~/.cache/provost/sshd.
-fetch_sshd() (
+# unpack_package PACKAGE NAME: for a server that would start if it were installed. Unpacks it into
+# ~/.cache/provost/NAME.
+unpack_package() (
   set -e
-  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/sshd
-  # Of the server's libraries, only this one comes with neither the base system nor the client.
-  install_packages openssh-client libwrap0
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/$2
   [[ ! -d $folder ]] || return 0
   mkdir -p "${folder%/*}"
   scratch=$(mktemp -d "$folder.XXXXXX")
   trap 'rm -rf "$scratch"' EXIT
   cd "$scratch"
   use_own_package_lists
-  echo "Fetching openssh-server"
-  apt-get -qq download openssh-server
+  echo "Fetching $1"
+  apt-get -qq download "$1"
   dpkg-deb -x ./*.deb files
   mv files "$folder"
 )
 
-# Installing the registry would start it. This unpacks it into ~/.cache/provost/registry.
-fetch_registry() (
-  set -e
-  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/registry
-  [[ ! -d $folder ]] || return 0
-  mkdir -p "${folder%/*}"
-  scratch=$(mktemp -d "$folder.XXXXXX")
-  trap 'rm -rf "$scratch"' EXIT
-  cd "$scratch"
-  use_own_package_lists
-  echo "Fetching docker-registry"
-  apt-get -qq download docker-registry
-  dpkg-deb -x ./*.deb files
-  mv files "$folder"
-)
+fetch_sshd() {
+  # Of the server's libraries, only this one comes with neither the base system nor the client.
+  install_packages openssh-client libwrap0
+  unpack_package openssh-server sshd
+}
+
+fetch_registry() {
+  unpack_package docker-registry registry
+}
+
+fetch_prometheus() {
+  unpack_package prometheus prometheus
+}
 
 # Makes the smallest system of this distribution, from its own package source, as the one layer of
 # an image: ~/.cache/provost/debian/layer.tar.gz, with the hash of the plain archive in diff_id.
@@ -198,29 +195,57 @@ make_debian_layer() (
   mv image "$folder"
 )
 
-# Puts conda-forge's build in ~/.cache/provost/vault, since the distributions have none.
-fetch_vault() {
-  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/vault
-  [[ ! -x $folder/bin/vault ]] || return 0
+# fetch_from_conda NAME: puts conda-forge's build of a program that the distributions lack in
+# ~/.cache/provost/NAME.
+fetch_from_conda() {
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/$1
+  [[ ! -x $folder/bin/$1 ]] || return 0
   if ! command -v micromamba >/dev/null; then
-    echo "There is no micromamba to fetch Vault. The tests marked needs_vault are left out." >&2
+    echo "There is no micromamba to fetch $1. The tests marked needs_$1 are left out." >&2
     return
   fi
-  echo "Fetching Vault"
+  echo "Fetching $1"
   rm -rf "$folder"
-  micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge vault ||
-    echo "Vault could not be fetched. The tests marked needs_vault cannot run." >&2
+  micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge "$1" ||
+    echo "$1 could not be fetched. The tests marked needs_$1 cannot run." >&2
 }
 
-# Puts a coding agent from npm in ~/.cache/provost/coding-agent. The tests run it only in a sandbox.
-fetch_coding_agent() {
-  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/coding-agent
-  local package=@anthropic-ai/claude-code version=2.0.77
-  ! grep -qs "\"version\": \"$version\"" "$folder/node_modules/$package/package.json" || return 0
-  echo "Fetching $package"
+fetch_vault() {
+  fetch_from_conda vault
+}
+
+fetch_opa() {
+  fetch_from_conda opa
+}
+
+# fetch_from_npm NAME PACKAGE@VERSION...: puts them in ~/.cache/provost/NAME/node_modules.
+fetch_from_npm() {
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/$1 package missing=()
+  shift
+  for package in "$@"; do
+    grep -qs "\"version\": \"${package##*@}\"" "$folder/node_modules/${package%@*}/package.json" ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Fetching $*"
   rm -rf "$folder"
   npm install --silent --prefix "$folder" --no-package-lock --ignore-scripts --omit=optional \
-    --no-audit --no-fund "$package@$version"
+    --no-audit --no-fund "$@"
+}
+
+# The tests run it only in a sandbox.
+fetch_coding_agent() {
+  fetch_from_npm coding-agent @anthropic-ai/claude-code@2.0.77
+}
+
+# Its version 9 needs Node 22.
+fetch_oidc_provider() {
+  fetch_from_npm oidc-provider oidc-provider@8.8.1
+}
+
+# The official SDKs: `sdk` speaks the protocol with sessions, and `server` the one without.
+fetch_mcp_servers() {
+  fetch_from_npm mcp @modelcontextprotocol/{sdk@1.32.3,server@2.6.0,node@2.1.2}
 }
 
 install_end_to_end_packages() {
