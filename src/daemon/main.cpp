@@ -13,6 +13,8 @@
 #include "base/version.h"
 #include "daemon/config.h"
 #include "daemon/daemon.h"
+#include "execution/channels/sql/sql_channel.h"
+#include "execution/channels/sql/sqlite_helper.h"
 #include "execution/providers/local/image_workspace.h"
 #include "execution/providers/local/layer_copy.h"
 #include "execution/providers/local/unpacker/programs.h"
@@ -37,6 +39,7 @@ int run_daemon(Descriptor ready) {
   // Blocks of output come and go by the thousand. The kernel would clear new pages for each.
   mallopt(M_MMAP_THRESHOLD, mebibyte);
   mallopt(M_TRIM_THRESHOLD, 4 * mebibyte);
+  forget_postgresql_variables();
   try {
     serve(Home::locate(), [&] {
       if (ready) {
@@ -106,6 +109,9 @@ int dispatch(std::span<char* const> arguments) {
   }
   if (words[0] == "image-workspace") {
     return image_workspace_main();
+  }
+  if (words[0] == "sqlite" && words.size() == 2) {
+    return sqlite_main(words[1]);
   }
   if (words[0] == "merge") {
     return merge_main(arguments.subspan(1));

@@ -1,0 +1,1 @@
+provost_library(mcp_channel FOLDERS . LINKS contract)
