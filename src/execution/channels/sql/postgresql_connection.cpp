@@ -1,10 +1,5 @@
 #include "execution/channels/sql/postgresql_connection.h"
 
-#include <linux/tcp.h>
-#include <netinet/in.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
-
 #include <optional>
 #include <thread>
 #include <vector>
@@ -24,6 +19,12 @@ namespace {
 constexpr const char* no_such_file = "/dev/null/none";
 constexpr int cancel_requests = 4;
 constexpr Duration wait_after_cancel_request(250);
+
+// libpq's further lines only speculate.
+std::string loss_of(const char* message) {
+  const std::string_view text = message;
+  return "the connection was lost: " + abbreviate(text.substr(0, text.find('\n')), 300);
+}
 
 std::string on_one_line(const char* message) {
   std::vector<std::string> lines = split(message == nullptr ? "" : message, '\n');
@@ -48,7 +49,7 @@ void throw_if_failed(const PGresult* result) {
   const auto field = [&](int code) { return on_one_line(PQresultErrorField(result, code)); };
   const std::string state = field(PG_DIAG_SQLSTATE);
   if (state.empty() || field(PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR") {
-    throw Error("the connection was lost: " + on_one_line(PQresultErrorMessage(result)));
+    throw Error(loss_of(PQresultErrorMessage(result)));
   }
   std::string message = field(PG_DIAG_MESSAGE_PRIMARY) + " (SQLSTATE " + state + ")";
   for (const int code : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
@@ -128,10 +129,18 @@ void PostgresqlConnection::finish_connecting(const DatabaseUrl& url) {
   if (PQsetnonblocking(get(), 1) != 0) {
     fail_as_lost();
   }
+  row_watch_.emplace(PQsocket(get()));
+}
+
+void PostgresqlConnection::throw_if_row_was_too_large() const {
+  if (row_watch_ && row_watch_->has_cut_connection()) {
+    throw RowTooLarge("a row is larger than " + format_size(largest_channel_output));
+  }
 }
 
 void PostgresqlConnection::fail_as_lost() const {
-  throw Error("the connection was lost: " + on_one_line(PQerrorMessage(get())));
+  throw_if_row_was_too_large();
+  throw Error(loss_of(PQerrorMessage(get())));
 }
 
 void PostgresqlConnection::check_sent(int result) const {
@@ -140,24 +149,8 @@ void PostgresqlConnection::check_sent(int result) const {
   }
 }
 
-// libpq holds a whole row before it hands it over, and does not tell how much it holds.
-std::uint64_t PostgresqlConnection::bytes_read() const {
-  tcp_info counts{};
-  socklen_t size = sizeof counts;
-  int unread = 0;
-  getsockopt(PQsocket(get()), IPPROTO_TCP, TCP_INFO, &counts, &size);
-  ioctl(PQsocket(get()), FIONREAD, &unread);
-  return counts.tcpi_bytes_received - std::min<std::uint64_t>(counts.tcpi_bytes_received, unread);
-}
-
 PostgresqlResult PostgresqlConnection::await_result(const std::function<void()>& check_time) {
-  std::optional<std::uint64_t> read_before;
   while (PQisBusy(get()) != 0) {
-    const std::uint64_t read = bytes_read();
-    read_before = read_before.value_or(read);
-    if (read > *read_before + (2 * largest_channel_output)) {
-      throw RowTooLarge("a row is larger than " + format_size(largest_channel_output));
-    }
     // Reading comes before waiting, since TLS may hold bytes that the socket no longer shows.
     const int unsent = PQflush(get());
     const bool is_lost = PQconsumeInput(get()) == 0 || unsent < 0;
@@ -170,6 +163,8 @@ PostgresqlResult PostgresqlConnection::await_result(const std::function<void()>&
     check_time();
     wait_a_spell(PQsocket(get()), unsent > 0 ? POLLIN | POLLOUT : POLLIN);
   }
+  throw_if_row_was_too_large();
+  row_watch_->note_result();
   return PostgresqlResult(PQgetResult(get()));
 }
 

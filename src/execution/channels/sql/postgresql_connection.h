@@ -4,14 +4,15 @@
 
 #include <libpq-fe.h>
 
-#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/error.h"
 #include "execution/channels/errand.h"
 #include "execution/channels/sql/database_url.h"
+#include "execution/channels/sql/row_watch.h"
 
 namespace provost {
 
@@ -61,11 +62,12 @@ class PostgresqlConnection {
  private:
   void finish_connecting(const DatabaseUrl& url);
   PostgresqlResult await_result(const std::function<void()>& check_time);
-  std::uint64_t bytes_read() const;
+  void throw_if_row_was_too_large() const;
   [[noreturn]] void fail_as_lost() const;
 
   const Errand& errand_;
   std::unique_ptr<PGconn, LibpqFree> connection_;
+  std::optional<RowWatch> row_watch_;
 };
 
 }  // namespace provost
