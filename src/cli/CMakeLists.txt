@@ -1,2 +1,8 @@
-provost_library(cli FOLDERS . LINKS contract file_actions patch audit_format receipt_format CLI11::CLI11)
+provost_library(cli
+  FOLDERS .
+  LINKS contract file_actions patch audit_format receipt_format CLI11::CLI11 ${ZLIB_ARCHIVE})
 provost_program(provost STATIC LINKS cli)
+if(NOT PROVOST_SANITIZE)
+  # See no_modules.cpp.
+  target_link_options(provost PRIVATE -Wl,--wrap=dlopen,--wrap=getaddrinfo,--wrap=gethostbyname)
+endif()

@@ -8,6 +8,8 @@
 #include "base/http/server.h"
 #include "base/http/socket.h"
 #include "base/text.h"
+#include "base/tls/connector.h"
+#include "base/tls/library.h"
 #include "base/unix_socket.h"
 #include "cli/daemon_start.h"
 #include "contract/json.h"
@@ -21,6 +23,28 @@ std::optional<http::ServerUrl> url_from_environment() {
     return url ? std::optional(http::parse_server_url(*url)) : std::nullopt;
   } catch (const Error& error) {
     throw Error(error.kind(), std::string("PROVOST_URL: ") + error.what());
+  }
+}
+
+// Made at the first use, so that no other command pays for OpenSSL's start. A stream outlives the
+// Client that opened it, so this lasts until the program ends.
+tls::Connector& tls_connector() {
+  tls::start_without_config();
+  static tls::Connector connector(environment_variable("PROVOST_CA_FILE"));
+  return connector;
+}
+
+Descriptor connect_securely(const http::HostPort& server) {
+  try {
+    return tls_connector().connect(server);
+  } catch (const SystemError&) {
+    throw;
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    const bool is_untrusted = message.find("issuer") != std::string::npos ||
+                              message.find("self-signed") != std::string::npos;
+    throw Error(error.kind(),
+                is_untrusted ? message + "; PROVOST_CA_FILE names an authority to trust" : message);
   }
 }
 
@@ -83,6 +107,15 @@ void Client::download(const std::string& target, const Sink& sink) {
   start({.method = "GET", .target = target}).read_body(sink);
 }
 
+std::string Client::post_stream(const std::string& target, std::string_view type,
+                                std::function<void(const Sink&)> write) {
+  return start({.method = "POST",
+                .target = target,
+                .fields = {{"Content-Type", std::string(type)}},
+                .write_body = std::move(write)})
+      .body();
+}
+
 http::Tunnel Client::upgrade(const std::string& target, std::string_view json,
                              std::string_view protocol) {
   const http::Fields fields{{"Connection", "Upgrade"}, {"Upgrade", std::string(protocol)}};
@@ -136,6 +169,9 @@ http::Call Client::start(http::OutgoingRequest request) {
 Descriptor Client::connect() {
   if (spare_connection_) {
     return std::exchange(spare_connection_, {});
+  }
+  if (remote_ && remote_->is_https) {
+    return connect_securely(remote_->address);
   }
   return remote_ ? http::connect_to_host(remote_->address) : connect_or_start(Home::locate());
 }

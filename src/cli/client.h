@@ -45,6 +45,10 @@ class Client {
   void post(const std::string& target, std::string_view json, const Sink& sink);
   void download(const std::string& target, const Sink& sink);
 
+  // Posts what `write` hands to its sink, without holding it.
+  std::string post_stream(const std::string& target, std::string_view type,
+                          std::function<void(const Sink&)> write);
+
   // Posts with a request to change protocol. Throws http::ConnectionLost if no answer came.
   http::Tunnel upgrade(const std::string& target, std::string_view json, std::string_view protocol);
 

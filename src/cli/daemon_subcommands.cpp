@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/files.h"
+#include "base/ip_address.h"
 #include "base/text.h"
 #include "cli/catalog.h"
 #include "cli/client.h"
@@ -152,10 +153,31 @@ std::string format_findings(const std::vector<Finding>& findings) {
   return format_table(rows);
 }
 
+bool is_open_to_the_network(const http::ServerUrl& url) {
+  const std::optional<IpAddress> address = IpAddress::parse(url.address.host);
+  const bool is_loopback = address ? IpRange::parse("127.0.0.0/8")->contains(*address) ||
+                                         address == IpAddress::parse("::1")
+                                   : lower_case(url.address.host) == "localhost";
+  return !url.is_https && !is_loopback;
+}
+
+std::string examine_daemon(Client& client) {
+  std::string reply = client.get("/v1/doctor");
+  const std::optional<std::string> url = read_reply<DaemonStatus>(client.get("/v1/daemon")).url;
+  if (!url || !is_open_to_the_network(http::parse_server_url(*url))) {
+    return reply;
+  }
+  auto findings = read_reply<std::vector<Finding>>(reply);
+  findings.push_back({"tls", FindingStatus::unavailable,
+                      "tokens and files cross the network in the clear, to " + *url,
+                      "set `tls: {certificate: FILE, key: FILE}` in config.yaml, and restart"});
+  return to_json_text(findings);
+}
+
 std::string ask_for_findings() {
   Client client;
   try {
-    return client.get("/v1/doctor");
+    return examine_daemon(client);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::internal) {
       throw;

@@ -70,6 +70,7 @@ EnvironmentRequest creation_from_flags(const Arguments& arguments, Defaults defa
   // A snapshot brings the rest of its spec along.
   if (request.terms.snapshot_id.empty()) {
     request.spec.validate();
+    defaults.send_workspace(request.spec);
   }
   return request;
 }

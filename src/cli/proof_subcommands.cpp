@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/home.h"
 #include "base/text.h"
+#include "base/tls/library.h"
 #include "cli/catalog.h"
 #include "cli/client.h"
 #include "cli/exit_code.h"
@@ -106,7 +107,8 @@ int export_audit(const Arguments& arguments) {
 
 // The daemon also knows the heads that it anchored, so it is asked even when we check for
 // ourselves.
-AuditReport verify_live_log(const Arguments& arguments, const std::optional<AuditHead>& kept_head) {
+AuditReport verify_live_log(const Arguments& arguments, const std::optional<AuditHead>& kept_head,
+                            const TimestampRoots* roots) {
   Client client;
   std::optional<std::vector<PublicKey>> keys;
   if (arguments.has("key")) {
@@ -114,10 +116,15 @@ AuditReport verify_live_log(const Arguments& arguments, const std::optional<Audi
   }
   auto report =
       read_reply<AuditReport>(client.get(audit_target(arguments, "/v1/audit/verification")));
-  if (!report.intact || (!keys && !kept_head)) {
+  if (!report.intact || (!keys && !kept_head && roots == nullptr)) {
     return report;
   }
-  AuditVerifier verifier(keys ? *keys : trusted_keys(arguments), kept_head);
+  if (!keys) {
+    // Whoever asks only about time stamps relies on the authority, and needs no key of their own.
+    keys = kept_head ? trusted_keys(arguments)
+                     : parse_public_keys(client.get("/v1/keys"), "the daemon's keys");
+  }
+  AuditVerifier verifier(*keys, kept_head, roots);
   client.download(audit_target(arguments, "/v1/audit"),
                   [&](std::string_view bytes) { verifier.feed(bytes); });
   return verifier.finish();
@@ -128,14 +135,31 @@ AuditReport verify_log(const Arguments& arguments) {
   if (const std::optional<std::string> path = arguments.value("head")) {
     kept_head = parse_audit_head(read_file(*path, gibibyte), *path);
   }
+  tls::start_without_config();
+  std::unique_ptr<TimestampRoots> roots;
+  if (const std::optional<std::string> path = arguments.value("timestamp-ca")) {
+    roots = std::make_unique<TimestampRoots>(*path);
+  }
   if (arguments.operands.empty()) {
-    return verify_live_log(arguments, kept_head);
+    return verify_live_log(arguments, kept_head, roots.get());
   }
   if (arguments.has("tenant")) {
     throw Error(ErrorKind::invalid, "--tenant chooses a live log, so it cannot go with FILE");
   }
   return verify_audit_export(open_operand(arguments.operands.front()).get(),
-                             trusted_keys(arguments), kept_head);
+                             trusted_keys(arguments), kept_head, roots.get());
+}
+
+std::string format_timestamp(const AuditTimestamp& stamp) {
+  return printable("records 1 to " + std::to_string(stamp.sequence) + " existed at " + stamp.time +
+                   ", says " + stamp.authority) +
+         "\n";
+}
+
+int timestamp_audit(const Arguments& arguments) {
+  show_reply<AuditTimestamp>(
+      arguments, Client().post(audit_target(arguments, "/v1/audit/timestamps")), format_timestamp);
+  return 0;
 }
 
 int check_audit(const Arguments& arguments) {
@@ -149,6 +173,12 @@ int check_audit(const Arguments& arguments) {
   } else if (report.intact) {
     print("the audit log of tenant " + printable(report.tenant) +
           " is intact; records: " + std::to_string(report.records) + "\n");
+    if (report.last_timestamp) {
+      print(format_timestamp(*report.last_timestamp));
+      print(report.timestamps_trusted
+                ? ""
+                : "that authority was not checked; --timestamp-ca FILE does so\n");
+    }
   }
   return report.intact ? 0 : exit_no;
 }
@@ -183,8 +213,17 @@ std::vector<Subcommand> proof_subcommands() {
        {key_flag,
         {"head", "FILE",
          "An earlier export, or its last line, that the log must still contain. Default: none."},
+        {"timestamp-ca", "FILE",
+         "Certificates in PEM. The log must have a time stamp, and each must be by an authority "
+         "under them. Default: any signer will do."},
         log_tenant_flag},
        check_audit},
+      {"audit timestamp",
+       "",
+       "Have the RFC 3161 authority in config.yaml time-stamp the head of the audit log now.",
+       "provost audit timestamp",
+       {log_tenant_flag},
+       timestamp_audit},
   };
 }
 

@@ -41,7 +41,8 @@ json::value* member(json::value* parent, std::string_view key) {
 void make_absolute(json::value* path, const std::string& base) {
   if (path != nullptr && path->is_string() && !path->get_string().empty() &&
       !path->get_string().starts_with('/') &&
-      !path->get_string().starts_with(image_workspace_prefix)) {
+      !path->get_string().starts_with(image_workspace_prefix) &&
+      !path->get_string().starts_with(upload_workspace_prefix)) {
     *path = absolute_path(std::string(path->get_string()), base);
   }
 }

@@ -11,6 +11,7 @@
 #include "cli/local_terminal.h"
 #include "cli/presets.h"
 #include "cli/workspace_patterns.h"
+#include "cli/workspace_upload.h"
 #include "contract/network_rule.h"
 #include "contract/template.h"
 #include "contract/validation.h"
@@ -25,6 +26,8 @@ void set_workspace(Draft& draft, Text value) {
   draft.has_workspace = true;
   if (value.starts_with(image_workspace_prefix)) {
     validate_absolute_path(value.substr(image_workspace_prefix.size()), "the folder of the image");
+    workspace = value;
+  } else if (value.starts_with(upload_workspace_prefix)) {
     workspace = value;
   } else {
     workspace = value == "none" ? "" : absolute_path(value, draft.base);
@@ -122,8 +125,9 @@ void add_check_files(Draft& draft, Text value) {
 constexpr auto common_settings = std::to_array<Setting>({
     {{"workspace", "DIR",
       "The folder that the command sees, copy-on-write, as /workspace; `none` for an empty one; "
-      "image:PATH for a folder of the image. "
-      "Default: the current folder, or none with PROVOST_TOKEN or PROVOST_URL."},
+      "image:PATH for a folder of the image. With PROVOST_TOKEN or PROVOST_URL, the folder is "
+      "uploaded. "
+      "Default: the current folder, or none with those."},
      Scope::task,
      set_workspace},
     {{"write", "",
@@ -304,7 +308,7 @@ constexpr auto common_settings = std::to_array<Setting>({
 
 Defaults Defaults::of_caller() {
   if (is_token_holder()) {
-    return {.find_preset = fetch_preset};
+    return {.find_preset = fetch_preset, .send_workspace = upload_workspace};
   }
   return {true, tool_folders(environment_variable("PATH").value_or("")), fetch_preset};
 }
@@ -371,6 +375,7 @@ Proposal proposal_from_flags(const Arguments& arguments, const Defaults& default
   apply_flags(arguments, Use::run, defaults, draft);
   Proposal proposal = draft.finish(defaults);
   remark_on_readable_sources(draft.check_sources, proposal.environment);
+  defaults.send_workspace(proposal.environment);
   return proposal;
 }
 

@@ -21,8 +21,11 @@ struct Defaults {
   std::vector<std::string> tool_path;
   // Throws if there is none of that name. Empty: there are no presets.
   std::function<Preset(const std::string& name)> find_preset;
+  // Gives a finished spec the workspace that the daemon is to use.
+  std::function<void(EnvironmentSpec&)> send_workspace = [](EnvironmentSpec&) {};
 
-  // A token's holder may name no path of this machine, so gets neither.
+  // A token's holder may name no path of the daemon's machine. It gets no default folders, and its
+  // workspace is uploaded.
   static Defaults of_caller();
 };
 

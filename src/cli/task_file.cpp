@@ -184,6 +184,7 @@ Task read_task(const InputFile& file, const Defaults& usual) {
   }
   at_place(*steps, [&] { task.validate(); });
   remark_on_readable_sources(check_sources, task.environment);
+  defaults.send_workspace(task.environment);
   return task;
 }
 

@@ -55,7 +55,25 @@ void validate_lasting_folders(const EnvironmentSpec& spec) {
   }
 }
 
+void validate_upload(const EnvironmentSpec& spec) {
+  if (!is_sha256(std::string_view(spec.workspace).substr(upload_workspace_prefix.size()))) {
+    refuse_input("the workspace " + in_backticks(spec.workspace) + " is not upload:sha256:HEX");
+  }
+  if (!spec.hide.empty()) {
+    refuse_input("`hide` cannot be combined with an upload; leave those files out of the archive");
+  }
+  if (spec.write) {
+    refuse_input("`write` cannot be combined with an upload; `provost apply` brings changes back");
+  }
+}
+
 }  // namespace
+
+bool is_sha256(std::string_view text) {
+  constexpr std::string_view prefix = "sha256:";
+  return text.starts_with(prefix) && text.size() == prefix.size() + 64 &&
+         text.find_first_not_of("0123456789abcdef", prefix.size()) == std::string_view::npos;
+}
 
 void validate_variables(const std::map<std::string, std::string>& env) {
   validate_count(env.size(), 1024, "variables");
@@ -100,6 +118,8 @@ void EnvironmentSpec::validate() const {
   validate_lasting_folders(*this);
   if (has_host_workspace()) {
     validate_absolute_path(workspace, "the workspace");
+  } else if (has_uploaded_workspace()) {
+    validate_upload(*this);
   } else if (write) {
     refuse_input("`write` needs a workspace to write to");
   }

@@ -17,6 +17,8 @@ namespace provost {
 inline constexpr std::string_view workspace_mount = "/workspace";
 // A workspace that starts so is a folder of the image.
 inline constexpr std::string_view image_workspace_prefix = "image:";
+// One that starts so is an archive that the caller has sent. Its digest follows.
+inline constexpr std::string_view upload_workspace_prefix = "upload:";
 
 enum class EnvironmentKind : std::uint8_t { code, browser, desktop };
 constexpr auto names_of(EnvironmentKind) {
@@ -71,6 +73,9 @@ struct ResourceBudget {
   }
 };
 
+// Whether it is `sha256:` and 64 hex digits in lower case.
+bool is_sha256(std::string_view text);
+
 void validate_variables(const std::map<std::string, std::string>& env);
 
 struct EnvironmentSpec {
@@ -103,8 +108,10 @@ struct EnvironmentSpec {
 
   // Whether the workspace is a folder of this machine.
   bool has_host_workspace() const {
-    return !workspace.empty() && !workspace.starts_with(image_workspace_prefix);
+    return !workspace.empty() && !workspace.starts_with(image_workspace_prefix) &&
+           !has_uploaded_workspace();
   }
+  bool has_uploaded_workspace() const { return workspace.starts_with(upload_workspace_prefix); }
 
   void validate() const;
   static void describe(auto& self, auto& field) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -19,6 +20,12 @@ struct StoredFiles {
   std::uint64_t files = 0;
   std::uint64_t bytes = 0;         // that it holds
   std::uint64_t copied_bytes = 0;  // that no earlier one held
+};
+
+struct UnpackedArchive {
+  std::string digest;  // of the archive, without its compression
+  std::string base_digest;
+  std::uint64_t bytes = 0;  // in its files
 };
 
 // What the daemon's records refer to, as they were read from `since` on.
@@ -43,6 +50,11 @@ class FileStore {
   // Makes a durable private copy of the spec's workspace, less what it hides, and returns its
   // digest. Empty if the workspace is no host folder, or is written in place.
   virtual std::string capture(const EnvironmentSpec& spec) = 0;
+  // Makes a durable base of a tar archive, plain or compressed, in a sandbox. No other owner's base
+  // is the same one. It cannot be collected until `record` has returned. Throws `invalid`, and
+  // keeps nothing, for an unsafe entry or beyond `most_bytes`.
+  virtual void unpack_base(const Identity& owner, int archive, std::uint64_t most_bytes,
+                           const std::function<void(const UnpackedArchive&)>& record) = 0;
   virtual bool has_base(const std::string& digest) = 0;
   // A regular file of a base, with no symlink on the way. Nothing if there is none, or if it is
   // longer than `longest`.

@@ -126,17 +126,19 @@ Config Config::read(const std::string& path) {
                                : read_file_if_present(path, largest_config).value_or("");
   const Document document = yaml_document(text, path);
   const Node root(document);
-  check_keys(
-      root,
-      names("listen", "policy", "tenants", "ticket_ttl", "limits", "network", "vault",
-            "environments", "presets", "devices", "registries", "default_registry", "retention",
-            "oidc", "workload_tokens", "quota"),
-      names("providers", "packages", "capabilities"));
+  check_keys(root,
+             names("listen", "tls", "uploads", "audit", "policy", "tenants", "ticket_ttl", "limits",
+                   "network", "vault", "environments", "presets", "devices", "registries",
+                   "default_registry", "retention", "oidc", "workload_tokens", "quota"),
+             names("providers", "packages", "capabilities"));
 
   Config config{.rules = read_rule_set(root), .settings = read_operator_settings(root)};
   if (const std::optional<Node> listen = root.find("listen")) {
     config.listen = parse_at(*listen, parse_listen);
   }
+  config.tls = read_tls(root, parent_of(path));
+  config.uploads = read_upload_limits(root);
+  config.timestamps = read_timestamp_settings(root, parent_of(path));
   if (const std::optional<Node> ttl = root.find("ticket_ttl")) {
     config.ticket_ttl = parse_at(*ttl, parse_ticket_ttl);
   }
@@ -161,6 +163,8 @@ void ConfigWatcher::refresh() {
     noted_version_ = edition->version;
   }
   limits_ = config.limits;
+  uploads_ = config.uploads;
+  timestamps_ = config.timestamps;
   settings_ = std::make_shared<const OperatorSettings>(std::move(config.settings));
   if (is_settled) {
     loaded_ = current;
@@ -170,6 +174,16 @@ void ConfigWatcher::refresh() {
 ResourceBudget ConfigWatcher::limits() {
   const std::scoped_lock lock(mutex_);
   return limits_;
+}
+
+UploadLimits ConfigWatcher::uploads() {
+  const std::scoped_lock lock(mutex_);
+  return uploads_;
+}
+
+TimestampSettings ConfigWatcher::timestamps() {
+  const std::scoped_lock lock(mutex_);
+  return timestamps_;
 }
 
 std::shared_ptr<const OperatorSettings> ConfigWatcher::settings() {

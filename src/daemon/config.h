@@ -11,6 +11,7 @@
 #include "contract/environment_spec.h"
 #include "contract/operator_settings.h"
 #include "control/policy/policy.h"
+#include "daemon/remote_settings.h"
 
 namespace provost {
 
@@ -21,6 +22,9 @@ struct ListenAddress {
 
 struct Config {
   std::optional<ListenAddress> listen;
+  std::optional<tls::CertificateFiles> tls;
+  UploadLimits uploads;
+  TimestampSettings timestamps;
   RuleSet rules;
   Duration ticket_ttl = default_ticket_ttl;
   ResourceBudget limits;  // for what a proposal leaves open
@@ -45,6 +49,8 @@ class ConfigWatcher {
 
   // As of the last refresh.
   ResourceBudget limits();
+  UploadLimits uploads();
+  TimestampSettings timestamps();
   std::shared_ptr<const OperatorSettings> settings();
 
  private:
@@ -67,6 +73,8 @@ class ConfigWatcher {
   std::string noted_version_;
   std::optional<Stamp> loaded_;
   ResourceBudget limits_;
+  UploadLimits uploads_;
+  TimestampSettings timestamps_;
   std::shared_ptr<const OperatorSettings> settings_ = std::make_shared<const OperatorSettings>();
 };
 

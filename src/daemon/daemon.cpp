@@ -23,6 +23,8 @@
 #include "harness/administration.h"
 #include "harness/harness.h"
 #include "harness/housekeeping/housekeeping.h"
+#include "harness/housekeeping/timestamping.h"
+#include "harness/housekeeping/uploads.h"
 #include "harness/records.h"
 #include "harness/reruns/reruns.h"
 #include "harness/services.h"
@@ -91,6 +93,7 @@ LocalOptions local_options(const Home& home, const ProtectedPaths& paths, Config
 RestOptions rest_options(const Home& home, const Config& config) {
   unlink(home.socket().c_str());
   RestOptions options{.unix_listener = listen_on_path(home.socket()),
+                      .tls = config.tls,
                       .request_stop = [] { kill(getpid(), SIGTERM); }};
   if (config.listen) {
     const std::string& host = config.listen->host;
@@ -122,7 +125,11 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   make_folders(home.state_folder);
   const Descriptor lock = lock_home(home);
 
-  const ProtectedPaths paths = ProtectedPaths::locate(home);
+  ProtectedPaths paths = ProtectedPaths::locate(home);
+  if (config.tls) {
+    tls::check_files(*config.tls);
+    paths.provost_paths.push_back(must_resolve(config.tls->key));
+  }
   ControlPlane control(home, {paths, config.rules, config.ticket_ttl});
   ConfigWatcher watcher(home.config_file, control.policy, [&](const PolicyEdition& edition) {
     note_policy(control.database, control.audit, edition);
@@ -138,8 +145,11 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   Records records(services);
   Administration administration(services);
   Reruns reruns(services, harness);
-  Housekeeping housekeeping(services, harness);
-  RestServer server({harness, records, administration, harness.templates(), reruns, housekeeping},
+  Housekeeping housekeeping(services, harness, [&] { return watcher.uploads().retention; });
+  Uploads uploads(services, home.spool_folder(), [&] { return watcher.uploads(); });
+  Timestamping timestamping(services, [&] { return watcher.timestamps(); });
+  RestServer server({harness, records, administration, harness.templates(), reruns, housekeeping,
+                     uploads, timestamping},
                     rest_options(home, config));
   if (const std::optional<std::string> url = server.url()) {
     gateway.protect_daemon_port(http::parse_server_url(*url).address.port);

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "control/environments/upload_registry.h"
 #include "control/policy/granting.h"
 #include "control/policy/prohibitions.h"
 #include "harness/living/environments.h"
@@ -95,6 +96,11 @@ void resolve_fresh(const Identity& caller, Services& services, const Resolution*
   const bool is_host =
       spec.image.empty() && (spec.template_name.empty() || spec.template_name == "host");
   if (!prohibit_caller(caller, spec)) {
+    // A snapshot or a replay brings its base along, and was judged by who may see it.
+    if (spec.has_uploaded_workspace() && origin.base_digest.empty()) {
+      const std::string digest = spec.workspace.substr(upload_workspace_prefix.size());
+      origin.base_digest = use_upload(services.database, caller, digest).base_digest;
+    }
     resolve_host_paths(spec);
     if (!is_host && !origin.image && services.templates != nullptr) {
       services.templates->resolve(caller, spec);

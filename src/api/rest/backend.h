@@ -12,6 +12,8 @@ class Housekeeping;
 class Records;
 class Reruns;
 class Templates;
+class Timestamping;
+class Uploads;
 }  // namespace provost
 
 namespace provost::rest {
@@ -23,6 +25,8 @@ struct Backend {
   Templates& templates;
   Reruns& reruns;
   Housekeeping& housekeeping;
+  Uploads& uploads;
+  Timestamping& timestamping;
   // The server sets these two.
   std::function<void()> request_stop;
   std::optional<std::string> url;

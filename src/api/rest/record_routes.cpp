@@ -6,6 +6,7 @@
 #include "api/rest/call.h"
 #include "api/rest/route.h"
 #include "harness/administration.h"
+#include "harness/housekeeping/timestamping.h"
 #include "harness/records.h"
 
 namespace provost::rest {
@@ -76,6 +77,10 @@ void verify_audit(Call& call) {
   call.reply(call.backend.records.verify_audit(call.caller, call.query.text("tenant")));
 }
 
+void timestamp_audit(Call& call) {
+  call.reply(call.backend.timestamping.stamp_now(call.caller, call.query.text("tenant")), 201);
+}
+
 void send_keys(Call& call) {
   call.exchange.reply(200, http::json_type, call.backend.records.public_keys());
 }
@@ -92,6 +97,7 @@ std::vector<Route> record_routes() {
       {"GET", "/v1/workspaces/{id}", show_workspace},
       {"GET", "/v1/audit", export_audit, {"tenant"}},
       {"GET", "/v1/audit/verification", verify_audit, {"tenant"}},
+      {"POST", "/v1/audit/timestamps", timestamp_audit, {"tenant"}},
       {"GET", "/v1/keys", send_keys, {}, Access::anybody},
   };
 }

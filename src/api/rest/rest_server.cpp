@@ -1,5 +1,7 @@
 #include "api/rest/rest_server.h"
 
+#include <algorithm>
+
 #include "api/rest/authentication.h"
 #include "api/rest/call.h"
 #include "api/rest/route.h"
@@ -16,7 +18,8 @@ std::vector<rest::Route> all_routes() {
        {rest::submission_routes(), rest::policy_routes(), rest::operation_routes(),
         rest::attachment_routes(), rest::record_routes(), rest::administration_routes(),
         rest::secret_routes(), rest::environment_routes(), rest::file_routes(),
-        rest::template_routes(), rest::rerun_routes(), rest::housekeeping_routes()}) {
+        rest::upload_routes(), rest::template_routes(), rest::rerun_routes(),
+        rest::housekeeping_routes()}) {
     routes.insert(routes.end(), group.begin(), group.end());
   }
   return routes;
@@ -28,13 +31,12 @@ class RestServer::Parts {
  public:
   Parts(rest::Backend backend, RestOptions options)
       : backend_(std::move(backend)),
-        server_([this](const http::Request& request) { return admit(request); }) {
+        server_([this](const http::Request& request) { return admit(request); },
+                {.streams_body = [this](const http::Head& head) { return streams_body(head); }}) {
     backend_.request_stop = std::move(options.request_stop);
     server_.add_listener(std::move(options.unix_listener));
     if (options.listen) {
-      http::TcpListener listener = http::listen_on_host(http::parse_host_port(*options.listen));
-      backend_.url = "http://" + listener.address.text();
-      server_.add_listener(std::move(listener.socket));
+      listen(http::parse_host_port(*options.listen), options.tls);
     }
   }
 
@@ -42,6 +44,24 @@ class RestServer::Parts {
   const rest::Backend& backend() const { return backend_; }
 
  private:
+  void listen(const http::HostPort& address, const std::optional<tls::CertificateFiles>& files) {
+    std::function<void(Descriptor)> unwrap;
+    if (files) {
+      tls_.emplace(*files, [this](Descriptor plain) { server_.adopt(std::move(plain)); });
+      unwrap = [this](Descriptor connection) { tls_->accept(std::move(connection)); };
+    }
+    http::TcpListener listener = http::listen_on_host(address);
+    backend_.url = (files ? "https://" : "http://") + listener.address.text();
+    server_.add_listener(std::move(listener.socket), std::move(unwrap));
+  }
+
+  bool streams_body(const http::Head& head) const {
+    const std::string_view path = std::string_view(head.target).substr(0, head.target.find('?'));
+    return std::ranges::any_of(routes_, [&](const rest::Route& route) {
+      return route.streams_body && route.path == path && route.method == head.method;
+    });
+  }
+
   http::Handler admit(const http::Request& request) const {
     http::Target target = http::parse_target(request.head.target);
     const bool is_public = rest::is_public(routes_, target.segments);
@@ -71,6 +91,7 @@ class RestServer::Parts {
   rest::Backend backend_;
   std::vector<rest::Route> routes_ = all_routes();
   http::Server server_;
+  std::optional<tls::Acceptor> tls_;  // hands connections to the server, so it ends first
 };
 
 RestServer::RestServer(rest::Backend backend, RestOptions options)

@@ -8,12 +8,14 @@
 
 #include "api/rest/backend.h"
 #include "base/descriptor.h"
+#include "base/tls/acceptor.h"
 
 namespace provost {
 
 struct RestOptions {
-  Descriptor unix_listener;           // already listening
-  std::optional<std::string> listen;  // HOST:PORT; port 0 takes a free one
+  Descriptor unix_listener;                  // already listening
+  std::optional<std::string> listen;         // HOST:PORT; port 0 takes a free one
+  std::optional<tls::CertificateFiles> tls;  // for `listen`
   // Called on a worker thread when the owner asks the daemon to stop. It must not block.
   std::function<void()> request_stop;
 };
@@ -37,7 +39,7 @@ class RestServer {
   // Replies that are under way get a second to finish; then every connection is cut.
   void stop();
 
-  // As in "http://127.0.0.1:7420". Nothing without `listen`.
+  // As in "https://127.0.0.1:7420". Nothing without `listen`.
   std::optional<std::string> url() const;
 
  private:

@@ -20,6 +20,7 @@ struct Route {
   void (*handle)(Call&) = nullptr;
   std::vector<std::string_view> query_keys;
   Access access = Access::authenticated;
+  bool streams_body = false;  // the handler reads the body as it arrives, and limits it
 };
 
 struct RouteMatch {
@@ -43,6 +44,7 @@ std::vector<Route> administration_routes();
 std::vector<Route> secret_routes();
 std::vector<Route> environment_routes();
 std::vector<Route> file_routes();
+std::vector<Route> upload_routes();
 std::vector<Route> template_routes();
 std::vector<Route> rerun_routes();
 std::vector<Route> housekeeping_routes();

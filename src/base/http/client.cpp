@@ -7,12 +7,17 @@
 namespace provost::http {
 
 Call::Call(Descriptor socket, OutgoingRequest request) : socket_(std::move(socket)) {
-  if (request.method == "POST" || !request.body.empty()) {
+  if (request.write_body) {
+    request.fields.push_back({"Transfer-Encoding", "chunked"});
+  } else if (request.method == "POST" || !request.body.empty()) {
     request.fields.push_back({"Content-Length", std::to_string(request.body.size())});
   }
   const std::string first_line = std::string(request.method) + " " + request.target + " HTTP/1.1";
   try {
     send_all(socket_.get(), format_head(first_line, request.fields).append(request.body));
+    if (request.write_body) {
+      send_chunks(request);
+    }
   } catch (const ConnectionLost&) {
     // A server may refuse before it has read everything, and its reason is worth more than ours.
     if (!wait_readable(socket_.get(), Duration::zero())) {
@@ -45,6 +50,18 @@ std::string Call::body() {
 
 Tunnel Call::take_over() {
   return {std::move(socket_), parser_->take_surplus()};
+}
+
+void Call::send_chunks(const OutgoingRequest& request) {
+  request.write_body([&](std::string_view bytes) {
+    if (wait_readable(socket_.get(), Duration::zero())) {
+      throw ConnectionLost("the server has answered already");
+    }
+    if (!bytes.empty()) {
+      send_all(socket_.get(), as_chunk(bytes));
+    }
+  });
+  send_all(socket_.get(), as_chunk({}));
 }
 
 void Call::receive() {

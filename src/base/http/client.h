@@ -18,6 +18,8 @@ struct OutgoingRequest {
   std::string target;
   Fields fields;  // all but Content-Length
   std::string_view body;
+  // In place of `body`, for one that is sent as it is made. It is cut off by an early reply.
+  std::function<void(const std::function<void(std::string_view)>&)> write_body;
 };
 
 // A connection after a 101 reply.
@@ -40,6 +42,7 @@ class Call {
   Tunnel take_over();
 
  private:
+  void send_chunks(const OutgoingRequest& request);
   void receive();
 
   Descriptor socket_;

@@ -3,8 +3,9 @@
 #include <poll.h>
 
 #include <array>
-#include <charconv>
+#include <utility>
 
+#include "base/http/parser.h"
 #include "base/http/socket.h"
 
 namespace provost::http {
@@ -26,15 +27,6 @@ bool wants_body(const Head& request) {
   return request.method != "HEAD";
 }
 
-std::string as_chunk(std::string_view bytes) {
-  std::array<char, 16> digits{};
-  std::string chunk(digits.data(),
-                    std::to_chars(digits.begin(), digits.end(), bytes.size(), 16).ptr);
-  chunk.reserve(chunk.size() + bytes.size() + 4);
-  chunk.append("\r\n").append(bytes).append("\r\n");
-  return chunk;
-}
-
 }  // namespace
 
 std::string format_refusal(const Problem& problem, const Head& request) {
@@ -51,6 +43,34 @@ Exchange::Exchange(int socket, Request request, std::string surplus, Duration wr
       request_(std::move(request)),
       surplus_(std::move(surplus)),
       write_patience_(write_patience) {}
+
+void Exchange::expect_body(Parser& parser, Duration read_patience) {
+  unfinished_ = &parser;
+  read_patience_ = read_patience;
+}
+
+void Exchange::read_body(const std::function<void(std::string_view)>& sink) {
+  sink(std::exchange(request_.body, {}));
+  if (unfinished_ == nullptr) {
+    return;
+  }
+  if (request_.head.lists("Expect", "100-continue")) {
+    send_all(socket_, "HTTP/1.1 100 Continue\r\n\r\n", write_patience_);
+  }
+  std::array<char, 64 * kibibyte> buffer;
+  while (!unfinished_->is_complete()) {
+    if (!wait_readable(socket_, read_patience_)) {
+      throw Problem(408, "no more of the body came for " + format_duration(read_patience_));
+    }
+    const std::optional<std::string_view> bytes = receive_some(socket_, buffer);
+    if (bytes && bytes->empty()) {
+      throw ConnectionLost("the client has left");
+    }
+    unfinished_->feed(bytes.value_or(""));
+    sink(unfinished_->take_body());
+  }
+  surplus_ = std::exchange(unfinished_, nullptr)->take_surplus();
+}
 
 void Exchange::reply(int status, std::string_view type, std::string_view body, Fields fields) {
   fields.push_back({"Content-Length", std::to_string(body.size())});
@@ -109,14 +129,14 @@ bool Exchange::finish() {
   if (state_ == State::in_chunks) {
     send_all(socket_, "0\r\n\r\n", write_patience_);
   }
-  return state_ != State::last_on_connection && request_.head.keep_alive;
+  return state_ != State::last_on_connection && request_.head.keep_alive && unfinished_ == nullptr;
 }
 
 std::string Exchange::start_reply(int status, std::string_view type, Fields fields, State next) {
   if (has_replied()) {
     throw Error("a request was answered twice");
   }
-  if (!request_.head.keep_alive || next == State::last_on_connection) {
+  if (!request_.head.keep_alive || next == State::last_on_connection || unfinished_ != nullptr) {
     fields.push_back({"Connection", "close"});
   } else if (request_.head.is_http_1_0) {
     fields.push_back({"Connection", "keep-alive"});

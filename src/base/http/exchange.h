@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,8 @@
 #include "base/time.h"
 
 namespace provost::http {
+
+class Parser;
 
 struct Request {
   Head head;
@@ -30,6 +33,9 @@ class Exchange {
   Exchange(int socket, Request request, std::string surplus, Duration write_patience);
 
   const Request& request() const { return request_; }
+
+  // Hands over the body, once. One that the server streams (see server.h) comes as it arrives.
+  void read_body(const std::function<void(std::string_view)>& sink);
 
   void reply(int status, std::string_view type, std::string_view body, Fields fields = {});
 
@@ -52,6 +58,8 @@ class Exchange {
 
   // For the server.
 
+  // The rest of the body is yet to come through this parser.
+  void expect_body(Parser& parser, Duration read_patience);
   bool has_replied() const { return state_ != State::unanswered; }
   // Ends the body. Returns whether the connection can carry another request.
   bool finish();
@@ -67,6 +75,8 @@ class Exchange {
   std::string surplus_;
   Duration write_patience_;
   State state_ = State::unanswered;
+  Parser* unfinished_ = nullptr;  // while some of the body has not been read
+  Duration read_patience_{};
 };
 
 }  // namespace provost::http

@@ -1,7 +1,9 @@
 #include "base/http/message.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <charconv>
 #include <ostream>  // which Beast's status.hpp needs and does not include
 
 #include <boost/beast/http/status.hpp>
@@ -49,6 +51,15 @@ std::string format_head(std::string_view first_line, const Fields& fields) {
     append_line(head, field.name + ": " + field.value);
   }
   return head + "\r\n";
+}
+
+std::string as_chunk(std::string_view bytes) {
+  std::array<char, 16> digits{};
+  std::string chunk(digits.data(),
+                    std::to_chars(digits.begin(), digits.end(), bytes.size(), 16).ptr);
+  chunk.reserve(chunk.size() + bytes.size() + 4);
+  chunk.append("\r\n").append(bytes).append("\r\n");
+  return chunk;
 }
 
 std::string_view reason_phrase(int status) {

@@ -46,6 +46,9 @@ bool equal_ignoring_case(std::string_view left, std::string_view right);
 // The first line, the fields and the empty line. Throws if any of them holds a line break.
 std::string format_head(std::string_view first_line, const Fields& fields);
 
+// With the framing of a chunked body. No bytes make its end.
+std::string as_chunk(std::string_view bytes);
+
 // As in "Not Found".
 std::string_view reason_phrase(int status);
 

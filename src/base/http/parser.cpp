@@ -44,9 +44,10 @@ Problem head_too_large() {
 template <bool IsRequest>
 class BeastParser final : public Parser {
  public:
-  explicit BeastParser(std::uint64_t largest_body) : largest_body_(largest_body) {
+  explicit BeastParser(std::uint64_t largest_body, HeadTest is_exempt = {})
+      : largest_body_(largest_body), is_exempt_(std::move(is_exempt)) {
     parser_.header_limit(largest_head);
-    parser_.body_limit(largest_body);
+    parser_.body_limit(std::numeric_limits<std::uint64_t>::max());
   }
 
   void feed(std::string_view bytes) override {
@@ -102,7 +103,18 @@ class BeastParser final : public Parser {
     }
     if (parser_.is_header_done()) {
       head_ = copy_head();
+      limit_body(*head_);
     }
+  }
+
+  void limit_body(const Head& head) {
+    if (!head.has_body || (is_exempt_ && is_exempt_(head))) {
+      return;
+    }
+    if (parser_.content_length().value_or(0) > largest_body_) {
+      throw explain(beast::http::error::body_limit);
+    }
+    parser_.body_limit(largest_body_);
   }
 
   Head copy_head() const {
@@ -139,6 +151,7 @@ class BeastParser final : public Parser {
 
   beast::http::parser<IsRequest, GrowingBody> parser_;
   std::uint64_t largest_body_;
+  HeadTest is_exempt_;
   std::string pending_;
   std::size_t head_size_ = 0;
   std::optional<Head> head_;
@@ -146,8 +159,8 @@ class BeastParser final : public Parser {
 
 }  // namespace
 
-std::unique_ptr<Parser> Parser::for_request(std::uint64_t largest_body) {
-  return std::make_unique<BeastParser<true>>(largest_body);
+std::unique_ptr<Parser> Parser::for_request(std::uint64_t largest_body, HeadTest is_exempt) {
+  return std::make_unique<BeastParser<true>>(largest_body, std::move(is_exempt));
 }
 
 std::unique_ptr<Parser> Parser::for_reply() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,7 +17,9 @@ inline constexpr std::size_t largest_head = 16 * kibibyte;
 
 class Parser {
  public:
-  static std::unique_ptr<Parser> for_request(std::uint64_t largest_body);
+  // The limit does not apply to a request for whose head `is_exempt` is true.
+  using HeadTest = std::function<bool(const Head&)>;
+  static std::unique_ptr<Parser> for_request(std::uint64_t largest_body, HeadTest is_exempt = {});
   static std::unique_ptr<Parser> for_reply();
   virtual ~Parser() = default;
 

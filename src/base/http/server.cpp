@@ -3,11 +3,7 @@
 #include <sys/socket.h>
 
 #include <array>
-#include <condition_variable>
 #include <list>
-#include <map>
-#include <mutex>
-#include <set>
 
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/executor_work_guard.hpp>
@@ -16,6 +12,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "base/http/census.h"
 #include "base/http/parser.h"
 #include "base/http/socket.h"
 #include "base/log.h"
@@ -32,51 +29,15 @@ using boost::system::error_code;
 constexpr Duration accept_pause = std::chrono::milliseconds(50);
 constexpr Duration longest_linger = std::chrono::seconds(10);
 constexpr std::size_t accepts_per_turn = 64;
+constexpr int listener_of_adopted = -1;
 
 struct Listener {
   asio::posix::stream_descriptor socket;
   asio::steady_timer pause;
   int number = 0;
   bool is_unix = false;
+  std::function<void(Descriptor)> unwrap;
   bool is_starved = false;
-};
-
-// Knows every open connection and busy worker, so that stopping can wait for them or cut them.
-class Census {
- public:
-  // Returns how many connections the listener has now.
-  std::size_t add(int listener, int socket) {
-    const std::scoped_lock lock(mutex_);
-    sockets_[listener].insert(socket);
-    return sockets_[listener].size();
-  }
-
-  void remove(int listener, int socket) {
-    const std::scoped_lock lock(mutex_);
-    sockets_[listener].erase(socket);
-  }
-
-  void count_busy(int change) {
-    const std::scoped_lock lock(mutex_);
-    busy_ += change;
-    busy_changed_.notify_all();
-  }
-
-  void cut_all_after(Duration patience) {
-    std::unique_lock lock(mutex_);
-    busy_changed_.wait_for(lock, patience, [&] { return busy_ == 0; });
-    for (const auto& [listener, sockets] : sockets_) {
-      for (const int socket : sockets) {
-        shutdown(socket, SHUT_RDWR);
-      }
-    }
-  }
-
- private:
-  std::mutex mutex_;
-  std::condition_variable busy_changed_;
-  std::map<int, std::set<int>> sockets_;
-  int busy_ = 0;
 };
 
 // Belongs to the loop or to one worker at a time, and closes when neither holds it.
@@ -144,17 +105,25 @@ Problem report(const std::exception& error, const Head& request) {
 
 class Server::Loop {
  public:
-  Loop(Router router, ServerLimits limits) : router_(std::move(router)), limits_(limits) {}
+  Loop(Router router, ServerLimits limits)
+      : router_(std::move(router)), limits_(std::move(limits)) {}
 
-  void add_listener(Descriptor socket) {
+  void add_listener(Descriptor socket, std::function<void(Descriptor)> unwrap) {
     int domain = 0;
     socklen_t size = sizeof domain;
     check_call(getsockopt(socket.get(), SOL_SOCKET, SO_DOMAIN, &domain, &size), "use a listener");
     set_nonblocking(socket.get());
     listeners_.push_back({asio::posix::stream_descriptor(context_, socket.release()),
                           asio::steady_timer(context_), static_cast<int>(listeners_.size()),
-                          domain == AF_UNIX});
+                          domain == AF_UNIX, std::move(unwrap)});
     await_clients(listeners_.back());
+  }
+
+  void adopt(Descriptor socket) {
+    set_nonblocking(socket.get());
+    const auto connection =
+        std::make_shared<Connection>(std::move(socket), listener_of_adopted, census_);
+    asio::post(context_, [this, connection] { welcome(connection); });
   }
 
   void run() {
@@ -212,8 +181,24 @@ class Server::Loop {
       pause_accepting(listener, failure);
     }
     for (Descriptor& client : accepted) {
-      welcome(std::make_shared<Connection>(std::move(client), listener.number, census_), listener);
+      take_client(std::move(client), listener);
     }
+  }
+
+  void take_client(Descriptor client, const Listener& listener) {
+    if (!listener.is_unix) {
+      tune_tcp(client.get());
+    }
+    if (listener.unwrap) {
+      listener.unwrap(std::move(client));
+      return;
+    }
+    const auto connection =
+        std::make_shared<Connection>(std::move(client), listener.number, census_);
+    if (listener.is_unix) {
+      connection->request.peer_uid = uid_of_peer(connection->socket.get());
+    }
+    welcome(connection);
   }
 
   // With no descriptor to spare the listener stays readable, and retrying at once would spin.
@@ -225,24 +210,19 @@ class Server::Loop {
     listener.pause.async_wait([this, &listener](const error_code&) { accept_clients(listener); });
   }
 
-  void welcome(const ConnectionPointer& connection, const Listener& listener) {
+  void welcome(const ConnectionPointer& connection) {
     if (connection->rank > limits_.connections) {
       refuse(connection, Problem(503, "the server is at its limit of " +
                                           std::to_string(limits_.connections) + " connections")
                              .with_field("Retry-After", "1"));
       return;
     }
-    if (listener.is_unix) {
-      connection->request.peer_uid = uid_of_peer(connection->socket.get());
-    } else {
-      tune_tcp(connection->socket.get());
-    }
     expect_request(*connection);
     read_request(connection);
   }
 
   void expect_request(Connection& connection) const {
-    connection.parser = Parser::for_request(limits_.body);
+    connection.parser = Parser::for_request(limits_.body, limits_.streams_body);
     connection.request.head = {};
     connection.handler = nullptr;
     connection.deadline = Clock::now() + limits_.read_patience;
@@ -308,7 +288,8 @@ class Server::Loop {
     if (!connection->handler && !admit(connection)) {
       return;
     }
-    if (connection->parser->is_complete()) {
+    if (connection->parser->is_complete() ||
+        (limits_.streams_body && limits_.streams_body(connection->request.head))) {
       answer(connection);
       return;
     }
@@ -333,8 +314,12 @@ class Server::Loop {
   void answer(const ConnectionPointer& connection) {
     Request request = connection->request;
     request.body = connection->parser->take_body();
+    Parser& parser = *connection->parser;
     Exchange exchange(connection->socket.get(), std::move(request),
-                      connection->parser->take_surplus(), limits_.write_patience);
+                      parser.is_complete() ? parser.take_surplus() : "", limits_.write_patience);
+    if (!parser.is_complete()) {
+      exchange.expect_body(parser, limits_.read_patience);
+    }
     try {
       connection->handler(exchange);
     } catch (const ConnectionLost&) {
@@ -392,12 +377,20 @@ class Server::Loop {
 };
 
 Server::Server(Router router, ServerLimits limits)
-    : loop_(std::make_unique<Loop>(std::move(router), limits)) {}
+    : loop_(std::make_unique<Loop>(std::move(router), std::move(limits))) {}
 
 Server::~Server() = default;
 
 void Server::add_listener(Descriptor listener) {
-  loop_->add_listener(std::move(listener));
+  loop_->add_listener(std::move(listener), {});
+}
+
+void Server::add_listener(Descriptor listener, std::function<void(Descriptor)> unwrap) {
+  loop_->add_listener(std::move(listener), std::move(unwrap));
+}
+
+void Server::adopt(Descriptor connection) {
+  loop_->adopt(std::move(connection));
 }
 
 void Server::run() {

@@ -21,6 +21,8 @@ struct ServerLimits {
   Duration read_patience = std::chrono::seconds(60);   // for all of a head; for more of a body
   Duration write_patience = std::chrono::minutes(10);  // for the client to take more of a reply
   Duration stop_patience = std::chrono::seconds(1);    // for replies that are under way
+  // Whether a request's handler reads the body itself, with Exchange::read_body(), and limits it.
+  std::function<bool(const Head&)> streams_body;
 };
 
 // What either of these throws is sent to the client as a Problem. Both run on worker threads.
@@ -38,6 +40,12 @@ class Server {
 
   // Takes a Unix or TCP socket that is already listening. Call before run().
   void add_listener(Descriptor listener);
+
+  // The same, but its connections go to `unwrap`, which must not block.
+  void add_listener(Descriptor listener, std::function<void(Descriptor)> unwrap);
+  // Serves what one of those turned out to carry. Its peer is a stranger, whatever kind of socket
+  // it is. Safe to call from any thread.
+  void adopt(Descriptor connection);
 
   // Serves until stop(). Then gives handlers `stop_patience`, and cuts every connection.
   void run();

@@ -17,8 +17,9 @@ namespace urls = boost::urls;
   throw Error(ErrorKind::invalid, in_backticks(text, 200) + " " + std::string(complaint));
 }
 
-HostPort address_of(const urls::authority_view& authority, std::string_view text) {
-  HostPort address{.host = authority.host_address(), .port = 80};
+HostPort address_of(const urls::authority_view& authority, std::string_view text,
+                    std::uint16_t usual_port = 80) {
+  HostPort address{.host = authority.host_address(), .port = usual_port};
   if (address.host.empty() || authority.has_userinfo()) {
     refuse(text, "must have a host, and no user name");
   }
@@ -67,17 +68,16 @@ HostPort parse_host_port(std::string_view text) {
 
 ServerUrl parse_server_url(std::string_view text) {
   const auto url = urls::parse_uri(text);
-  if (url && url->scheme_id() == urls::scheme::https) {
-    refuse(text, "uses https, which is not available in this version; use http:// in a tunnel");
-  }
-  if (!url || url->scheme_id() != urls::scheme::http || url->has_query() || url->has_fragment()) {
-    refuse(text, "is not a URL like http://127.0.0.1:7420");
+  const bool is_https = url && url->scheme_id() == urls::scheme::https;
+  if (!url || (!is_https && url->scheme_id() != urls::scheme::http) || url->has_query() ||
+      url->has_fragment()) {
+    refuse(text, "is not a URL like https://provost.test:7420 or http://127.0.0.1:7420");
   }
   std::string prefix(url->encoded_path());
   while (prefix.ends_with('/')) {
     prefix.pop_back();
   }
-  return {address_of(url->authority(), text), std::move(prefix)};
+  return {address_of(url->authority(), text, is_https ? 443 : 80), std::move(prefix), is_https};
 }
 
 WebUrl parse_web_url(std::string_view text) {

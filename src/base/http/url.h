@@ -29,8 +29,8 @@ HostPort parse_host_port(std::string_view text);
 struct ServerUrl {
   HostPort address;
   std::string path_prefix;  // empty, or as in "/provost"
+  bool is_https = false;
 };
-// Takes http:// only.
 ServerUrl parse_server_url(std::string_view text);
 
 struct WebUrl {

@@ -72,7 +72,7 @@ std::vector<Exposure> exposures_of(const EnvironmentSpec& spec) {
     return without_final_slash(std::filesystem::path(path).lexically_normal());
   };
   std::vector<Exposure> exposures;
-  if (!spec.workspace.empty()) {
+  if (spec.has_host_workspace()) {
     exposures.push_back({normal(spec.workspace), "the workspace"});
   }
   for (const MountSpec& mount : spec.mounts) {
@@ -207,8 +207,8 @@ std::optional<Prohibition> prohibit_caller(const Identity& caller, const Environ
   }
   if (caller.role != Role::owner && uses_host(asked)) {
     return Prohibition{"builtin.host-paths",
-                       "only the owner may use host paths; with a token, leave out `workspace`, "
-                       "`mounts`, `write` and `tool_path`"};
+                       "only the owner may use host paths; with a token, upload the `workspace`, "
+                       "and leave out `mounts`, `write` and `tool_path`"};
   }
   return std::nullopt;
 }

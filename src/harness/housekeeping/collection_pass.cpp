@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "contract/file_store.h"
 #include "control/audit/erasure.h"
+#include "control/environments/upload_registry.h"
 #include "control/ledger/expiry.h"
 #include "harness/manifest_sources.h"
 #include "harness/services.h"
@@ -40,6 +41,7 @@ class CollectionPass {
     expire_operations();
     remove_environments();
     remove_snapshots();
+    remove_uploads();
     // After a loss of power, no record may come back whose files are gone.
     database_.sync();
     attempt("blobs", &CollectionPass::remove_blobs);
@@ -191,9 +193,9 @@ class CollectionPass {
     for_each_page(
         "SELECT tenant, environment_id, state, record ->> 'destroyed_at', "
         "record -> 'origin' ->> 'base_digest', record -> 'origin' -> 'image' ->> 'digest', "
-        "record -> 'origin' ->> 'snapshot_id' FROM environments "
+        "record -> 'origin' ->> 'snapshot_id', record -> 'spec' ->> 'workspace' FROM environments "
         "WHERE (tenant, environment_id) > ($1, $2) ORDER BY tenant, environment_id LIMIT $3",
-        7, [&](const std::vector<Columns>& page) {
+        8, [&](const std::vector<Columns>& page) {
           std::vector<Key> old;
           for (const Columns& row : page) {
             const bool is_gone = row[2] == name_of(EnvironmentState::destroyed) ||
@@ -202,7 +204,10 @@ class CollectionPass {
                 !environments_of_kept_.contains(row[1])) {
               old.emplace_back(row[0], row[1]);
             } else {
-              needed_.base_digests.insert(row[4]);
+              // Each edit makes a whole new upload, so those have a retention of their own.
+              if (!is_gone || !row[7].starts_with(upload_workspace_prefix)) {
+                needed_.base_digests.insert(row[4]);
+              }
               needed_images_.insert(row[5]);
               snapshots_in_use_.insert(row[6]);
             }
@@ -254,6 +259,13 @@ class CollectionPass {
         throw;
       }
     }
+  }
+
+  void remove_uploads() {
+    const std::string before = cutoff(order_.upload_retention);
+    write([&](Transaction& transaction) { delete_uploads_unused_since(transaction, before); });
+    Snapshot snapshot = database_.read();
+    needed_.base_digests.merge(bases_of_uploads_used_since(snapshot, before));
   }
 
   // Listing comes before marking, so a blob that gets its record in between is either marked, or

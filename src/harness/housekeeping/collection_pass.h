@@ -16,6 +16,7 @@ struct Services;
 
 struct CollectionOrder {
   Retention retention;
+  Duration upload_retention{};
   bool dry_run = false;
   std::optional<Duration> audit_age;  // audit payloads that are older are erased
   std::function<void(const std::string& tenant, const std::string& snapshot_id)> remove_snapshot;

@@ -30,9 +30,11 @@ std::string tenant_for(const Identity& caller, const std::optional<std::string>&
 
 }  // namespace
 
-Housekeeping::Housekeeping(Services& services, Harness& harness)
+Housekeeping::Housekeeping(Services& services, Harness& harness,
+                           std::function<Duration()> upload_retention)
     : services_(services),
       harness_(harness),
+      upload_retention_(std::move(upload_retention)),
       collector_([this](const std::stop_token& stop) { collect_regularly(stop); }) {}
 
 HousekeepingReport Housekeeping::collect(const Identity& caller, bool dry_run,
@@ -52,6 +54,7 @@ HousekeepingReport Housekeeping::collect_now(bool dry_run, std::optional<Duratio
     harness_.environments().remove_snapshot({tenant, "owner", Role::owner}, snapshot_id);
   };
   return run_collection(services_, {.retention = services_.settings()->retention,
+                                    .upload_retention = upload_retention_(),
                                     .dry_run = dry_run,
                                     .audit_age = audit_age,
                                     .remove_snapshot = remove_snapshot,

@@ -2,6 +2,7 @@
 // from many threads.
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -20,7 +21,7 @@ struct Services;
 class Housekeeping {
  public:
   // Collects in the background from now on, at the operator's interval.
-  Housekeeping(Services& services, Harness& harness);
+  Housekeeping(Services& services, Harness& harness, std::function<Duration()> upload_retention);
 
   // For the owner, since it spans all tenants. Waits for a collection that is under way. With
   // `audit_age`, it also erases the audit payloads that are older.
@@ -40,6 +41,7 @@ class Housekeeping {
 
   Services& services_;
   Harness& harness_;
+  std::function<Duration()> upload_retention_;
   std::mutex collecting_;
   std::jthread collector_;
 };

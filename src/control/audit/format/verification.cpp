@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/codec.h"
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -40,8 +41,9 @@ std::optional<std::string> check_earlier_head(const AuditHead& earlier, const Au
 
 }  // namespace
 
-AuditVerifier::AuditVerifier(std::vector<PublicKey> keys, std::optional<AuditHead> earlier_head)
-    : keys_(std::move(keys)), earlier_head_(std::move(earlier_head)) {}
+AuditVerifier::AuditVerifier(std::vector<PublicKey> keys, std::optional<AuditHead> earlier_head,
+                             const TimestampRoots* roots)
+    : keys_(std::move(keys)), earlier_head_(std::move(earlier_head)), roots_(roots) {}
 
 void AuditVerifier::feed(std::string_view bytes) {
   while (!bytes.empty() && !report_.problem) {
@@ -66,10 +68,15 @@ AuditReport AuditVerifier::finish() {
   if (!report_.problem && !report_.head) {
     report_.problem = "the signed head is missing, so the end may have been cut off";
   }
+  if (!report_.problem && roots_ != nullptr && report_.timestamps == 0) {
+    report_.problem = "it has no time stamp";
+  }
   report_.intact = !report_.problem;
+  report_.timestamps_trusted = report_.intact && roots_ != nullptr;
   if (!report_.intact) {
     report_.line = line_number_;
     report_.head.reset();
+    report_.last_timestamp.reset();
   }
   return report_;
 }
@@ -96,8 +103,9 @@ void AuditVerifier::take_line() {
 
 std::optional<std::string> AuditVerifier::check_record(const AuditRecord& record) {
   const std::string name = "record " + std::to_string(record.sequence);
-  if (record.is_erased() ? record.event == audit_erasure_event
-                         : record.compute_payload_hash() != record.payload_hash) {
+  if (record.is_erased()
+          ? record.event == audit_erasure_event || record.event == audit_timestamp_event
+          : record.compute_payload_hash() != record.payload_hash) {
     return "the payload of " + name + " was altered";
   }
   if (record.compute_hash() != record.hash) {
@@ -115,6 +123,13 @@ std::optional<std::string> AuditVerifier::check_record(const AuditRecord& record
       earlier_head_->sequence == record.sequence && earlier_head_->hash != record.hash) {
     return name + " is not the one that the earlier head names: the log was rewritten";
   }
+  if (const std::optional<std::string> problem = check_stamp(record)) {
+    return "the time stamp in " + name + " is not valid: " + *problem;
+  }
+  if (std::ssize(recent_hashes_) == farthest_stamped_record) {
+    recent_hashes_.pop_front();
+  }
+  record.hash.copy(recent_hashes_.emplace_back().data(), 64, record.hash.find(':') + 1);
   erased_through_ = std::max(erased_through_, record.erased_through());
   if (record.is_erased()) {
     last_erased_ = record.sequence;
@@ -124,6 +139,29 @@ std::optional<std::string> AuditVerifier::check_record(const AuditRecord& record
   report_.records = record.sequence;
   last_hash_ = record.hash;
   return std::nullopt;
+}
+
+std::optional<std::string> AuditVerifier::check_stamp(const AuditRecord& record) {
+  if (record.event != audit_timestamp_event) {
+    return std::nullopt;
+  }
+  try {
+    auto stamp = from_json_text<AuditTimestamp>(record.payload, "its payload");
+    const std::int64_t distance = record.sequence - stamp.sequence;
+    if (distance < 1 || distance > std::ssize(recent_hashes_)) {
+      return "it names no record shortly before it";
+    }
+    if (stamp.hash != "sha256:" + std::string((recent_hashes_.end() - distance)->data(), 64)) {
+      return "it is for another record " + std::to_string(stamp.sequence) +
+             ": the log was rewritten";
+    }
+    check_timestamp(stamp, roots_);
+    ++report_.timestamps;
+    report_.last_timestamp = std::move(stamp);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
 }
 
 std::optional<std::string> AuditVerifier::check_head(const AuditHead& head) {
@@ -148,8 +186,9 @@ std::optional<std::string> AuditVerifier::check_head(const AuditHead& head) {
 }
 
 AuditReport verify_audit_export(int descriptor, std::vector<PublicKey> keys,
-                                std::optional<AuditHead> earlier_head) {
-  AuditVerifier verifier(std::move(keys), std::move(earlier_head));
+                                std::optional<AuditHead> earlier_head,
+                                const TimestampRoots* roots) {
+  AuditVerifier verifier(std::move(keys), std::move(earlier_head), roots);
   read_blocks(descriptor, [&](std::string_view bytes) { verifier.feed(bytes); });
   return verifier.finish();
 }

@@ -22,6 +22,8 @@ class LocalFileStore : public FileStore {
   void release(const std::string& environment_id);
 
   std::string capture(const EnvironmentSpec& spec) override;
+  void unpack_base(const Identity& owner, int archive, std::uint64_t most_bytes,
+                   const std::function<void(const UnpackedArchive&)>& record) override;
   bool has_base(const std::string& digest) override;
   std::optional<std::string> read_base_file(const std::string& digest, const std::string& path,
                                             std::size_t longest) override;

@@ -210,6 +210,8 @@ void lay_out_workspace(const LocalHost& host, const EnvironmentSpec& spec, Layou
     workspace.lay_out_from_image(planned.image_has_git);
   } else if (!spec.origin.base_digest.empty()) {
     workspace.lay_out_captured();
+  } else if (spec.has_uploaded_workspace()) {
+    throw Error("cannot use " + spec.workspace + ": its base was not looked up");
   } else if (spec.workspace.empty()) {
     workspace.lay_out_empty();
   } else {

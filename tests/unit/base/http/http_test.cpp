@@ -1,4 +1,5 @@
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
@@ -37,6 +38,10 @@ void respond(Exchange& exchange) {
   const std::string& target = request.head.target;
   if (target == "/echo") {
     exchange.reply(200, bytes_type, "<" + request.body + ">");
+  } else if (target == "/streamed") {
+    std::string body;
+    exchange.read_body([&](std::string_view bytes) { body += bytes; });
+    exchange.reply(200, bytes_type, "[" + body + "]");
   } else if (target == "/uid") {
     exchange.reply(200, bytes_type, request.peer_uid ? std::to_string(*request.peer_uid) : "none");
   } else if (target == "/upgrade") {
@@ -66,7 +71,7 @@ Handler route(const Request& request) {
 
 class RunningServer {
  public:
-  explicit RunningServer(ServerLimits limits = {}) : server_(route, limits) {
+  explicit RunningServer(ServerLimits limits = {}) : server_(route, std::move(limits)) {
     TcpListener tcp = listen_on_host({"127.0.0.1", 0});
     address_ = tcp.address;
     server_.add_listener(std::move(tcp.socket));
@@ -290,6 +295,30 @@ TEST(HttpUrl, AnyBytesSurviveAsASegmentAndInAQuery) {
   EXPECT_THROW(format_head("GET / HTTP/1.1", {{"A", "b\r\nC: d"}}), Error);
 }
 
+TEST(HttpServer, LetsAHandlerReadABodyBeyondTheLimit) {
+  const RunningServer running(
+      {.body = 3, .streams_body = [](const Head& head) { return head.target != "/echo"; }});
+  const auto post = [](const std::string& target) {
+    return "POST " + target + " HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 5\r\n\r\n";
+  };
+  const Descriptor connection = running.by_tcp();
+  send_all(connection.get(), post("/streamed"));
+  EXPECT_THAT(read_once(connection), StartsWith("HTTP/1.1 100"));
+  EXPECT_THAT(converse(connection, "12345" + std::string(last_request)),
+              AllOf(HasSubstr("[12345]"), EndsWith("<>")));
+  EXPECT_THAT(converse(running.by_tcp(), post("/echo")), StartsWith("HTTP/1.1 413"));
+  // The unread body must not be taken for the next request.
+  EXPECT_THAT(converse(running.by_tcp(), post("/missing")),
+              AllOf(StartsWith("HTTP/1.1 404"), HasSubstr("Connection: close")));
+}
+
+TEST(HttpServer, DoesNotKnowThePeerOfAnAdoptedUnixSocket) {
+  RunningServer running;
+  auto [near, far] = make_socket_pair(SOCK_STREAM);
+  running.server().adopt(std::move(far));
+  EXPECT_EQ(Call(std::move(near), {"GET", "/uid"}).body(), "none");
+}
+
 TEST(HttpUrl, ReadsAddresses) {
   EXPECT_EQ(parse_host_port("[::1]:0").host, "::1");
   EXPECT_EQ(parse_host_port("[::1]:7420").text(), "[::1]:7420");
@@ -298,8 +327,9 @@ TEST(HttpUrl, ReadsAddresses) {
   for (const char* bad : {"localhost", ":80", "host:65536", "host:", "user@host:1"}) {
     EXPECT_THROW(parse_host_port(bad), Error) << bad;
   }
-  EXPECT_THAT([] { parse_server_url("https://localhost"); },
-              ThrowsMessage<Error>(HasSubstr("not available")));
+  EXPECT_FALSE(url.is_https);
+  EXPECT_TRUE(parse_server_url("https://localhost").is_https);
+  EXPECT_EQ(parse_server_url("https://localhost").address.port, 443);
   EXPECT_THROW(parse_server_url("localhost:7420"), Error);
 }
 

@@ -9,7 +9,9 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/numbers.h"
 #include "base/text.h"
+#include "contract/upload.h"
 #include "execution/providers/local/containment/plan.h"
 #include "execution/providers/local/unpacker/layer_archive.h"
 #include "execution/providers/local/unpacker/unpack.h"
@@ -53,6 +55,26 @@ Unpacked seal(int top) {
   return sealed;
 }
 
+Unpacked unpack_upload(int top, std::uint64_t most_bytes) {
+  try {
+    Unpacked unpacked = unpack(STDIN_FILENO, top,
+                               {.keeps_owners = false,
+                                .has_whiteouts = false,
+                                .most_entries = most_upload_entries,
+                                .most_bytes = most_bytes});
+    check_call(fchmod(top, 0755), "open up the workspace");
+    unpacked.implied_folders.clear();
+    return unpacked;
+  } catch (const Error& error) {
+    constexpr std::string_view layer = "the layer";
+    std::string message = error.what();
+    if (message.starts_with(layer)) {
+      message.replace(0, layer.size(), "the upload");
+    }
+    throw Error(error.kind(), message);
+  }
+}
+
 Unpacked carry_out(std::string_view mode) {
   if (mode == "hash") {
     return {LayerArchive(STDIN_FILENO, UnpackOptions().most_bytes).finish()};
@@ -60,6 +82,10 @@ Unpacked carry_out(std::string_view mode) {
   const Descriptor folder = open_folder(helper_layer_folder);
   if (mode == "seal") {
     return seal(folder.get());
+  }
+  if (mode.starts_with(upload_mode)) {
+    return unpack_upload(folder.get(),
+                         parse_number<std::uint64_t>(mode.substr(upload_mode.size())).value_or(0));
   }
   return unpack(STDIN_FILENO, folder.get(), {.keeps_owners = mode == "unpack"});
 }

@@ -4,6 +4,7 @@
 // | unpack            | writes the archive on standard input there                            |
 // | unpack-as-one-id  | the same, leaving all files to the helper's own user                  |
 // | hash              | only reads that archive                                               |
+// | upload=BYTES      | writes a workspace's archive of at most that size there               |
 // | seal              | turns the writable layer that is there into one that can be shared    |
 //
 // It answers with a line of the plain archive's hash, a line of the bytes in the layer's files, and
@@ -15,6 +16,7 @@
 namespace provost {
 
 inline constexpr const char* helper_layer_folder = "/layer";
+inline constexpr std::string_view upload_mode = "upload=";
 
 int layer_main(std::string_view mode);
 

@@ -104,13 +104,13 @@ class Unpacker {
     const std::string name = std::move(parts.back());
     parts.pop_back();
     // Such folders are the bookkeeping of aufs.
-    if (std::ranges::any_of(parts, is_marker)) {
+    if (options_.has_whiteouts && std::ranges::any_of(parts, is_marker)) {
       return;
     }
     enter(parts, entry.name);
-    if (name == opaque_marker) {
+    if (options_.has_whiteouts && name == opaque_marker) {
       make_opaque(parent_.get());
-    } else if (is_marker(name)) {
+    } else if (options_.has_whiteouts && is_marker(name)) {
       add_whiteout(name.substr(whiteout_prefix.size()), entry.name);
     } else if (entry.hard_link) {
       add_hard_link(name, entry);

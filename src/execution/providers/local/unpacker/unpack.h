@@ -14,6 +14,7 @@ inline constexpr std::size_t longest_implied_list = 16 * mebibyte;
 
 struct UnpackOptions {
   bool keeps_owners = true;
+  bool has_whiteouts = true;               // else a name that begins with `.wh.` is like any other
   std::uint64_t most_entries = 2'000'000;  // counting implied folders
   std::uint64_t most_bytes = 64 * gibibyte;
 };

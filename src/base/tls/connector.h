@@ -1,0 +1,31 @@
+// The client's side of TLS.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/descriptor.h"
+#include "base/http/url.h"
+
+namespace provost::tls {
+
+// Its connections end with it. Safe to use from many threads.
+class Connector {
+ public:
+  // Trusts only the certificates in `ca_file`, or without one, the system's roots.
+  explicit Connector(const std::optional<std::string>& ca_file);
+  Connector(const Connector&) = delete;
+  Connector& operator=(const Connector&) = delete;
+  ~Connector();
+
+  // Returns a blocking socket that carries the connection's plain bytes. Throws unless the server
+  // proves that it has this name or address.
+  Descriptor connect(const http::HostPort& server);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace provost::tls
