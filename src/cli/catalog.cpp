@@ -49,8 +49,9 @@ std::vector<Subcommand> all_subcommands() {
   for (const auto group :
        {run_subcommands, apply_subcommands, environment_subcommands, exec_subcommands,
         file_subcommands, template_subcommands, artifact_subcommands, operation_subcommands,
-        rerun_subcommands, proof_subcommands, token_subcommands, secret_subcommands,
-        policy_subcommands, housekeeping_subcommands, daemon_subcommands}) {
+        rerun_subcommands, proof_subcommands, token_subcommands, login_subcommands,
+        tenant_subcommands, secret_subcommands, policy_subcommands, housekeeping_subcommands,
+        daemon_subcommands}) {
     std::ranges::move(group(), std::back_inserter(catalog));
   }
   return catalog;

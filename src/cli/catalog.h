@@ -26,6 +26,8 @@ std::vector<Subcommand> artifact_subcommands();
 std::vector<Subcommand> operation_subcommands();
 std::vector<Subcommand> proof_subcommands();
 std::vector<Subcommand> token_subcommands();
+std::vector<Subcommand> login_subcommands();
+std::vector<Subcommand> tenant_subcommands();
 std::vector<Subcommand> secret_subcommands();
 std::vector<Subcommand> policy_subcommands();
 std::vector<Subcommand> daemon_subcommands();

@@ -61,9 +61,13 @@ int set_secret(const Arguments& arguments) {
                   .known_hosts =
                       parsed_value(arguments, "known-hosts", read_known_hosts).value_or(""),
                   .vault = arguments.value("vault"),
-                  .oauth = oauth_source(arguments)},
+                  .oauth = oauth_source(arguments),
+                  .users = arguments.values("user"),
+                  .groups = arguments.values("group"),
+                  .capabilities = arguments.values("capability"),
+                  .workload_audience = arguments.value("workload-audience")},
       .ttl = parsed_value(arguments, "ttl", parse_duration)};
-  if (!request.binding.vault) {
+  if (request.binding.has_stored_value()) {
     // With a stand-in first, so that nobody types a value only to hear that a flag is wrong.
     request.value = std::string(longest_secret, '?');
     request.validate();
@@ -82,7 +86,22 @@ std::string source_of(const ListedSecret& secret) {
   if (secret.damage) {
     return "damaged";
   }
+  if (binding.workload_audience) {
+    return "workload";
+  }
   return std::string(binding.vault ? "vault" : "stored") + (binding.oauth ? ", oauth" : "");
+}
+
+std::string users_of(const SecretBinding& binding) {
+  std::vector<std::string> all;
+  for (const auto& [kind, list] :
+       {std::pair{"user:", &binding.users}, std::pair{"group:", &binding.groups},
+        std::pair{"capability:", &binding.capabilities}}) {
+    for (const std::string& name : *list) {
+      all.push_back(kind + name);
+    }
+  }
+  return all.empty() ? "-" : join(all, ", ");
 }
 
 std::string expiry_of(const SecretRecord& record) {
@@ -93,14 +112,17 @@ std::string expiry_of(const SecretRecord& record) {
 }
 
 std::string format_secrets(const std::vector<ListedSecret>& secrets) {
-  std::vector<Row> rows{{"NAME", "HOSTS", "TENANT", "SOURCE", "EXPIRES"}};
+  std::vector<Row> rows{{"NAME", "HOSTS", "TENANT", "SOURCE", "EXPIRES", "ONLY FOR"}};
   for (const ListedSecret& secret : secrets) {
     const SecretRecord& record = secret.record;
     rows.push_back({record.name, join(record.binding.hosts, ", "), record.tenant, source_of(secret),
-                    expiry_of(record)});
+                    expiry_of(record), users_of(record.binding)});
     if (secret.damage) {
       remark(record.name + " can be neither used nor masked: " + *secret.damage);
     }
+  }
+  if (std::all_of(rows.begin() + 1, rows.end(), [](const Row& row) { return row.back() == "-"; })) {
+    std::ranges::for_each(rows, [](Row& row) { row.pop_back(); });
   }
   // Those who do not manage secrets are told only names and hosts.
   if (!secrets.empty() && secrets.front().record.tenant.empty()) {
@@ -140,6 +162,15 @@ std::vector<Flag> set_flags() {
       {"plain-http", "", "Let it be sent without TLS too. Default: only over TLS."},
       {"ttl", "T", "How long it can be used. Default: until it is removed."},
       {"tenant", "NAME", "The tenant that it belongs to. Default: the caller's."},
+      {"user", "NAME", "A user who may use it. Default, without --group: any.", Repeat::many},
+      {"group", "NAME", "A group whose members may use it. Default, without --user: any.",
+       Repeat::many},
+      {"capability", "GLOB",
+       "A capability that may use it; no sandbox can then. Default: any, and sandboxes.",
+       Repeat::many},
+      {"workload-audience", "AUD",
+       "Take no value, and send a short-lived JWT for this audience that says who acts. Default: "
+       "send the value."},
       {"known-hosts", "FILE",
        "For an SSH key: the only host keys that it signs for. Default: none."},
       {"vault", "PATH#FIELD",

@@ -71,6 +71,7 @@ struct EnvironmentRecord {
   std::string network_policy_version;
   std::string identity_binding;           // TENANT/SUBJECT, with whose authority it acts
   std::optional<Duration> time_to_ready;  // of its latest start
+  Identity identity;  // the whole of its subject, as of the last time that it gave the authority
 
   // The rest is for a living environment.
   LivingTerms terms;
@@ -124,6 +125,7 @@ struct EnvironmentRecord {
     field("memory_mb", self.memory_mb);
     field("network_policy_version", self.network_policy_version);
     field("identity_binding", self.identity_binding);
+    field("identity", self.identity);
     field("time_to_ready_ms", self.time_to_ready);
     LivingTerms::describe(self.terms, field);
     field("expires_at", self.expires_at);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/fields.h"
@@ -15,6 +17,24 @@ constexpr auto names_of(Role) {
   return names("agent", "approver", "admin", "owner");
 }
 
+// What a delegated token is limited to. An absent list limits nothing, and an empty one allows
+// nothing.
+struct DelegatedScope {
+  std::optional<std::vector<std::string>> capabilities;  // names, with * for any text
+  std::optional<std::vector<std::string>> actions;       // types
+  std::optional<std::vector<std::string>> allow;         // network rules
+  std::optional<std::vector<std::string>> secrets;
+
+  bool is_narrowed() const { return capabilities || actions || allow || secrets; }
+
+  static void describe(auto& self, auto& field) {
+    field("capabilities", self.capabilities);
+    field("actions", self.actions);
+    field("allow", self.allow);
+    field("secrets", self.secrets);
+  }
+};
+
 struct Identity {
   std::string tenant;
   std::string user;
@@ -26,6 +46,8 @@ struct Identity {
   bool signed_in = false;  // a person, whom the identity provider has confirmed
   // The id of its token, after those of the tokens that it was delegated from.
   std::vector<std::string> token_ids;
+  std::vector<std::string> delegators;  // the subjects that it was delegated by, the first first
+  DelegatedScope scope;
 
   static Identity owner() { return {"default", "owner", Role::owner}; }
 
@@ -49,6 +71,8 @@ struct Identity {
     field("groups", self.groups);
     field("signed_in", self.signed_in);
     field("token_ids", self.token_ids);
+    field("delegators", self.delegators);
+    field("scope", self.scope);
   }
 };
 
@@ -58,5 +82,16 @@ struct SecretUse {
   std::string operation_id;
   std::string capability;  // empty unless a capability's own definition names the secret
 };
+
+// As much of an identity as its subject() tells.
+Identity identity_of_subject(std::string tenant, std::string_view subject);
+
+// These throw `invalid`. A user may be an e-mail address or an identity provider's `sub`.
+void validate_user(std::string_view user);
+void validate_groups(const std::vector<std::string>& groups);
+void validate_capability_patterns(const std::vector<std::string>& patterns);
+
+// Whether one of the patterns matches the name, or all that it matches if it is a pattern too.
+bool covers_capability(const std::vector<std::string>& patterns, const std::string& name);
 
 }  // namespace provost

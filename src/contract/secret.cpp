@@ -6,6 +6,7 @@
 #include "base/http/url.h"
 #include "base/text.h"
 #include "contract/grants.h"
+#include "contract/identity.h"
 #include "contract/network_rule.h"
 #include "contract/validation.h"
 
@@ -13,6 +14,7 @@ namespace provost {
 namespace {
 
 constexpr std::size_t most_hosts = 100;
+constexpr std::size_t most_users = 256;
 constexpr std::size_t most_places = 32;
 constexpr std::size_t longest_place = 128;
 constexpr std::size_t longest_setting = 2 * kibibyte;
@@ -46,9 +48,11 @@ void validate_own_name(const std::string& name) {
 
 void validate_value(const SecretRequest& request) {
   const std::string& value = request.value;
-  if (request.binding.vault) {
+  if (!request.binding.has_stored_value()) {
     if (!value.empty()) {
-      refuse_input("a secret that is read from Vault cannot have a value too");
+      refuse_input(request.binding.vault
+                       ? "a secret that is read from Vault cannot have a value too"
+                       : "a workload token is minted, so it cannot have a value");
     }
   } else if (value.empty()) {
     refuse_input("the secret's value is empty");
@@ -148,12 +152,38 @@ void validate_oauth(const SecretRequest& request, const OAuthSource& oauth) {
   }
 }
 
+void validate_users(const SecretBinding& binding) {
+  validate_count(binding.users.size(), most_users, "users");
+  for (const std::string& user : binding.users) {
+    validate_user(user);
+  }
+  validate_groups(binding.groups);
+  validate_capability_patterns(binding.capabilities);
+}
+
+void validate_workload_audience(const SecretBinding& binding, const std::string& audience) {
+  if (binding.vault || binding.oauth || !binding.known_hosts.empty()) {
+    refuse_input("a workload token cannot also come from Vault or OAuth, or be an SSH key");
+  }
+  if (audience.empty() || audience.size() > longest_setting || printable(audience) != audience) {
+    refuse_input("the workload audience must be plain text of at most " +
+                 format_size(longest_setting) + ", and not empty");
+  }
+  if (audience.starts_with("provost:")) {
+    refuse_input("an audience that starts with `provost:` is reserved for tickets");
+  }
+}
+
 void validate_all_but_value(const SecretRequest& request) {
   if (!request.tenant.empty()) {
     validate_name(request.tenant, "the tenant");
   }
   validate_own_name(request.name);
   validate_places(request.binding);
+  validate_users(request.binding);
+  if (request.binding.workload_audience) {
+    validate_workload_audience(request.binding, *request.binding.workload_audience);
+  }
   if (request.binding.vault) {
     validate_vault(*request.binding.vault);
   }

@@ -56,6 +56,15 @@ struct SecretBinding {
   std::string known_hosts;           // for an SSH key: the only host keys that it signs for
   std::optional<std::string> vault;  // "PATH#FIELD": the value is read from there at each use
   std::optional<OAuthSource> oauth;
+  // With either, only these users and the members of these groups may use it.
+  std::vector<std::string> users;
+  std::vector<std::string> groups;
+  std::vector<std::string> capabilities;  // with any, only these may use it, and no sandbox
+  // It has no value. Each operation gets a workload token for this audience.
+  std::optional<std::string> workload_audience;
+
+  bool has_stored_value() const { return !vault && !workload_audience; }
+  bool is_minted() const { return oauth || workload_audience; }
 
   static void describe(auto& self, auto& field) {
     field("hosts", self.hosts);
@@ -65,13 +74,17 @@ struct SecretBinding {
     field("known_hosts", self.known_hosts);
     field("vault", self.vault);
     field("oauth", self.oauth);
+    field("users", self.users);
+    field("groups", self.groups);
+    field("capabilities", self.capabilities);
+    field("workload_audience", self.workload_audience);
   }
 };
 
 struct SecretRequest {
   std::string tenant;  // empty: the caller's
   std::string name;
-  std::string value;  // empty with `vault`
+  std::string value;  // empty with `vault` or `workload_audience`
   SecretBinding binding;
   std::optional<Duration> ttl;
 

@@ -10,7 +10,9 @@
 #include "control/audit/anchors.h"
 #include "control/audit/audit_log.h"
 #include "control/environments/registry.h"
+#include "control/identity/standing.h"
 #include "control/identity/tokens.h"
+#include "control/identity/workload_tokens.h"
 #include "control/ledger/ledger.h"
 #include "control/ledger/run_checkpoints.h"
 #include "control/policy/policy.h"
@@ -34,6 +36,8 @@ struct ControlPlane {
   AuditLog audit;
   AuditAnchors anchors;
   Tokens tokens;
+  Standing standing;
+  WorkloadTokens workload_tokens;
   SecretStore secrets;
   Revocations revocations;
   TicketChecker ticket_checker;

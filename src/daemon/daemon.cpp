@@ -141,9 +141,10 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
                   home.keys_folder() + "/gateway-ca.pem");
   Services services = Services::of(control, provider, gateway, faults, refresh_policy);
   services.settings = [&] { return watcher.settings(); };
+  control.workload_tokens.take_settings_from([&] { return watcher.settings()->workload_tokens; });
   Harness harness(services, [&] { return watcher.limits(); });
   Records records(services);
-  Administration administration(services);
+  Administration administration(services, &harness);
   Reruns reruns(services, harness);
   Housekeeping housekeeping(services, harness, [&] { return watcher.uploads().retention; });
   Uploads uploads(services, home.spool_folder(), [&] { return watcher.uploads(); });

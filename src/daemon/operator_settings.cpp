@@ -4,6 +4,7 @@
 #include "contract/grants.h"
 #include "contract/validation.h"
 #include "daemon/config_values.h"
+#include "daemon/identity_settings.h"
 
 namespace provost {
 namespace {
@@ -138,6 +139,8 @@ OperatorSettings read_operator_settings(const Node& root) {
   if (const std::optional<Node> retention = root.find("retention")) {
     settings.retention = read_retention(*retention);
   }
+  settings.oidc = read_oidc_settings(root);
+  settings.workload_tokens = read_workload_token_settings(root);
   return settings;
 }
 

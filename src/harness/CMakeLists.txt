@@ -1,3 +1,3 @@
 provost_library(harness
-  FOLDERS . housekeeping living reruns restore templates
+  FOLDERS . housekeeping living reruns restore sign_in templates
   LINKS control gateway images shell_channel verifier)

@@ -1,10 +1,13 @@
 #include "harness/administration.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "control/artifacts/releases.h"
 #include "harness/records.h"
 #include "harness/services.h"
+#include "harness/withdrawal.h"
 
 namespace provost {
 namespace {
@@ -28,24 +31,64 @@ void require_management(const Identity& caller, const std::string& tenant,
   }
 }
 
-AuditDetails describe(const Identity& caller, const TokenRecord& token) {
-  AuditDetails details{{"subject", caller.subject()},
-                       {"token_id", token.token_id},
-                       {"holder", token.holder.subject()}};
-  if (token.expires_at) {
-    details["expires_at"] = format_time(*token.expires_at);
-  }
-  return details;
+bool stems_from(const TokenRecord& token, const Identity& caller) {
+  return !caller.token_ids.empty() && token.token_id != caller.token_ids.back() &&
+         std::ranges::count(token.holder.token_ids, caller.token_ids.back()) > 0;
 }
 
 }  // namespace
+
+std::shared_ptr<const OperatorSettings> latest_settings(Services& services) {
+  try {
+    services.refresh_policy();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): every proposal and `doctor` report it
+  }
+  return services.settings();
+}
 
 bool is_administrator(const Identity& caller) {
   return caller.role == Role::owner || caller.role == Role::admin;
 }
 
-std::optional<Identity> Administration::authenticate(std::string_view token) const {
-  return services_.tokens.authenticate(token, now());
+Administration::Administration(Services& services, Harness* harness)
+    : services_(services), harness_(harness) {
+  if (harness != nullptr) {
+    finish_withdrawals(services, *harness);
+  }
+}
+
+std::optional<Identity> Administration::authenticate(std::string_view token) {
+  std::optional<Identity> holder = services_.tokens.authenticate(token, now());
+  if (!holder) {
+    holder = sign_in_.authenticate(token);
+  }
+  if (const auto objection = holder ? services_.standing.object_to(*holder) : std::nullopt) {
+    throw Error(ErrorKind::forbidden, objection->reason);
+  }
+  return holder;
+}
+
+CallerReport Administration::describe_caller(const Identity& caller) const {
+  const std::optional<TokenRecord> token =
+      caller.token_ids.empty() ? std::nullopt : services_.tokens.find(caller.token_ids.back());
+  return {caller.subject(), caller, token ? token->expires_at : std::nullopt};
+}
+
+IssuedToken Administration::delegate(const Identity& caller, const DelegationRequest& request) {
+  Transaction transaction = services_.database.begin();
+  IssuedToken issued = Tokens::delegate(transaction, caller, request, now());
+  services_.audit.append(transaction, caller.tenant, "token.delegated",
+                         describe_token(caller, issued.record));
+  transaction.commit();
+  return issued;
+}
+
+std::string Administration::describe_issuer() const {
+  const std::string issuer = latest_settings(services_)->workload_tokens.issuer;
+  if (issuer.empty()) {
+    throw Error(ErrorKind::not_found, "this daemon issues no workload tokens");
+  }
+  return discovery_document(issuer);
 }
 
 IssuedToken Administration::create_token(const Identity& caller, const TokenRequest& request) {
@@ -53,7 +96,7 @@ IssuedToken Administration::create_token(const Identity& caller, const TokenRequ
   Transaction transaction = services_.database.begin();
   IssuedToken issued = Tokens::create(transaction, request, now());
   services_.audit.append(transaction, request.tenant, "token.created",
-                         describe(caller, issued.record));
+                         describe_token(caller, issued.record));
   transaction.commit();
   return issued;
 }
@@ -65,21 +108,30 @@ std::vector<TokenRecord> Administration::list_tokens(
 }
 
 TokenRecord Administration::revoke_token(const Identity& caller, const std::string& token_id) {
-  require_administrator(caller, "manage tokens");
-  Transaction transaction = services_.database.begin();
-  std::optional<TokenRecord> token = services_.tokens.find(token_id);
+  const std::optional<TokenRecord> token = services_.tokens.find(token_id);
+  if (!token || !stems_from(*token, caller)) {
+    require_administrator(caller, "manage tokens that were not delegated from their own");
+  }
   if (!token || !manages(caller, token->holder.tenant)) {
     throw Error(ErrorKind::not_found,
                 "there is no token with the id " + in_backticks(token_id, 40));
   }
-  const Time at = now();
-  if (Tokens::revoke(transaction, token_id, at)) {
-    token->revoked_at = at;
-    services_.audit.append(transaction, token->holder.tenant, "token.revoked",
-                           describe(caller, *token));
-    transaction.commit();
+  const Withdrawal withdrawal{token->holder.tenant, token_id};
+  {
+    Transaction transaction = services_.database.begin();
+    for (const TokenRecord& revoked : Tokens::revoke(transaction, *token, now())) {
+      services_.audit.append(transaction, withdrawal.tenant, "token.revoked",
+                             describe_token(caller, revoked));
+    }
+    note_withdrawal(transaction, withdrawal);
+    services_.standing.commit(transaction);
   }
-  return *token;
+  end_work(withdrawal);
+  return services_.tokens.find(token_id).value_or(*token);
+}
+
+EndedWork Administration::end_work(const Withdrawal& withdrawal) {
+  return harness_ == nullptr ? EndedWork() : carry_out(services_, *harness_, withdrawal);
 }
 
 SecretRecord Administration::set_secret(const Identity& caller, SecretRequest request) {

@@ -174,8 +174,8 @@ void Chain::issue_credentials() {
   const auto decide_again = [this, caller = operation_.caller] {
     return services_.policy.decide(caller, proposal_, resolution_);
   };
-  network_.emplace(services_, ticket_.value(), resolution_, decide_again, live_->interrupts(),
-                   spool());
+  network_.emplace(services_, ticket_.value(), operation_.caller, resolution_, decide_again,
+                   live_->interrupts(), spool());
   if (is_taken_up_) {
     network_->take_up();
   }

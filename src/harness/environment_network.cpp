@@ -28,15 +28,12 @@ struct Charter {
 using SharedSession = std::shared_ptr<GatewaySession>;
 
 // Whoever updates or resumes another subject's environment lends no rights to its processes.
-void hold_to_own_subject(Services& services, const std::string& environment_id,
-                         const Authority& authority, SessionTerms& terms) {
-  const std::optional<EnvironmentRecord> record =
-      services.environments.find(terms.tenant, environment_id);
-  if (!record || record->subject == authority.operation.caller.subject()) {
+void hold_to_own_subject(Services& services, const Authority& authority, SessionTerms& terms) {
+  if (terms.use.caller == authority.operation.caller) {
     return;
   }
   terms.decide_again = [for_caller = terms.decide_again,
-                        for_subject = decision_on(services.policy, owner_of(*record),
+                        for_subject = decision_on(services.policy, terms.use.caller,
                                                   authority.proposal, authority.resolution)] {
     const Decision decision = for_caller();
     return decision.effect == Effect::allow ? for_subject() : decision;
@@ -250,6 +247,26 @@ class EnvironmentNetwork::Outlet final : public Egress,
   SharedSession session_;
 };
 
+SecretUse use_under(Services& services, const Authority& authority) {
+  const Identity& caller = authority.operation.caller;
+  const std::optional<EnvironmentRecord> record = services.environments.find(
+      caller.tenant, std::get<LifecycleAction>(authority.proposal.action).environment_id);
+  SecretUse use{!record || record->subject == caller.subject() ? caller : owner_of(*record),
+                authority.operation.operation_id};
+  require_not_withdrawn(services, caller);
+  // A person may start a withdrawn agent's environment to look at it, but without its grants.
+  const Grants& grants = authority.resolution.environment.grants;
+  if (grants.has_network() || !grants.secret_names().empty()) {
+    if (const auto withdrawal = services.standing.find_withdrawal(use.caller)) {
+      throw Error(ErrorKind::forbidden,
+                  withdrawal->reason +
+                      ", so its environment runs only after `provost env update --revoke` has "
+                      "taken its network and secrets away");
+    }
+  }
+  return use;
+}
+
 EnvironmentNetwork::EnvironmentNetwork(Services& services, std::string tenant,
                                        std::string environment_id)
     : outlet_(std::make_shared<Outlet>(services, std::move(tenant), std::move(environment_id))) {}
@@ -272,7 +289,8 @@ void EnvironmentNetwork::open(const Authority& authority, LivingEnvironment& san
                      .decide_again = decision_on(services.policy, authority.operation.caller,
                                                  authority.proposal, authority.resolution),
                      .spent_bytes = outlet_->transfer.counter()};
-  hold_to_own_subject(services, outlet_->environment_id, authority, terms);
+  terms.use = use_under(services, authority);
+  hold_to_own_subject(services, authority, terms);
   if (!grants.secrets.empty()) {
     const Secret key = services.secrets.sealing_key().stream_key();
     terms.placeholder_seed = sha256(

@@ -10,6 +10,7 @@
 
 #include "contract/egress.h"
 #include "contract/grants.h"
+#include "contract/identity.h"
 
 namespace provost {
 
@@ -17,6 +18,10 @@ class LivingEnvironment;
 class NetworkLog;
 struct Authority;
 struct Services;
+
+// A living environment uses secrets as its own subject, whoever gave it this authority. Throws
+// `forbidden` if the right to has been withdrawn.
+SecretUse use_under(Services& services, const Authority& authority);
 
 class EnvironmentNetwork {
  public:

@@ -142,7 +142,9 @@ Harness::Revoked Harness::revoke_ticket(const Identity& caller, const std::strin
   if (claims.tenant != caller.tenant && caller.role != Role::owner) {
     throw Error(ErrorKind::not_found, "there is no such ticket");
   }
-  return revoke_nonce({claims.tenant, caller.user, caller.role}, claims.nonce);
+  Identity within_tenant = caller;
+  within_tenant.tenant = claims.tenant;
+  return revoke_nonce(within_tenant, claims.nonce);
 }
 
 Harness::Revoked Harness::revoke_nonce(const Identity& caller, const std::string& nonce) {

@@ -27,11 +27,12 @@ std::vector<NetworkEvent> events_in(const std::string& text) {
 }  // namespace
 
 OperationNetwork::OperationNetwork(Services& services, const CheckedTicket& ticket,
-                                   const Resolution& resolution,
+                                   const Identity& caller, const Resolution& resolution,
                                    std::function<Decision()> decide_again,
                                    const Interrupts& interrupts, std::string spool_prefix)
     : services_(services),
       ticket_(ticket),
+      caller_(caller),
       resolution_(resolution),
       decide_again_(std::move(decide_again)),
       interrupts_(interrupts),
@@ -45,11 +46,17 @@ OperationNetwork::OperationNetwork(Services& services, const CheckedTicket& tick
 std::unique_ptr<GatewaySession> OperationNetwork::open(const Grants& grants,
                                                        std::optional<std::uint64_t> check) {
   const TicketClaims& claims = ticket_.claims();
-  std::unique_ptr<GatewaySession> session = services_.gateway.open(
-      ticket_,
-      {claims.tenant, grants, resolution_.secret_ids, check, claims.policy_version, decide_again_,
-       [this] { return interrupts_.cancelled(); }},
-      *log_);
+  require_not_withdrawn(services_, caller_);
+  SessionTerms terms{claims.tenant,
+                     grants,
+                     resolution_.secret_ids,
+                     check,
+                     claims.policy_version,
+                     decide_again_,
+                     [this] { return interrupts_.cancelled(); }};
+  terms.use = {caller_, claims.operation_id};
+  std::unique_ptr<GatewaySession> session =
+      services_.gateway.open(ticket_, std::move(terms), *log_);
   audit_credentials(services_, claims, grants,
                     check ? "check " + std::to_string(*check) : "action");
   return session;
@@ -89,6 +96,12 @@ std::function<Decision()> decision_on(const Policy& policy, const Identity& call
     const auto& [who, what, resolved] = *asked;
     return policy.decide(who, what, resolved);
   };
+}
+
+void require_not_withdrawn(const Services& services, const Identity& caller) {
+  if (const std::optional<Prohibition> withdrawal = services.standing.find_withdrawal(caller)) {
+    throw Error(ErrorKind::forbidden, withdrawal->reason);
+  }
 }
 
 void audit_credentials(Services& services, const TicketClaims& claims, const Grants& grants,

@@ -14,9 +14,9 @@ namespace provost {
 class OperationNetwork {
  public:
   // Until forget_journal(), recover_network_events() can find the first event of each kind.
-  OperationNetwork(Services& services, const CheckedTicket& ticket, const Resolution& resolution,
-                   std::function<Decision()> decide_again, const Interrupts& interrupts,
-                   std::string spool_prefix);
+  OperationNetwork(Services& services, const CheckedTicket& ticket, const Identity& caller,
+                   const Resolution& resolution, std::function<Decision()> decide_again,
+                   const Interrupts& interrupts, std::string spool_prefix);
 
   // Issues the credentials, and audits that.
   std::unique_ptr<GatewaySession> open(const Grants& grants,
@@ -35,6 +35,7 @@ class OperationNetwork {
 
   Services& services_;
   const CheckedTicket& ticket_;
+  const Identity& caller_;
   const Resolution& resolution_;
   std::function<Decision()> decide_again_;
   const Interrupts& interrupts_;
@@ -46,6 +47,10 @@ class OperationNetwork {
 // Asks policy about this proposal anew at each call. Holds copies of all but the policy.
 std::function<Decision()> decision_on(const Policy& policy, const Identity& caller,
                                       const Proposal& proposal, const Resolution& resolution);
+
+// Throws `forbidden` for a revoked token or a stopped tenant. An operation that asks this after it
+// has entered the ledger is either refused here or found by the withdrawal.
+void require_not_withdrawn(const Services& services, const Identity& caller);
 
 // Does nothing if the grants have no secret. `holder` is an action, a check or an environment.
 void audit_credentials(Services& services, const TicketClaims& claims, const Grants& grants,

@@ -29,6 +29,7 @@ struct Services {
   AuditLog& audit;
   const AuditAnchors& anchors;
   Tokens& tokens;
+  Standing& standing;
   SecretStore& secrets;
   const SigningKey& receipt_key;
   const std::vector<PublicKey>& public_keys;
@@ -60,6 +61,7 @@ struct Services {
             .audit = control.audit,
             .anchors = control.anchors,
             .tokens = control.tokens,
+            .standing = control.standing,
             .secrets = control.secrets,
             .receipt_key = control.receipt_key,
             .public_keys = control.public_keys,

@@ -246,6 +246,23 @@ CREATE TABLE uploads (
   PRIMARY KEY (tenant, digest, subject)
 );
 
+ALTER TABLE tokens ADD COLUMN subject TEXT;
+ALTER TABLE tokens ADD COLUMN root_id TEXT;
+ALTER TABLE tokens ADD COLUMN ends_at TEXT;
+CREATE INDEX tokens_by_subject ON tokens (tenant, subject, token_id);
+CREATE INDEX tokens_by_root ON tokens (root_id, ends_at);
+
+CREATE TABLE tenants (
+  tenant TEXT NOT NULL PRIMARY KEY,
+  record TEXT NOT NULL
+);
+
+CREATE TABLE withdrawals (
+  tenant TEXT NOT NULL,
+  token_id TEXT NOT NULL,
+  PRIMARY KEY (tenant, token_id)
+);
+
 CREATE TABLE approvals (
   tenant TEXT NOT NULL,
   approval_id TEXT NOT NULL,

@@ -2,7 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "api/rest/call.h"
+#include "api/rest/identity_routes.h"
 #include "api/rest/route.h"
 #include "base/version.h"
 #include "harness/administration.h"
@@ -58,7 +62,7 @@ void report_health(Call& call) {
 }  // namespace
 
 std::vector<Route> administration_routes() {
-  return {
+  std::vector<Route> routes{
       {"POST", "/v1/tokens", create_token},
       {"GET", "/v1/tokens", list_tokens, {"tenant"}},
       {"DELETE", "/v1/tokens/{id}", revoke_token},
@@ -67,6 +71,8 @@ std::vector<Route> administration_routes() {
       {"POST", "/v1/daemon/stop", stop_daemon},
       {"GET", "/healthz", report_health, {}, Access::anybody},
   };
+  std::ranges::move(identity_routes(), std::back_inserter(routes));
+  return routes;
 }
 
 }  // namespace provost::rest

@@ -24,8 +24,15 @@ Identity authenticate(const http::Request& request, const TokenLookup& find_hold
         "this needs `Authorization: Bearer TOKEN`, or PROVOST_TOKEN for the CLI; "
         "`provost token create` makes a token");
   }
-  std::optional<Identity> holder =
-      find_holder(trim(std::string_view(*credentials).substr(scheme.size())));
+  std::optional<Identity> holder;
+  try {
+    holder = find_holder(trim(std::string_view(*credentials).substr(scheme.size())));
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::unauthenticated) {
+      refuse(error.what());
+    }
+    throw;
+  }
   if (!holder) {
     refuse("the token is unknown, expired or revoked");
   }

@@ -48,7 +48,8 @@ EnvironmentRecord describe_environment(const Operation& operation, const Environ
                            .workspace = {new_id("wsp")},
                            .created_at = now(),
                            .network_policy_version = operation.decision.policy_version,
-                           .identity_binding = operation.caller.tenant + "/" + subject};
+                           .identity_binding = operation.caller.tenant + "/" + subject,
+                           .identity = operation.caller};
   if (operation.manifest) {
     record.os = operation.manifest->os_version;
     record.network_policy_version = operation.manifest->network_policy_version;
@@ -97,9 +98,15 @@ void note_ready(EnvironmentRecord& record, Time since) {
 }
 
 Identity owner_of(const EnvironmentRecord& record) {
-  const std::size_t colon = record.subject.find(':');
-  return {record.tenant, record.subject.substr(colon + 1),
-          enum_named<Role>(record.subject.substr(0, colon)).value_or(Role::agent)};
+  // A record of an earlier version has only the subject.
+  return record.identity.user.empty() ? identity_of_subject(record.tenant, record.subject)
+                                      : record.identity;
+}
+
+void note_caller(EnvironmentRecord& record, const Identity& caller) {
+  if (caller.subject() == record.subject) {
+    record.identity = caller;
+  }
 }
 
 }  // namespace provost

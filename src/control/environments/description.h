@@ -20,4 +20,8 @@ void note_ready(EnvironmentRecord& record, Time since);
 
 Identity owner_of(const EnvironmentRecord& record);
 
+// The caller has given it authority. If that is its own subject, it lives by that token from now
+// on.
+void note_caller(EnvironmentRecord& record, const Identity& caller);
+
 }  // namespace provost

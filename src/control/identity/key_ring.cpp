@@ -48,6 +48,19 @@ SigningKey open_key(const Home& home, const std::string& name) {
   return SigningKey(std::string_view(key).substr(pkcs8_header.size()));
 }
 
+// A home from before workload tokens has published only the other keys.
+void add_workload_key(const Home& home) {
+  constexpr std::size_t earlier_keys = 3;
+  const std::string path = home.keys_folder() + "/workloads.pem";
+  if (status_of(path)) {
+    return;
+  }
+  const std::optional<std::string> published = read_file_if_present(home.public_keys_file());
+  if (published && parse_public_keys(*published, home.public_keys_file()).size() == earlier_keys) {
+    replace_file_durably(path, new_key_file());
+  }
+}
+
 }  // namespace
 
 KeyRing KeyRing::open(const Home& home) {
@@ -55,17 +68,20 @@ KeyRing KeyRing::open(const Home& home) {
   SigningKey tickets = open_key(home, "tickets.pem");
   SigningKey receipts = open_key(home, "receipts.pem");
   SigningKey audit = open_key(home, "audit.pem");
+  add_workload_key(home);
+  SigningKey workloads = open_key(home, "workloads.pem");
   std::string audience(
       trim(read_or_create(home, home.keys_folder() + "/audience", new_audience_file)));
 
-  std::vector public_keys{tickets.public_key(), receipts.public_key(), audit.public_key()};
+  std::vector public_keys{tickets.public_key(), receipts.public_key(), audit.public_key(),
+                          workloads.public_key()};
   const std::string jwks = to_jwks(public_keys) + "\n";
   if (read_file_if_present(home.public_keys_file()) != jwks) {
     replace_file_durably(home.public_keys_file(), jwks);
     sync_folder(home.state_folder);
   }
-  return {std::move(tickets), std::move(receipts), std::move(audit), std::move(public_keys),
-          std::move(audience)};
+  return {std::move(tickets),   std::move(receipts),    std::move(audit),
+          std::move(workloads), std::move(public_keys), std::move(audience)};
 }
 
 }  // namespace provost

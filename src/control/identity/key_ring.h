@@ -13,7 +13,8 @@ struct KeyRing {
   SigningKey tickets;
   SigningKey receipts;
   SigningKey audit;
-  std::vector<PublicKey> public_keys;  // of all three, as in Home::public_keys_file()
+  SigningKey workloads;
+  std::vector<PublicKey> public_keys;  // of all four, as in Home::public_keys_file()
   std::string audience;                // names this home in its tickets
 
   // Creates the keys on first start. Later, a missing or damaged key is an error, because a new

@@ -8,6 +8,7 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "control/policy/action_facts.h"
+#include "control/policy/delegation.h"
 #include "control/policy/granting.h"
 #include "control/policy/operator_rules.h"
 #include "control/policy/ticket_format.h"
@@ -81,6 +82,9 @@ Decision judge(const ProtectedPaths& paths, const RuleSet& rules, const Identity
   if (auto prohibition = prohibit_caller(caller, proposal.environment)) {
     return prohibited(std::move(*prohibition));
   }
+  if (auto prohibition = prohibit_beyond_delegation(caller, proposal, resolution)) {
+    return prohibited(std::move(*prohibition));
+  }
   // Those of a living environment were judged when it was made.
   if (resolution.environment_id.empty()) {
     if (auto prohibition = prohibit_paths(paths, proposal.environment, resolved)) {
@@ -115,7 +119,9 @@ Policy::Policy(PolicySettings settings, SigningKey ticket_key, std::string audie
 Decision Policy::decide(const Identity& caller, const Proposal& proposal,
                         const Resolution& resolution) const {
   const std::shared_ptr<const PolicyEdition> current = edition();
-  Decision decision = judge(protected_paths_, current->rules, caller, proposal, resolution);
+  Decision decision = strictest_of_chain(caller, [&](const Identity& link) {
+    return judge(protected_paths_, current->rules, link, proposal, resolution);
+  });
   decision.policy_version = current->version;
   return decision;
 }

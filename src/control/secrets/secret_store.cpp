@@ -72,6 +72,10 @@ AuditDetails describe(const Identity& caller, const SecretRecord& record) {
                        {"plain_http", binding.plain_http ? "true" : ""},
                        {"vault", binding.vault.value_or("")},
                        {"token_url", binding.oauth ? binding.oauth->token_url : ""},
+                       {"users", join(binding.users, ", ")},
+                       {"groups", join(binding.groups, ", ")},
+                       {"capabilities", join(binding.capabilities, ", ")},
+                       {"workload_audience", binding.workload_audience.value_or("")},
                        {"expires_at", record.expires_at ? format_time(*record.expires_at) : ""}};
   std::erase_if(details, [](const auto& detail) { return detail.second.empty(); });
   return details;
@@ -124,7 +128,7 @@ struct SecretStore::Tenant {
   std::vector<NamedValue> all_values() const {
     std::vector<NamedValue> all;
     for (const auto& [name, secret] : secrets) {
-      if (!secret->record.binding.vault) {
+      if (secret->record.binding.has_stored_value()) {
         all.push_back({name, std::string(secret->value.reveal())});
       }
     }
@@ -152,8 +156,12 @@ struct SecretStore::Tenant {
   }
 };
 
-SecretStore::SecretStore(Database& database, AuditLog& audit, std::string key_file)
-    : database_(database), audit_(audit), key_file_(std::move(key_file)) {}
+SecretStore::SecretStore(Database& database, AuditLog& audit, std::string key_file,
+                         const WorkloadTokens& workload_tokens)
+    : database_(database),
+      audit_(audit),
+      key_file_(std::move(key_file)),
+      workload_tokens_(workload_tokens) {}
 
 std::optional<SecretRecord> SecretStore::find(const std::string& tenant,
                                               const std::string& name) const {

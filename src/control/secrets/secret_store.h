@@ -20,6 +20,7 @@
 namespace provost {
 
 class AuditLog;
+class WorkloadTokens;
 
 // For each tenant. The bytes are limited because the index of all spellings is far larger than the
 // values, and is made anew for each that is added.
@@ -35,12 +36,13 @@ inline constexpr ValueLimit remembered_values_limit{128, 32 * kibibyte};
 
 struct OpenSecret {
   SecretRecord record;
-  Secret value;  // empty if it lies in Vault
+  Secret value;  // empty unless it is stored
 };
 
 class SecretStore {
  public:
-  SecretStore(Database& database, AuditLog& audit, std::string key_file);
+  SecretStore(Database& database, AuditLog& audit, std::string key_file,
+              const WorkloadTokens& workload_tokens);
 
   // Neither touches the database after the first call for a tenant.
   // It finds an expired secret too, and throws for one that is damaged.
@@ -70,6 +72,9 @@ class SecretStore {
   std::shared_ptr<const Secret> remember(const std::string& tenant, const std::string& name,
                                          Secret value);
 
+  // The source of the values of secrets that have a workload audience.
+  const WorkloadTokens& workload_tokens() const { return workload_tokens_; }
+
   // The first set() makes it. Throws if it is lost.
   SealingKey sealing_key() const;
   // The same, but it makes the key if none was ever made.
@@ -89,6 +94,7 @@ class SecretStore {
   Database& database_;
   AuditLog& audit_;
   std::string key_file_;
+  const WorkloadTokens& workload_tokens_;
 
   std::mutex changing_;  // held while a tenant's next state is made; readers never wait for it
   mutable std::mutex mutex_;

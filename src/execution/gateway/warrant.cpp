@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "control/secrets/secret_use.h"
 #include "execution/gateway/fetching.h"
 
 namespace provost {
@@ -85,8 +86,13 @@ void Warrant::issue_ssh_keys(Holdings& next) {
 
 bool Warrant::is_still_good(const SessionTerms& terms, const std::string& name) const {
   const auto bound = terms.secret_ids.find(name);
-  return !has_ended(name) && bound != terms.secret_ids.end() &&
-         bound->second == holdings()->issued.at(name).secret_id;
+  if (has_ended(name) || bound == terms.secret_ids.end()) {
+    return false;
+  }
+  // A workload token names the operation that it was issued for.
+  const SecretRecord issued = holdings()->issued.at(name);
+  return bound->second == issued.secret_id && !issued.binding.workload_audience &&
+         !object_to_use(issued, terms.use);
 }
 
 std::unique_ptr<Credential> Warrant::issue(const SessionTerms& terms, const std::string& name) {
@@ -100,7 +106,7 @@ std::unique_ptr<Credential> Warrant::issue(const SessionTerms& terms, const std:
     return fetch(request, facilities, leash);
   };
   std::unique_ptr<Credential> credential =
-      Broker::issue(facilities.secrets(), terms.tenant, name,
+      Broker::issue(facilities.secrets(), terms.use, name,
                     facilities.edition()->rules.network.vault, ask, terms.placeholder_seed);
   const auto bound = terms.secret_ids.find(name);
   if (bound != terms.secret_ids.end() && bound->second != credential->record().secret_id) {

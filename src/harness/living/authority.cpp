@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "control/environments/description.h"
 #include "execution/gateway/gateway.h"
+#include "harness/environment_network.h"
 #include "harness/living/denial.h"
 #include "harness/living/living_parts.h"
 #include "harness/operation_network.h"
@@ -50,7 +51,8 @@ OpenSession session_opener(Services& services, const Authority& authority) {
                              .policy_version = authority.ticket.claims().policy_version,
                              .decide_again = decision_on(services.policy, caller,
                                                          authority.proposal, authority.resolution),
-                             .is_cancelled = [] { return false; }};
+                             .is_cancelled = [] { return false; },
+                             .use = use_under(services, authority)};
   return [&services, ticket = authority.ticket, granted](NetworkLog& log) {
     SessionTerms terms = granted;
     drop_lost_secrets(services, terms.tenant, terms.grants);

@@ -1,6 +1,7 @@
 #include "harness/living/environments.h"
 
 #include "base/text.h"
+#include "control/environments/description.h"
 #include "control/environments/transitions.h"
 #include "harness/living/authority.h"
 #include "harness/living/clean_up.h"
@@ -66,6 +67,7 @@ std::optional<Visit> prepare_visit(LivingParts& parts, const Turn& turn, const I
       return std::nullopt;
     }
     if (!turn->has_network()) {
+      turn->change(Durability::deferred, [&](EnvironmentRecord& own) { note_caller(own, caller); });
       reopen_network(parts, turn);
     }
   }

@@ -196,6 +196,7 @@ void start(LivingParts& parts, const Turn& turn, const Authority& authority,
 void note_authority(EnvironmentRecord& record, const Authority& authority,
                     const Circumstances& circumstances) {
   record.spec.grants = authority.resolution.environment.grants;
+  note_caller(record, authority.operation.caller);
   record.circumstances = circumstances;
   record.network_policy_version = circumstances.network_policy_version;
   record.findings.clear();

@@ -144,6 +144,7 @@ void update_environment(LivingParts& parts, const Turn& turn, const Identity& ca
       record.terms = terms;
       record.expires_at = expires_at;
       note_secrets(record.circumstances, update, authority.resolution);
+      note_caller(record, caller);
       note_spec(record);
       if (is_running(record)) {
         record.network_policy_version = authority.operation.decision.policy_version;

@@ -216,8 +216,9 @@ SystemImage ImageFetcher::fetch_shared(const Identity& caller, const std::string
   {
     const std::scoped_lock lock(mutex_);
     std::erase_if(lookups_, [](const auto& entry) { return entry.second.expired(); });
+    // Whether a registry's login may be used depends on the very token.
     std::weak_ptr<Lookup>& known =
-        lookups_[caller.tenant + " " + std::string(name_of(caller.role)) + " " + image];
+        lookups_[caller.tenant + " " + join(caller.token_ids, ",") + " " + image];
     lookup = known.lock();
     if (!lookup) {
       known = lookup = std::make_shared<Lookup>();

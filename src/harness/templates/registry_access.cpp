@@ -26,16 +26,21 @@ void require_bound(const SecretRecord& secret, const std::string& server, bool p
 }
 
 // The secret is the tenant's own, so one tenant never pulls with another's login.
-std::optional<RegistryLogin> find_login(Services& services, const std::string& tenant,
+std::optional<RegistryLogin> find_login(Services& services, const Identity& caller,
                                         const RegistrySettings& settings, const std::string& server,
                                         Leash& leash) {
   const std::string& name = settings.password_secret;
-  if (name.empty() || !services.secrets.find(tenant, name)) {
+  if (name.empty() || !services.secrets.find(caller.tenant, name)) {
     return std::nullopt;
+  }
+  if (const auto& secrets = caller.scope.secrets;
+      secrets && std::ranges::count(*secrets, name) == 0) {
+    throw Error(ErrorKind::forbidden, "the registry's login, the secret " + name +
+                                          ", is beyond what was delegated to " + caller.subject());
   }
   Facilities& facilities = services.gateway.facilities();
   const std::unique_ptr<Credential> credential =
-      Broker::issue(services.secrets, tenant, name, facilities.edition()->rules.network.vault,
+      Broker::issue(services.secrets, {caller}, name, facilities.edition()->rules.network.vault,
                     [&](const FetchRequest& request) { return fetch(request, facilities, leash); });
   require_bound(credential->record(), server, settings.plain_http);
   std::optional<Secret> password = credential->value();
@@ -62,8 +67,8 @@ std::optional<RegistryAccess> registry_access(Services& services, const Identity
                         .is_configured = is_configured,
                         .is_owners_choice = caller.role == Role::owner,
                         .plain_http = settings.plain_http,
-                        .login = [&services, &leash, tenant = caller.tenant, settings, server] {
-                          return find_login(services, tenant, settings, server, leash);
+                        .login = [&services, &leash, caller, settings, server] {
+                          return find_login(services, caller, settings, server, leash);
                         }};
 }
 

@@ -12,7 +12,9 @@
 #include "base/text.h"
 #include "contract/network_rule.h"
 #include "contract/validation.h"
+#include "control/identity/workload_tokens.h"
 #include "control/secrets/redaction/redactor.h"
+#include "control/secrets/secret_use.h"
 #include "execution/gateway/broker/oauth.h"
 #include "execution/gateway/broker/vault.h"
 
@@ -28,16 +30,18 @@ bool has_expired(const SecretRecord& record) {
   return record.expires_at && *record.expires_at <= now();
 }
 
-std::shared_ptr<const OpenSecret> require_secret(const SecretStore& store,
-                                                 const std::string& tenant,
+std::shared_ptr<const OpenSecret> require_secret(const SecretStore& store, const SecretUse& use,
                                                  const std::string& name) {
-  std::shared_ptr<const OpenSecret> secret = store.open(tenant, name);
+  std::shared_ptr<const OpenSecret> secret = store.open(use.caller.tenant, name);
   if (!secret) {
     refuse_input("there is no secret " + in_backticks(name, 140) +
                  "; `provost secret list` shows those that there are");
   }
   if (has_expired(secret->record)) {
     refuse_input("the secret " + name + " has expired; set it again");
+  }
+  if (const std::optional<std::string> objection = object_to_use(secret->record, use)) {
+    throw Error(ErrorKind::forbidden, *objection);
   }
   return secret;
 }
@@ -64,9 +68,10 @@ void require_fit_subject(const SecretRecord& subject, const std::string& token_u
 
 class IssuedCredential final : public Credential {
  public:
-  IssuedCredential(SecretStore& store, std::shared_ptr<const OpenSecret> secret,
+  IssuedCredential(SecretStore& store, SecretUse use, std::shared_ptr<const OpenSecret> secret,
                    std::optional<VaultSettings> vault, Fetch fetch, std::string placeholder)
       : store_(store),
+        use_(std::move(use)),
         secret_(std::move(secret)),
         vault_(std::move(vault)),
         fetch_(std::move(fetch)),
@@ -84,7 +89,7 @@ class IssuedCredential final : public Credential {
     if (!is_current()) {
       return std::nullopt;
     }
-    if (!record().binding.oauth) {
+    if (!record().binding.is_minted()) {
       return *own_value_;
     }
     // Requests that come together wait for one new token.
@@ -138,19 +143,30 @@ class IssuedCredential final : public Credential {
     if (oauth.subject_secret.empty()) {
       return {.subject_token = *own_value_};
     }
-    const auto subject = require_secret(store_, secret_->record.tenant, oauth.subject_secret);
+    const auto subject = require_secret(store_, use_, oauth.subject_secret);
     require_fit_subject(subject->record, oauth.token_url);
+    if (const std::optional<std::string>& audience = subject->record.binding.workload_audience) {
+      const HeldValue masked = store_.remember(use_.caller.tenant, oauth.subject_secret,
+                                               mint_for_workload(*audience).token);
+      return {.client_secret = *own_value_, .subject_token = *masked};
+    }
     return {.client_secret = *own_value_, .subject_token = *resolve(*subject)};
+  }
+
+  MintedToken mint_for_workload(const std::string& audience) const {
+    WorkloadToken token = store_.workload_tokens().mint(use_, audience, now());
+    return {Secret(std::move(token.text)), token.lifetime};
   }
 
   void mint() {
     const SecretRecord& own = secret_->record;
-    if (!own.binding.oauth) {
+    const std::optional<OAuthSource>& oauth = own.binding.oauth;
+    if (!own.binding.is_minted()) {
       return;
     }
-    const OAuthInputs inputs = inputs_for(*own.binding.oauth);
     const Time asked_at = now();
-    MintedToken minted = mint_token(*own.binding.oauth, inputs, fetch_);
+    MintedToken minted = oauth ? mint_token(*oauth, inputs_for(*oauth), fetch_)
+                               : mint_for_workload(own.binding.workload_audience.value_or(""));
     // A reply to a request that is under way may still echo the token before.
     last_token_ =
         std::exchange(token_, store_.remember(own.tenant, own.name, std::move(minted.token)));
@@ -159,6 +175,7 @@ class IssuedCredential final : public Credential {
   }
 
   SecretStore& store_;
+  SecretUse use_;
   std::shared_ptr<const OpenSecret> secret_;
   std::optional<VaultSettings> vault_;
   Fetch fetch_;
@@ -174,14 +191,14 @@ class IssuedCredential final : public Credential {
 
 }  // namespace
 
-std::unique_ptr<Credential> Broker::issue(SecretStore& store, const std::string& tenant,
+std::unique_ptr<Credential> Broker::issue(SecretStore& store, const SecretUse& use,
                                           const std::string& name,
                                           const std::optional<VaultSettings>& vault, Fetch fetch,
                                           std::string_view seed) {
   constexpr std::size_t digits = 40;
   const std::string mark = seed.empty() ? to_hex(random_bytes(digits / 2))
                                         : sha256(std::string(seed).append("\n").append(name));
-  return std::make_unique<IssuedCredential>(store, require_secret(store, tenant, name), vault,
+  return std::make_unique<IssuedCredential>(store, use, require_secret(store, use, name), vault,
                                             std::move(fetch),
                                             "provost_" + mark.substr(mark.size() - digits));
 }

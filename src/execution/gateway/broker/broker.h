@@ -30,9 +30,10 @@ class Credential {
 class Broker {
  public:
   // Reads from Vault and mints at once, so that a failure comes before the command starts. Throws
-  // `invalid` for a secret that is unknown or has expired. `fetch` must outlive the result.
-  // The same `seed` and name give the same placeholder; without one it is random.
-  static std::unique_ptr<Credential> issue(SecretStore& store, const std::string& tenant,
+  // `invalid` for a secret that is unknown or has expired, and `forbidden` for one that is bound to
+  // other users or capabilities. `fetch` must outlive the result. The same `seed` and name give the
+  // same placeholder; without one it is random.
+  static std::unique_ptr<Credential> issue(SecretStore& store, const SecretUse& use,
                                            const std::string& name,
                                            const std::optional<VaultSettings>& vault, Fetch fetch,
                                            std::string_view seed = {});

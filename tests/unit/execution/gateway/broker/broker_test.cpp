@@ -35,7 +35,7 @@ class BrokerTest : public testing::Test {
   }
 
   std::unique_ptr<Credential> issue(const std::string& tenant = "shop") {
-    return Broker::issue(control_->secrets, tenant, "A", vault_,
+    return Broker::issue(control_->secrets, {{tenant, "ci"}}, "A", vault_,
                          [this](const FetchRequest& request) {
                            requests_.push_back(request);
                            return reply_;

@@ -1,0 +1,51 @@
+// Whether an identity that was stored earlier may still act, and the record of stopped tenants.
+// Safe to use from many threads. The const methods may be called within a transaction.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "contract/tenant.h"
+#include "control/identity/tokens.h"
+#include "control/policy/prohibitions.h"
+
+namespace provost {
+
+class Standing {
+ public:
+  Standing(Database& database, const Tokens& tokens);
+
+  // Its token, or one that it was delegated from, is revoked or has expired, or it is an agent of a
+  // stopped tenant.
+  std::optional<Prohibition> object_to(const Identity& identity) const;
+  // The same without expiry, which ends no work that has begun.
+  std::optional<Prohibition> find_withdrawal(const Identity& identity) const;
+
+  // Without `stopped_at` unless it is stopped.
+  TenantRecord tenant(const std::string& name) const;
+  static void save(Transaction& transaction, const TenantRecord& tenant);
+
+  // Commits a transaction that revokes tokens or saves a tenant. No later transaction gets an
+  // answer from before it.
+  void commit(Transaction& transaction);
+
+ private:
+  struct Lifetime {
+    bool is_revoked = false;
+    Time end;
+  };
+
+  std::optional<Prohibition> judge(const Identity& identity, Time at) const;
+  Lifetime lifetime_of(const std::string& token_id) const;
+
+  Database& database_;
+  const Tokens& tokens_;
+  mutable std::mutex mutex_;  // also held while the database is read, so that nothing stale is kept
+  mutable std::map<std::string, Lifetime> lifetimes_;
+  mutable std::map<std::string, TenantRecord> tenants_;
+};
+
+}  // namespace provost
