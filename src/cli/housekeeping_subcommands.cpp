@@ -1,4 +1,6 @@
-// `gc` and `volume`: what is kept on the disk.
+// `gc`, `volume` and `quota`: what is kept on the disk, and what is in use.
+
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -8,6 +10,7 @@
 #include "cli/flag_values.h"
 #include "cli/reply.h"
 #include "contract/housekeeping_report.h"
+#include "contract/quota.h"
 #include "contract/volume.h"
 
 namespace provost::cli {
@@ -90,6 +93,39 @@ int remove_volume(const Arguments& arguments) {
   return 0;
 }
 
+// As in "3/8", or "3" where there is no limit.
+template <class Number>
+std::string format_use(const std::optional<Number>& used, const std::optional<Number>& limit,
+                       const auto& format) {
+  return (used ? format(*used) : "-") + (limit ? "/" + format(*limit) : "");
+}
+
+std::string format_quotas(const std::vector<QuotaReport>& reports) {
+  const auto plain = [](auto number) { return fmt::format("{}", number); };
+  const auto size = [](std::uint64_t megabytes) { return format_size(megabytes * mebibyte); };
+  std::vector<Row> rows{
+      {"OF", "OPERATIONS", "QUEUED", "PER MINUTE", "ENVIRONMENTS", "MEMORY", "CPU"}};
+  for (const QuotaReport& report : reports) {
+    const QuotaFigures& used = report.used;
+    const QuotaFigures& limits = report.limits;
+    rows.push_back({report.subject.value_or(report.tenant ? "tenant " + *report.tenant : "machine"),
+                    format_use(used.operations, limits.operations, plain),
+                    format_use(used.queued, limits.queued, plain),
+                    format_use(used.operations_per_minute, limits.operations_per_minute, plain),
+                    format_use(used.environments, limits.environments, plain),
+                    format_use(used.memory_mb, limits.memory_mb, size),
+                    format_use(used.cpu, limits.cpu, plain)});
+  }
+  return format_table(rows);
+}
+
+int show_quota(const Arguments& arguments) {
+  show_reply<std::vector<QuotaReport>>(
+      arguments, Client().get(http::with_query("/v1/quota", tenant_query(arguments))),
+      format_quotas);
+  return 0;
+}
+
 }  // namespace
 
 std::vector<Subcommand> housekeeping_subcommands() {
@@ -115,6 +151,12 @@ std::vector<Subcommand> housekeeping_subcommands() {
          "Also erase the payloads of audit records older than this. Their chain stays whole. "
          "Default: keep them."}},
        collect},
+      {"quota",
+       "",
+       "Show the quotas of a tenant and its agents, and how much of each is in use.",
+       "provost quota --tenant payments",
+       {tenant_flag},
+       show_quota},
   };
 }
 

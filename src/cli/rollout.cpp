@@ -4,6 +4,7 @@
 
 #include "base/http/problem.h"
 #include "base/ids.h"
+#include "base/units.h"
 #include "cli/client.h"
 #include "cli/reply.h"
 #include "contract/rerun.h"
@@ -22,6 +23,9 @@ void back_off(int round) {
 }
 
 bool says_it_is_full(const http::Problem& problem) {
+  if (!problem.member("quota").empty()) {
+    return !problem.member("retry_after").empty();
+  }
   return problem.status() == 429 ||
          (problem.status() == 503 &&
           std::string_view(problem.what()).find("limit of") != std::string::npos);
@@ -36,6 +40,10 @@ Observation ask(const std::function<std::string(Client&)>& request) {
     } catch (const http::Problem& problem) {
       if (!says_it_is_full(problem) && (problem.status() < 502 || ++failures > most_failures)) {
         throw;
+      }
+      if (const std::string pause = problem.member("retry_after"); !pause.empty()) {
+        std::this_thread::sleep_for(parse_duration(pause));
+        round = 0;
       }
     } catch (const Error&) {
       if (++failures > most_failures) {

@@ -106,6 +106,7 @@ std::vector<Rule> read_tenant_rules(const std::string& name, const Node& tenant,
 
 RuleSet read_rule_set(const Node& root) {
   RuleSet rules{.network = NetworkSettings::read(root)};
+  rules.quota = QuotaSettings::read(root);
   if (const std::optional<Node> policy = root.find("policy")) {
     rules.common = read_rules(*policy);
   }

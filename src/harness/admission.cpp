@@ -7,6 +7,7 @@
 #include "control/ledger/kept_proposals.h"
 #include "control/secrets/redaction/redactor.h"
 #include "harness/outcome.h"
+#include "harness/queueing.h"
 #include "harness/redaction.h"
 #include "harness/resolution.h"
 #include "verifier/verify.h"
@@ -129,7 +130,8 @@ Entry Gate::admit_clean_up(const Identity& owner, Proposal proposal) {
   proposal.operation_id = new_id("op");
   Resolution resolution = resolve(owner, proposal, services_, environments_);
   Ruling ruling = services_.policy.authorize_clean_up(owner, proposal, resolution, now());
-  return enter(owner, std::move(proposal), std::move(resolution), std::move(ruling));
+  return enter(owner, std::move(proposal), std::move(resolution), std::move(ruling),
+               {.is_upkeep = true});
 }
 
 Admitted Gate::readmit(Operation operation) {
@@ -153,7 +155,8 @@ Admitted Gate::readmit(Operation operation) {
   }
   operation.proposal.environment.grants = resolution.environment.grants;
   auto live = std::make_shared<LiveOperation>(operation.operation_id, operation.run_id);
-  in_flight_.add(caller.tenant, live, resolution.environment_id);
+  in_flight_.add(caller.tenant, live, resolution.environment_id,
+                 queueing_.readmit(operation, resolution));
   return {std::move(proposal), std::move(resolution), std::move(operation), std::move(live)};
 }
 
@@ -245,6 +248,7 @@ Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resoluti
                   const SubmitOptions& options) {
   services_.faults.reach("admit");
   const bool is_allowed = ruling.ticket.has_value();
+  auto place = is_allowed ? queueing_.admit(caller, proposal, resolution, options) : nullptr;
   Operation operation =
       new_operation(caller, proposal, resolution, std::move(ruling), services_.provider);
   if (is_allowed) {
@@ -277,7 +281,7 @@ Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resoluti
   }
   // Before the commit, so that whoever finds the entry also finds the operation in flight.
   auto live = std::make_shared<LiveOperation>(id, operation.run_id);
-  in_flight_.add(caller.tenant, live, resolution.environment_id);
+  in_flight_.add(caller.tenant, live, resolution.environment_id, std::move(place));
   try {
     transaction.commit();
   } catch (const std::exception&) {
@@ -294,9 +298,10 @@ bool is_stale_ticket(const std::exception& error) {
 }
 
 CheckedTicket require_ticket(Services& services, const std::string& ticket, const Identity& caller,
-                             const std::string& operation_id, const Resolution& resolution) {
-  TicketCheck check =
-      services.ticket_checker.check(ticket, caller, operation_id, resolution, now());
+                             const std::string& operation_id, const Resolution& resolution,
+                             Duration time_in_queue) {
+  TicketCheck check = services.ticket_checker.check(ticket, caller, operation_id, resolution,
+                                                    now() - time_in_queue);
   if (const auto* refusal = std::get_if<TicketRefusal>(&check)) {
     refuse_ticket(services, caller, operation_id, *refusal);
   }

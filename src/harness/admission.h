@@ -12,6 +12,8 @@
 
 namespace provost {
 
+class Queueing;
+
 // An operation that is in the ledger as `authorized`, and in flight.
 struct Admitted {
   Proposal proposal;
@@ -28,11 +30,15 @@ struct Entry {
 
 class Gate {
  public:
-  Gate(Services& services, InFlight& in_flight, Environments& environments)
-      : services_(services), in_flight_(in_flight), environments_(environments) {}
+  Gate(Services& services, InFlight& in_flight, Environments& environments, Queueing& queueing)
+      : services_(services),
+        in_flight_(in_flight),
+        environments_(environments),
+        queueing_(queueing) {}
 
   Services& services() const { return services_; }
   InFlight& in_flight() const { return in_flight_; }
+  Queueing& queueing() const { return queueing_; }
 
   Entry admit(const Identity& caller, Proposal proposal, const SubmitOptions& options = {});
   // For a VerifyAction that no rule can deny.
@@ -59,14 +65,17 @@ class Gate {
   Services& services_;
   InFlight& in_flight_;
   Environments& environments_;
+  Queueing& queueing_;
   ManifestMaker manifests_{services_};
 };
 
 // Whether require_ticket() threw this for a reason that a new ticket would not have.
 bool is_stale_ticket(const std::exception& error);
 
-// Throws `forbidden`, and audits why, unless the ticket is good for exactly this.
+// Throws `forbidden`, and audits why, unless the ticket is good for exactly this. It has not aged
+// during `time_in_queue`.
 CheckedTicket require_ticket(Services& services, const std::string& ticket, const Identity& caller,
-                             const std::string& operation_id, const Resolution& resolution);
+                             const std::string& operation_id, const Resolution& resolution,
+                             Duration time_in_queue = {});
 
 }  // namespace provost

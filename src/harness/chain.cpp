@@ -9,6 +9,7 @@
 #include "harness/check_world.h"
 #include "harness/command_plan.h"
 #include "harness/outcome.h"
+#include "harness/queueing.h"
 #include "harness/redaction.h"
 #include "harness/reruns/hold_back.h"
 #include "harness/routing.h"
@@ -54,7 +55,7 @@ Chain::Chain(Gate& gate, const ResourceBudget& default_limits, Admitted admitted
       venue_(std::move(venue)) {}
 
 std::shared_ptr<const Operation> Chain::run() {
-  const bool may_run = step("route", Stage::channel, [&] { route(); }) &&
+  const bool may_run = step("route", Stage::channel, [&] { route(); }) && take_turn() &&
                        step("provision", Stage::readiness, [&] { provision(); }) &&
                        step("check_ticket", Stage::identity, [&] { check_ticket(); }) &&
                        step("credentials", Stage::identity, [&] { issue_credentials(); }) &&
@@ -87,7 +88,7 @@ std::shared_ptr<const Operation> Chain::see_through() {
 }
 
 std::shared_ptr<const Operation> Chain::perform(const ChainAccess::Work& work) {
-  const bool is_done = step("route", Stage::channel, [&] { route(); }) &&
+  const bool is_done = step("route", Stage::channel, [&] { route(); }) && take_turn() &&
                        step("check_ticket", Stage::identity, [&] { check_ticket(); }) &&
                        step("dispatch", Stage::action, [&] { record_intent(); }) &&
                        step("execute", Stage::action,
@@ -155,6 +156,16 @@ void Chain::route() {
   operation_.channel = choose_channel(proposal_, resolution_, checks_, services_.provider);
 }
 
+// Only an operation that has to wait has the step in its trace.
+bool Chain::take_turn() {
+  const std::shared_ptr<QuotaPlace> place =
+      gate_.in_flight().awaited_place(operation_.caller.tenant, operation_.operation_id);
+  return !place || step("queue", Stage::request, [&] {
+    time_in_queue_ =
+        gate_.queueing().wait(*place, operation_, proposal_, resolution_, live_->interrupts());
+  });
+}
+
 void Chain::provision() {
   venue_->enter(operation_, resolution_);
   const EnvironmentRecord& record = venue_->record();
@@ -167,7 +178,7 @@ void Chain::provision() {
 void Chain::check_ticket() {
   const Resolution fresh = gate_.resolve_again(operation_.caller, proposal_, resolution_);
   ticket_ = require_ticket(services_, operation_.ticket.value_or(""), operation_.caller,
-                           operation_.operation_id, fresh);
+                           operation_.operation_id, fresh, time_in_queue_);
 }
 
 void Chain::issue_credentials() {

@@ -39,6 +39,7 @@ class Chain {
   std::shared_ptr<const Operation> see_through();
 
   void route();
+  bool take_turn();
   void provision();
   void check_ticket();
   void issue_credentials();
@@ -73,6 +74,7 @@ class Chain {
   Command command_;
 
   OperationState stored_state_;
+  Duration time_in_queue_{};
   bool is_taken_up_ = false;
   std::optional<CheckedTicket> ticket_;
   std::optional<OperationNetwork> network_;

@@ -82,7 +82,7 @@ std::shared_ptr<const Operation> Dispatcher::perform(const Identity& caller, Pro
 }
 
 void Dispatcher::launch(const Identity& caller, Proposal proposal) {
-  start(caller, gate.admit(caller, std::move(proposal)));
+  start(caller, gate.admit(caller, std::move(proposal), {.is_upkeep = true}));
 }
 
 std::shared_ptr<const Operation> Dispatcher::save_changes(const Identity& owner,

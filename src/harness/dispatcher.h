@@ -11,6 +11,7 @@
 #include "harness/admission.h"
 #include "harness/living/chain_access.h"
 #include "harness/living/environments.h"
+#include "harness/queueing.h"
 #include "harness/records.h"
 
 namespace provost {
@@ -45,9 +46,10 @@ class Dispatcher final : public ChainAccess {
 
   Services& services;
   Records records{services};
+  Queueing queueing{services, [this] { return default_limits_(); }};
   InFlight in_flight;
   Environments environments{services, *this};
-  Gate gate{services, in_flight, environments};
+  Gate gate{services, in_flight, environments, queueing};
 
  private:
   using Steps = std::function<std::shared_ptr<const Operation>(Chain&)>;

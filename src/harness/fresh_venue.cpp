@@ -11,11 +11,16 @@
 namespace provost {
 
 struct EnvironmentSlot {
+  std::shared_ptr<QuotaPlace> place;
   std::optional<HeldEnvironment> environment;
 };
 
 std::shared_ptr<EnvironmentSlot> new_environment_slot() {
   return std::make_shared<EnvironmentSlot>();
+}
+
+std::shared_ptr<QuotaPlace>& place_of(EnvironmentSlot& slot) {
+  return slot.place;
 }
 
 namespace {

@@ -64,6 +64,10 @@ Templates& Harness::templates() {
   return *templates_;
 }
 
+Quotas& Harness::quotas() {
+  return dispatcher_->queueing.quotas();
+}
+
 Environments& Harness::environments() {
   return dispatcher_->environments;
 }

@@ -19,6 +19,7 @@ namespace provost {
 
 class Dispatcher;
 class Environments;
+class Quotas;
 class Templates;
 struct OperatorSettings;
 struct Services;
@@ -94,6 +95,7 @@ class Harness {
 
   Environments& environments();
   Templates& templates();
+  Quotas& quotas();
 
   // As config.yaml has them now.
   std::shared_ptr<const OperatorSettings> settings();

@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "harness/quotas.h"
 
 namespace provost {
 
 void InFlight::add(const std::string& tenant, std::shared_ptr<LiveOperation> operation,
-                   std::string environment_id) {
+                   std::string environment_id, std::shared_ptr<QuotaPlace> place) {
   const std::scoped_lock lock(mutex_);
   if (closed_) {
     throw Error(ErrorKind::unavailable, "the daemon is stopping; nothing was run");
@@ -17,7 +18,8 @@ void InFlight::add(const std::string& tenant, std::shared_ptr<LiveOperation> ope
                                             " operations at once is reached; nothing was run");
   }
   std::pair key{tenant, operation->operation_id()};
-  entries_.emplace(std::move(key), Entry{std::move(operation), std::move(environment_id)});
+  entries_.emplace(std::move(key),
+                   Entry{std::move(operation), std::move(environment_id), std::move(place)});
 }
 
 void InFlight::remove(const std::string& tenant, const std::string& operation_id) {
@@ -42,6 +44,13 @@ std::shared_ptr<LiveOperation> InFlight::find(const std::string& tenant,
   const std::scoped_lock lock(mutex_);
   const auto found = entries_.find({tenant, operation_id});
   return found == entries_.end() ? nullptr : found->second.operation;
+}
+
+std::shared_ptr<QuotaPlace> InFlight::awaited_place(const std::string& tenant,
+                                                    const std::string& operation_id) const {
+  const std::scoped_lock lock(mutex_);
+  const std::shared_ptr<QuotaPlace>& place = entries_.at({tenant, operation_id}).place;
+  return place && !place->is_granted() ? place : nullptr;
 }
 
 std::size_t InFlight::size() const {

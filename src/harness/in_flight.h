@@ -13,6 +13,8 @@
 
 namespace provost {
 
+class QuotaPlace;
+
 // How an operation stands to the living environment that it names.
 enum class Presence : std::uint8_t {
   outside,
@@ -24,9 +26,10 @@ class InFlight {
  public:
   static constexpr std::size_t most_operations = 1024;
 
-  // Throws `unavailable` beyond the limit, or once closed.
+  // Throws `unavailable` beyond the limit, or once closed. It holds its place under the quotas
+  // until it is removed.
   void add(const std::string& tenant, std::shared_ptr<LiveOperation> operation,
-           std::string environment_id = "");
+           std::string environment_id = "", std::shared_ptr<QuotaPlace> place = nullptr);
   void remove(const std::string& tenant, const std::string& operation_id);
 
   // The thread that works on the operation calls this.
@@ -35,6 +38,9 @@ class InFlight {
   // Null if it is not in flight.
   std::shared_ptr<LiveOperation> find(const std::string& tenant,
                                       const std::string& operation_id) const;
+  // Its place, if it must still wait for that; or else null.
+  std::shared_ptr<QuotaPlace> awaited_place(const std::string& tenant,
+                                            const std::string& operation_id) const;
   std::size_t size() const;
   // What is older was the work of an earlier daemon.
   Time opened_at() const { return opened_at_; }
@@ -55,6 +61,7 @@ class InFlight {
   struct Entry {
     std::shared_ptr<LiveOperation> operation;
     std::string environment_id;
+    std::shared_ptr<QuotaPlace> place;
     Presence presence = Presence::outside;
     std::thread::id worker;
   };

@@ -17,6 +17,9 @@ enum class Input : std::uint8_t { none, streamed };
 // needs it starts it, and it is destroyed when its last holder lets go.
 struct EnvironmentSlot;
 std::shared_ptr<EnvironmentSlot> new_environment_slot();
+// The place under the quotas that those operations share. Null until the first is admitted.
+class QuotaPlace;
+std::shared_ptr<QuotaPlace>& place_of(EnvironmentSlot& slot);
 
 struct SubmitOptions {
   Input input = Input::none;
@@ -25,6 +28,7 @@ struct SubmitOptions {
   std::shared_ptr<EnvironmentSlot> slot;  // null: an environment of its own
   // Applied when the fresh environment is made, before anything runs there.
   std::optional<Artifact> starting_patch;
+  bool is_upkeep = false;  // the daemon's own, which no quota delays or refuses
 };
 
 }  // namespace provost

@@ -1,9 +1,11 @@
-// The routes for garbage collection and volumes.
+// The routes for garbage collection, volumes and quotas.
 
 #include "api/rest/call.h"
 #include "api/rest/route.h"
 #include "base/units.h"
+#include "harness/harness.h"
 #include "harness/housekeeping/housekeeping.h"
+#include "harness/quotas.h"
 
 namespace provost::rest {
 namespace {
@@ -25,6 +27,10 @@ void remove_volume(Call& call) {
                                                      call.id));
 }
 
+void show_quota(Call& call) {
+  call.reply(call.backend.harness.quotas().report(call.caller, call.query.text("tenant")));
+}
+
 }  // namespace
 
 std::vector<Route> housekeeping_routes() {
@@ -32,6 +38,7 @@ std::vector<Route> housekeeping_routes() {
       {"POST", "/v1/gc", collect, {"dry_run", "erase_audit"}},
       {"GET", "/v1/volumes", list_volumes, {"tenant"}},
       {"DELETE", "/v1/volumes/{id}", remove_volume, {"tenant", "kind"}},
+      {"GET", "/v1/quota", show_quota, {"tenant"}},
   };
 }
 

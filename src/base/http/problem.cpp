@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/json.h"
+#include "base/over_quota.h"
 #include "base/text.h"
 
 namespace provost::http {
@@ -44,6 +45,17 @@ json::object object_or_empty(std::string_view text) {
   }
 }
 
+Problem problem_for(const OverQuota& refusal) {
+  Problem problem = Problem(429, refusal.what()).with_member("quota", refusal.quota());
+  if (const std::optional<std::chrono::seconds> pause = refusal.retry_after()) {
+    const std::string seconds = std::to_string(pause->count());
+    return std::move(problem)
+        .with_field("Retry-After", seconds)
+        .with_member("retry_after", seconds + "s");
+  }
+  return problem;
+}
+
 }  // namespace
 
 Problem::Problem(int status, const std::string& detail)
@@ -52,6 +64,9 @@ Problem::Problem(int status, const std::string& detail)
 Problem Problem::from(const std::exception& error) {
   if (const auto* problem = dynamic_cast<const Problem*>(&error)) {
     return *problem;
+  }
+  if (const auto* refusal = dynamic_cast<const OverQuota*>(&error)) {
+    return problem_for(*refusal);
   }
   const auto* known = dynamic_cast<const Error*>(&error);
   return {status_for(known != nullptr ? known->kind() : ErrorKind::internal), error.what()};
@@ -84,6 +99,11 @@ Problem Problem::with_member(const std::string& name, std::string value) && {
 Problem Problem::with_field(std::string name, std::string value) && {
   fields_.push_back({std::move(name), std::move(value)});
   return std::move(*this);
+}
+
+std::string Problem::member(const std::string& name) const {
+  const auto found = members_.find(name);
+  return found == members_.end() ? "" : found->second;
 }
 
 std::string Problem::json_text() const {

@@ -30,6 +30,8 @@ class Problem : public Error {
 
   int status() const { return status_; }
   const Fields& fields() const { return fields_; }
+  // Empty if it has none of that name.
+  std::string member(const std::string& name) const;
   std::string json_text() const;
 
  private:

@@ -173,6 +173,7 @@ void Policy::replace_rules(RuleSet rules) {
   auto replacement = std::make_shared<const PolicyEdition>(std::move(rules));
   const std::scoped_lock lock(mutex_);
   if (!edition_ || edition_->version != replacement->version ||
+      edition_->rules.quota != replacement->rules.quota ||
       edition_->rules.network.upstream_proxy != replacement->rules.network.upstream_proxy) {
     edition_ = std::move(replacement);
   }

@@ -9,6 +9,7 @@
 #include "contract/decision.h"
 #include "contract/identity.h"
 #include "control/policy/network_settings.h"
+#include "control/policy/quota_settings.h"
 
 namespace provost {
 
@@ -89,6 +90,7 @@ struct RuleSet {
   std::vector<Rule> common;                              // for every tenant
   std::map<std::string, std::vector<Rule>> for_tenants;  // on top of those
   NetworkSettings network;
+  QuotaSettings quota;
 };
 
 // The ids of Provost's own rules start with this, and no others may.
