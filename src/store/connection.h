@@ -55,8 +55,11 @@ class Connection {
   virtual void run_script(const std::string& sql) = 0;
 
   virtual void begin_reading() = 0;
-  virtual void begin_writing(Durability durability) = 0;
-  virtual void commit() = 0;
+  virtual void begin_writing() = 0;
+  // Does not wait for the disk. False if it had nothing to write.
+  virtual bool commit() = 0;
+  // Puts on disk what any connection has committed by now.
+  virtual void sync() = 0;
   // Does nothing outside a transaction.
   virtual void roll_back() noexcept = 0;
 

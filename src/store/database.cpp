@@ -15,11 +15,18 @@ constexpr std::size_t most_idle_readers = 4;
 
 void Reader::for_each(std::string_view sql, std::span<const Parameter> parameters,
                       const RowHandler& on_row) {
-  connection().run(sql, parameters, on_row);
+  bool has_rows = false;
+  connection().run(sql, parameters, [&](const Row& row) {
+    has_rows = true;
+    on_row(row);
+  });
+  if (has_rows) {
+    after_rows();
+  }
 }
 
 void Reader::for_each(std::string_view sql, Parameters parameters, const RowHandler& on_row) {
-  connection().run(sql, parameters, on_row);
+  for_each(sql, std::span(parameters.begin(), parameters.size()), on_row);
 }
 
 std::optional<std::string> Reader::find_text(std::string_view sql, Parameters parameters) {
@@ -43,12 +50,21 @@ Snapshot::~Snapshot() {
   database_.return_reader(std::move(connection_));
 }
 
-Transaction::Transaction(Database& database, Durability durability) : database_(database) {
+void Snapshot::after_rows() {
+  if (!has_waited_ && database_.writing_thread_ != std::this_thread::get_id()) {
+    database_.syncs_.wait_for_promised();
+    has_waited_ = true;
+  }
+}
+
+Transaction::Transaction(Database& database, Durability durability)
+    : database_(database), durability_(durability) {
   if (database_.writing_thread_ == std::this_thread::get_id()) {
     throw Error("cannot begin a transaction inside another");
   }
   turn_ = std::unique_lock(database_.writer_mutex_);
-  database_.writer_->begin_writing(durability);
+  database_.syncs_.require_sound();
+  database_.writer_->begin_writing();
   database_.writing_thread_ = std::this_thread::get_id();
 }
 
@@ -68,12 +84,27 @@ void Transaction::execute_script(const std::string& sql) {
 }
 
 void Transaction::commit() {
-  connection().commit();
-  const bool wants_checkpoint = connection().wants_checkpoint();
+  Connection& writer = connection();
+  LogSyncs& syncs = database_.syncs_;
+  // Readers can see it before the statement has returned.
+  if (durability_ == Durability::synced) {
+    syncs.promise_next();
+  }
+  std::uint64_t number = 0;
+  try {
+    number = syncs.count_commit(writer.commit());
+  } catch (const std::exception&) {
+    syncs.count_commit(true);
+    throw;
+  }
+  const bool wants_checkpoint = writer.wants_checkpoint();
   database_.writing_thread_ = std::thread::id();
   turn_.unlock();
   if (wants_checkpoint) {
     database_.request_checkpoint();
+  }
+  if (durability_ == Durability::synced) {
+    syncs.wait_for(number);
   }
 }
 
@@ -85,7 +116,7 @@ Connection& Transaction::connection() {
 }
 
 Database::Database(std::string path, std::span<const std::string_view> migrations)
-    : path_(std::move(path)), writer_(open_sqlite(path_)) {
+    : path_(std::move(path)), writer_(open_sqlite(path_)), syncer_(open_sqlite(path_)) {
   idle_readers_.reserve(most_idle_readers);
   migrate(migrations);
   checkpointer_ = std::jthread([this](const std::stop_token& stop) { run_checkpoints(stop); });
@@ -94,10 +125,7 @@ Database::Database(std::string path, std::span<const std::string_view> migration
 Database::~Database() = default;
 
 void Database::sync() {
-  // A commit that changes nothing syncs nothing.
-  Transaction transaction = begin(Durability::synced);
-  transaction.execute("UPDATE store_state SET syncs = syncs + 1");
-  transaction.commit();
+  syncs_.wait_for_written();
 }
 
 void Database::migrate(std::span<const std::string_view> migrations) {

@@ -1,5 +1,5 @@
-// The daemon's database. Safe to use from many threads: writers take turns, and readers wait for
-// nobody.
+// The daemon's database. Safe to use from many threads: writers take turns, and share the syncs
+// that follow. Readers wait for no turn.
 #pragma once
 
 #include <atomic>
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "store/connection.h"
+#include "store/log_syncs.h"
 
 namespace provost {
 
@@ -36,9 +37,14 @@ class Reader {
   ~Reader() = default;
 
   virtual Connection& connection() = 0;
+  virtual void after_rows() {}
 };
 
 // A consistent view of what was committed. Keep it short: the log cannot be reused under it.
+//
+// A query that finds rows returns only when the synced commits that it may have seen are on disk,
+// so nobody is told of an outcome that a power cut could take back. It does not wait inside a
+// transaction, whose own commit cannot reach the disk before them.
 class Snapshot final : public Reader {
  public:
   explicit Snapshot(Database& database);
@@ -46,9 +52,11 @@ class Snapshot final : public Reader {
 
  private:
   Connection& connection() override { return *connection_; }
+  void after_rows() override;
 
   Database& database_;
   std::unique_ptr<Connection> connection_;
+  bool has_waited_ = false;
 };
 
 // Rolls back unless committed. It stays on the thread that began it, and no other can begin until
@@ -61,12 +69,14 @@ class Transaction final : public Reader {
   // Returns how many rows changed.
   std::size_t execute(std::string_view sql, Parameters parameters = {});
   void execute_script(const std::string& sql);
+  // If its sync fails, this throws, and so does all later use of the database.
   void commit();
 
  private:
   Connection& connection() override;
 
   Database& database_;
+  Durability durability_;
   std::unique_lock<std::mutex> turn_;
 };
 
@@ -100,6 +110,9 @@ class Database {
   std::mutex writer_mutex_;
   std::atomic<std::thread::id> writing_thread_;
   std::unique_ptr<Connection> writer_;
+  // Open throughout, so that the kernel reports to it every failure to write the log back.
+  std::unique_ptr<Connection> syncer_;
+  LogSyncs syncs_{[this] { syncer_->sync(); }};
 
   std::mutex readers_mutex_;
   std::vector<std::unique_ptr<Connection>> idle_readers_;

@@ -77,8 +77,10 @@ class SqliteConnection final : public Connection {
     sqlite3_busy_timeout(handle_.get(), busy_timeout_ms);
     // Setting the hook also turns automatic checkpoints off.
     sqlite3_wal_hook(handle_.get(), note_log_size, &log_pages_);
+    // NORMAL leaves out only the sync of the log after a commit, which sync() makes. The log is
+    // still synced before a checkpoint, and the database before the log starts over.
     run_script(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
         "PRAGMA journal_size_limit = 16777216");
   }
 
@@ -111,20 +113,31 @@ class SqliteConnection final : public Connection {
     in_transaction_ = true;
   }
 
-  void begin_writing(Durability durability) override {
-    if (durability != durability_) {
-      run_script(durability == Durability::synced ? "PRAGMA synchronous = FULL"
-                                                  : "PRAGMA synchronous = NORMAL");
-      durability_ = durability;
-    }
+  void begin_writing() override {
     log_pages_ = 0;
     run("BEGIN IMMEDIATE", {}, {});
     in_transaction_ = true;
   }
 
-  void commit() override {
+  bool commit() override {
     run("COMMIT", {}, {});
     in_transaction_ = false;
+    return log_pages_ > 0;
+  }
+
+  void sync() override {
+    if (log_ == nullptr) {
+      // The first read opens the log, which then stays open.
+      run_script("SELECT 1 FROM sqlite_schema LIMIT 1");
+      check(sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_JOURNAL_POINTER,
+                                 static_cast<void*>(&log_)));
+    }
+    if (log_ == nullptr || log_->pMethods == nullptr) {
+      throw Error("cannot sync the database " + path_ + ": it has no write-ahead log");
+    }
+    if (const int result = log_->pMethods->xSync(log_, SQLITE_SYNC_NORMAL); result != SQLITE_OK) {
+      throw Error("cannot sync the database " + path_ + ": " + sqlite3_errstr(result));
+    }
   }
 
   void roll_back() noexcept override {
@@ -169,7 +182,7 @@ class SqliteConnection final : public Connection {
   int log_pages_ = 0;
   Handle handle_{nullptr, sqlite3_close_v2};
   std::map<std::string, Statement, std::less<>> statements_;
-  Durability durability_ = Durability::synced;
+  sqlite3_file* log_ = nullptr;
   bool in_transaction_ = false;
 };
 

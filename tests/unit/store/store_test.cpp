@@ -74,16 +74,6 @@ TEST(Database, ShowsOnlyWhatWasCommitted) {
   EXPECT_EQ(count_notes(database), 2);
 }
 
-TEST(Database, SyncsEachTransactionAsAsked) {
-  const ScratchFolder folder;
-  Database database(folder / "db", one_migration);
-  constexpr int normal = 1;
-  constexpr int full = 2;
-  EXPECT_EQ(database.begin().find_integer("PRAGMA synchronous"), full);
-  EXPECT_EQ(database.begin(Durability::deferred).find_integer("PRAGMA synchronous"), normal);
-  EXPECT_EQ(database.begin(Durability::synced).find_integer("PRAGMA synchronous"), full);
-}
-
 TEST(Database, WritersTakeTurns) {
   const ScratchFolder folder;
   Database database(folder / "db", one_migration);
