@@ -50,6 +50,10 @@ class Caller:
     def cli(self, *words, **options):
         return self.provost.cli(*words, env=self.env, **options)
 
+    def delegate(self, name):
+        made = self.provost.json("token", "delegate", "--agent", name, env=self.env)
+        return Caller(self.provost, made["token"])
+
     def used(self):
         return self.get("/v1/quota").json[0]["used"]
 
@@ -275,3 +279,25 @@ def test_a_bad_quota_names_its_place(provost, config, complaint):
     assert done.returncode == 125
     assert "config.yaml" in done.stderr.decode()
     assert complaint in done.stderr.decode()
+
+
+def test_sub_agents_count_against_their_parent(provost):
+    provost.configure("quota: {per_agent: {operations: 1, environments: 1}}")
+    parent, other = agent(provost), agent(provost, user="nightly")
+    planner = parent.delegate("planner")
+    buyer = planner.delegate("buyer")
+    assert buyer.cli("env", "create").returncode == 0
+    assert_refused(parent.cli("env", "create"), "environments")
+    assert other.cli("env", "create").returncode == 0
+
+    holder = buyer.occupy()
+    waiting = [(caller, caller.start("true")) for caller in (parent, planner)]
+    other.reach(other.start("true"), "completed")
+    running = {one["subject"]: one["used"]["operations"] for one in parent.get("/v1/quota").json}
+    assert running == dict.fromkeys(
+        [None, "agent:ci", "agent:ci/planner", "agent:ci/planner/buyer"], 1
+    )
+    assert parent.used()["queued"] == 2
+    buyer.cancel(holder)
+    for caller, operation_id in waiting:
+        caller.reach(operation_id, "completed")
