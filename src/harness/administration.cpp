@@ -54,6 +54,7 @@ Administration::Administration(Services& services, Harness* harness)
     : services_(services), harness_(harness) {
   if (harness != nullptr) {
     finish_withdrawals(services, *harness);
+    expiries_.emplace(services, *harness);
   }
 }
 
@@ -80,6 +81,9 @@ IssuedToken Administration::delegate(const Identity& caller, const DelegationReq
   services_.audit.append(transaction, caller.tenant, "token.delegated",
                          describe_token(caller, issued.record));
   transaction.commit();
+  if (expiries_) {
+    expiries_->expect(issued.record.expires_at.value_or(Time::max()));
+  }
   return issued;
 }
 

@@ -15,13 +15,13 @@
 #include "contract/tenant.h"
 #include "contract/token.h"
 #include "harness/sign_in/sign_in.h"
+#include "harness/withdrawal.h"
 
 namespace provost {
 
 class Harness;
 struct OperatorSettings;
 struct Services;
-struct Withdrawal;
 
 bool is_administrator(const Identity& caller);
 
@@ -87,6 +87,7 @@ class Administration {
   Harness* harness_;
   SignIn sign_in_{services_};
   std::shared_mutex resuming_;  // a stop must not end work that began after a resume
+  std::optional<ExpiryWatch> expiries_;
 };
 
 }  // namespace provost

@@ -1,6 +1,7 @@
 #include "harness/withdrawal.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -13,20 +14,31 @@
 namespace provost {
 namespace {
 
+constexpr std::chrono::seconds pause_between_sweeps(1);
+
 class Sweep {
  public:
-  Sweep(Services& services, Harness& harness, const Withdrawal& withdrawal)
-      : services_(services), harness_(harness), withdrawal_(withdrawal) {}
+  Sweep(Services& services, Harness& harness, std::string reason,
+        std::function<bool(const Identity&)> concerns)
+      : services_(services),
+        harness_(harness),
+        reason_(std::move(reason)),
+        concerns_(std::move(concerns)) {}
 
-  EndedWork run() {
+  EndedWork run(std::vector<Operation> operations) {
+    // Saving what an environment has changed is never withdrawn.
+    std::erase_if(operations, [&](const Operation& operation) {
+      return !concerns_(operation.caller) || operation.decision.rule_id == "builtin.clean-up";
+    });
     // All are told first, so that none works on while another is waited for.
-    const std::vector<std::string> operation_ids = unfinished_operations();
-    for (const std::string& id : operation_ids) {
-      attempt(id, [&] { harness_.follow(sweeper_, id)->interrupts().cancel(); });
+    for (const Operation& operation : operations) {
+      attempt(operation.operation_id, [&] {
+        harness_.follow(owner_for(operation), operation.operation_id)->interrupts().cancel();
+      });
     }
     stop_environments();
-    for (const std::string& id : operation_ids) {
-      attempt(id, [&] { cancel(id); });
+    for (const Operation& operation : operations) {
+      attempt(operation.operation_id, [&] { cancel(operation); });
     }
     // One of those may have been making an environment.
     stop_environments();
@@ -40,43 +52,23 @@ class Sweep {
   }
 
  private:
-  bool concerns(const Identity& identity) const {
-    return withdrawal_.token_id.empty()
-               ? identity.role == Role::agent
-               : std::ranges::count(identity.token_ids, withdrawal_.token_id) > 0;
+  static Identity owner_for(const Operation& operation) {
+    return {operation.caller.tenant, Identity::owner().user, Role::owner};
   }
 
-  // Saving what an environment has changed is never withdrawn.
-  std::vector<std::string> unfinished_operations() const {
-    std::vector<std::string> ids;
-    services_.database.read().for_each(
-        "SELECT record FROM operations WHERE tenant = $1 AND state IN "
-        "('awaiting_approval', 'authorized', 'running', 'cancelling', 'unknown')",
-        {withdrawal_.tenant}, [&](const Row& row) {
-          auto operation = from_record<Operation>(row.text(0));
-          if (concerns(operation.caller) && operation.decision.rule_id != "builtin.clean-up") {
-            ids.push_back(std::move(operation.operation_id));
-          }
-        });
-    return ids;
-  }
-
-  void cancel(const std::string& id) {
-    if (harness_.cancel(sweeper_, id)->state != OperationState::unknown) {
+  void cancel(const Operation& operation) {
+    const std::string& id = operation.operation_id;
+    if (harness_.cancel(owner_for(operation), id)->state != OperationState::unknown) {
       ended_.operation_ids.push_back(id);
     }
   }
 
   void stop_environments() {
-    const std::string reason = withdrawal_.token_id.empty()
-                                   ? "its tenant's agents were stopped"
-                                   : "the token " + withdrawal_.token_id + " was revoked";
     for (const EnvironmentRecord& record : services_.environments.not_destroyed()) {
       const bool has_processes = record.state <= EnvironmentState::paused;
-      if (record.tenant == withdrawal_.tenant && record.purpose == Purpose::living &&
-          has_processes && concerns(owner_of(record))) {
+      if (record.purpose == Purpose::living && has_processes && concerns_(owner_of(record))) {
         attempt(record.environment_id, [&] {
-          harness_.environments().withdraw(record.tenant, record.environment_id, reason);
+          harness_.environments().withdraw(record.tenant, record.environment_id, reason_);
           if (std::ranges::count(ended_.environment_ids, record.environment_id) == 0) {
             ended_.environment_ids.push_back(record.environment_id);
           }
@@ -95,8 +87,8 @@ class Sweep {
 
   Services& services_;
   Harness& harness_;
-  const Withdrawal& withdrawal_;
-  const Identity sweeper_{withdrawal_.tenant, Identity::owner().user, Role::owner};
+  std::string reason_;
+  std::function<bool(const Identity&)> concerns_;
   EndedWork ended_;
   std::vector<std::string> failures_;
 };
@@ -116,7 +108,20 @@ void forget_withdrawal(Transaction& transaction, const Withdrawal& withdrawal) {
 
 EndedWork carry_out(Services& services, Harness& harness, const Withdrawal& withdrawal) {
   services.faults.reach("withdraw");
-  EndedWork ended = Sweep(services, harness, withdrawal).run();
+  const std::string& token_id = withdrawal.token_id;
+  const auto concerns = [&](const Identity& identity) {
+    return identity.tenant == withdrawal.tenant &&
+           (token_id.empty() ? identity.role == Role::agent
+                             : std::ranges::count(identity.token_ids, token_id) > 0);
+  };
+  std::vector<Operation> unfinished = list_records<Operation>(
+      services.database.read(),
+      "SELECT record FROM operations WHERE tenant = $1 AND state IN "
+      "('awaiting_approval', 'authorized', 'running', 'cancelling', 'unknown')",
+      {withdrawal.tenant});
+  const std::string reason = token_id.empty() ? "its tenant's agents were stopped"
+                                              : "the token " + token_id + " was revoked";
+  EndedWork ended = Sweep(services, harness, reason, concerns).run(std::move(unfinished));
   Transaction transaction = services.database.begin(Durability::deferred);
   forget_withdrawal(transaction, withdrawal);
   transaction.commit();
@@ -136,6 +141,61 @@ void finish_withdrawals(Services& services, Harness& harness) {
       log_line("cannot end the withdrawn work of " + withdrawal.tenant + ": " + error.what());
     }
   }
+}
+
+ExpiryWatch::ExpiryWatch(Services& services, Harness& harness)
+    : services_(services),
+      harness_(harness),
+      thread_([this](const std::stop_token& stop) { watch(stop); }) {}
+
+void ExpiryWatch::expect(Time expiry) {
+  const std::scoped_lock lock(mutex_);
+  if (expiry < next_) {
+    next_ = expiry;
+    changed_.notify_all();
+  }
+}
+
+void ExpiryWatch::watch(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    if (const Time awaited = next_; now() < awaited) {
+      const Time until = std::min(awaited, now() + std::chrono::hours(1));
+      changed_.wait_until(lock, stop, until, [&] { return next_ != awaited; });
+      continue;
+    }
+    next_ = Time::max();
+    lock.unlock();
+    try {
+      sweep();
+    } catch (const std::exception& error) {
+      log_line(std::string("cannot end the work of an expired token: ") + error.what());
+      expect(now() + std::chrono::minutes(1));
+    }
+    lock.lock();
+    changed_.wait_for(lock, stop, pause_between_sweeps, [] { return false; });
+  }
+}
+
+void ExpiryWatch::sweep() {
+  const Time at = now();
+  const std::optional<std::string> next = services_.database.read().find_text(
+      "SELECT ends_at FROM tokens WHERE ends_at > $1 ORDER BY ends_at LIMIT 1", {format_time(at)});
+  expect(parse_time(next.value_or("")).value_or(Time::max()));
+  const auto concerns = [&](const Identity& identity) {
+    const std::optional<TokenRecord> token = identity.delegators.empty()
+                                                 ? std::nullopt
+                                                 : services_.tokens.find(identity.token_ids.back());
+    return token && !token->revoked_at && !token->is_good(at);
+  };
+  std::vector<Operation> running = list_records<Operation>(
+      services_.database.read(),
+      "SELECT record FROM operations WHERE state IN ('authorized', 'running', 'cancelling')", {});
+  // A call is short, and cutting it off would only leave its outcome unknown.
+  std::erase_if(running, [](const Operation& operation) {
+    return std::holds_alternative<CallAction>(operation.proposal.action);
+  });
+  Sweep(services_, harness_, "its delegated token expired", concerns).run(std::move(running));
 }
 
 }  // namespace provost

@@ -1,7 +1,10 @@
-// Ends the work of a revoked token or of a stopped tenant's agents.
+// Ends the work of a revoked token, of an expired delegation, or of a stopped tenant's agents.
 #pragma once
 
+#include <condition_variable>
+#include <mutex>
 #include <string>
+#include <thread>
 
 #include "contract/tenant.h"
 
@@ -26,5 +29,26 @@ EndedWork carry_out(Services& services, Harness& harness, const Withdrawal& with
 
 // Those that an earlier daemon did not finish.
 void finish_withdrawals(Services& services, Harness& harness);
+
+// Ends the commands and living environments of delegated tokens as these expire. Otherwise an agent
+// could outlast its delegation by leaving a process running.
+class ExpiryWatch {
+ public:
+  ExpiryWatch(Services& services, Harness& harness);
+
+  // For a token that is delegated from now on.
+  void expect(Time expiry);
+
+ private:
+  void watch(const std::stop_token& stop);
+  void sweep();
+
+  Services& services_;
+  Harness& harness_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  Time next_;  // of a sweep; the first is for what expired while no daemon ran
+  std::jthread thread_;
+};
 
 }  // namespace provost

@@ -250,6 +250,7 @@ ALTER TABLE tokens ADD COLUMN subject TEXT;
 ALTER TABLE tokens ADD COLUMN root_id TEXT;
 ALTER TABLE tokens ADD COLUMN ends_at TEXT;
 CREATE INDEX tokens_by_subject ON tokens (tenant, subject, token_id);
+CREATE INDEX tokens_by_end ON tokens (ends_at);
 CREATE INDEX tokens_by_root ON tokens (root_id, ends_at);
 
 CREATE TABLE tenants (

@@ -169,12 +169,19 @@ def test_revoking_a_token_ends_its_descendants_and_their_work(provost, marker):
     assert provost.json("env", "destroy", environment)["state"] == "destroyed"
 
 
-def test_a_delegated_token_expires_with_its_parent(provost):
-    parent = Holder.create(provost, "ci", "--ttl", "2s")
+def test_a_delegated_token_and_its_work_end_when_its_parent_expires(provost, marker):
+    lasting = Holder.create(provost, "lead").delegate("child")
+    spared = provost.create_environment(**lasting.options)
+    parent = Holder.create(provost, "ci", "--ttl", "4s")
     child = parent.delegate("child")
-    assert child.status() == 200
-    wait_for(lambda: parent.status() == 401, "the parent to expire")
-    assert child.status() == 401
+    own, delegated = (provost.create_environment(**each.options) for each in (parent, child))
+    with provost.start_script(
+        f"echo started; sleep {marker}", "--operation-id", "busy", **child.options
+    ):
+        wait_for(lambda: provost.environment(delegated)["state"] == "stopped", "the expiry")
+    assert provost.json("op", "wait", "busy")["state"] == "cancelled"
+    assert (parent.status(), child.status()) == (401, 401)
+    assert {provost.environment(each)["state"] for each in (own, spared)} == {"ready"}
 
 
 def test_an_environment_keeps_the_whole_identity_of_its_maker(provost):

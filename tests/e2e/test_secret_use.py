@@ -9,6 +9,8 @@ from jwcrypto import jwk, jwt
 from jwcrypto.common import JWException
 
 from holders import Holder
+from mocks import images
+from mocks.registry import RealRegistry
 from mocks.services import Vault, unused_port
 from mocks.web import Response
 from sandbox import BEARER, CURL, allow, files_holding, grant_token, set_secret
@@ -64,6 +66,19 @@ def test_whoever_updates_an_environment_lends_it_no_secret(provost, mocks, canar
     assert b"do not include ci" in refused.stderr
     grant_token(provost, canary, "--user", "owner", "--user", "ci")
     provost.output("env", "update", environment, "--secret", "TOKEN")
+
+
+def test_a_registrys_login_is_bound_like_any_secret(provost, mocks, canary):
+    registry = RealRegistry(mocks, canary)
+    reference = registry.push(images.busybox_image().write(provost.folder / "layout"), "team/box:1")
+    login = {"username": "ci", "password_secret": "PULL"}
+    mocks.configure(provost, registries={registry.host: login})
+    set_secret(provost, "PULL", canary, "--host", registry.host, "--user", "ci")
+    run = ["run", "--image", reference, "--", "true"]
+    agent = Holder.create(provost, "ci")
+    assert "PULL is bound to users" in Holder.create(provost, "lead").refusal(*run)
+    assert "beyond what was delegated" in agent.delegate("a", "--without", "secrets").refusal(*run)
+    assert agent.cli(*run).returncode == 0
 
 
 class Downstream:

@@ -17,7 +17,7 @@ std::optional<Prohibition> Standing::object_to(const Identity& identity) const {
 }
 
 std::optional<Prohibition> Standing::find_withdrawal(const Identity& identity) const {
-  return judge(identity, Time::min());
+  return judge(identity, identity.delegators.empty() ? Time::min() : now());
 }
 
 std::optional<Prohibition> Standing::judge(const Identity& identity, Time at) const {

@@ -21,7 +21,7 @@ class Standing {
   // Its token, or one that it was delegated from, is revoked or has expired, or it is an agent of a
   // stopped tenant.
   std::optional<Prohibition> object_to(const Identity& identity) const;
-  // The same without expiry, which ends no work that has begun.
+  // Whether its work must end too. Expiry ends only that of a delegated token.
   std::optional<Prohibition> find_withdrawal(const Identity& identity) const;
 
   // Without `stopped_at` unless it is stopped.
