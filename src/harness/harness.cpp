@@ -143,7 +143,8 @@ Harness::Revoked Harness::revoke_ticket(const Identity& caller, const std::strin
     throw Error(ErrorKind::invalid, refusal->message());
   }
   const auto& claims = std::get<TicketClaims>(read);
-  if (claims.tenant != caller.tenant && caller.role != Role::owner) {
+  if ((claims.tenant != caller.tenant && caller.role != Role::owner) ||
+      (caller.role == Role::agent && claims.subject != caller.subject())) {
     throw Error(ErrorKind::not_found, "there is no such ticket");
   }
   Identity within_tenant = caller;
