@@ -1,1 +1,1 @@
-provost_library(api FOLDERS rest LINKS harness)
+provost_library(api FOLDERS openapi rest LINKS harness)

@@ -10,22 +10,19 @@
 #include "harness/administration.h"
 
 namespace provost {
-namespace {
 
-std::vector<rest::Route> all_routes() {
+std::vector<rest::Route> rest::all_routes() {
   std::vector<rest::Route> routes;
   for (const std::vector<rest::Route>& group :
        {rest::submission_routes(), rest::policy_routes(), rest::operation_routes(),
         rest::attachment_routes(), rest::record_routes(), rest::administration_routes(),
         rest::secret_routes(), rest::environment_routes(), rest::file_routes(),
-        rest::upload_routes(), rest::template_routes(), rest::rerun_routes(),
-        rest::housekeeping_routes()}) {
+        rest::upload_routes(), rest::openapi_routes(), rest::template_routes(),
+        rest::rerun_routes(), rest::housekeeping_routes()}) {
     routes.insert(routes.end(), group.begin(), group.end());
   }
   return routes;
 }
-
-}  // namespace
 
 class RestServer::Parts {
  public:
@@ -89,7 +86,7 @@ class RestServer::Parts {
   }
 
   rest::Backend backend_;
-  std::vector<rest::Route> routes_ = all_routes();
+  std::vector<rest::Route> routes_ = rest::all_routes();
   http::Server server_;
   std::optional<tls::Acceptor> tls_;  // hands connections to the server, so it ends first
 };

@@ -35,6 +35,10 @@ RouteMatch match_route(const std::vector<Route>& routes, std::string_view method
 // Whether anybody may use this path. Strangers learn nothing about the others.
 bool is_public(const std::vector<Route>& routes, const std::vector<std::string>& segments);
 
+// Each also needs a line in api/openapi/route_facts.cpp.
+std::vector<Route> all_routes();
+
+std::vector<Route> openapi_routes();
 std::vector<Route> submission_routes();
 std::vector<Route> policy_routes();
 std::vector<Route> operation_routes();

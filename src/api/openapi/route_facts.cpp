@@ -1,0 +1,291 @@
+#include "api/openapi/route_facts.h"
+
+#include <algorithm>
+
+#include "api/openapi/loose_shapes.h"
+#include "base/http/message.h"
+#include "contract/diagnosis.h"
+#include "contract/environment_record.h"
+#include "contract/environment_requests.h"
+#include "contract/file_listing.h"
+#include "contract/housekeeping_report.h"
+#include "contract/manifest.h"
+#include "contract/network_report.h"
+#include "contract/observation.h"
+#include "contract/operator_settings.h"
+#include "contract/rerun.h"
+#include "contract/secret_listing.h"
+#include "contract/task.h"
+#include "contract/template.h"
+#include "contract/tenant.h"
+#include "contract/token.h"
+#include "contract/upload.h"
+#include "contract/volume.h"
+#include "control/audit/format/verification.h"
+#include "harness/records.h"
+
+namespace provost::openapi {
+namespace {
+
+using enum Callers;
+using Facts = std::vector<RouteFacts>;
+
+template <class Value>
+constexpr Content one{http::json_type, shape_of<Value>};
+template <class Value>
+constexpr Content maybe{http::json_type, shape_of<Value>, true};
+template <class Value>
+constexpr Content many = one<std::vector<Value>>;
+
+template <class... Values>
+json::object shape_of_any(Schemas& schemas) {
+  return either_schema(schemas, {shape_of<Values>...});
+}
+template <class... Values>
+constexpr Content either{http::json_type, shape_of_any<Values...>};
+
+// An object whose schema another standard gives; the summary names it.
+constexpr Content standard = one<std::map<std::string, JsonText>>;
+constexpr Content raw_bytes{http::bytes_type};
+constexpr Content events{"text/event-stream"};
+constexpr Content json_lines{"application/jsonl"};
+constexpr std::nullopt_t no_body = std::nullopt;
+
+// clang-format off
+Facts submission_facts() {
+  return {
+    {"POST", "/v1/operations", "submit_operation", proposers,
+     "Take a proposal through the whole chain. A denial is an observation too", one<Proposal>, {one<Observation>}},
+    {"POST", "/v1/tickets", "issue_ticket", proposers,
+     "Decide on a proposal, and sign a ticket for it", one<Proposal>, {one<IssuedTicket>}},
+    {"POST", "/v1/tickets/revoke", "revoke_ticket", proposers,
+     "Revoke a ticket, and cancel what runs under it", one<TicketOrNonce>, {one<RevokedTicket>}},
+    {"POST", "/v1/executions", "execute_ticket", proposers,
+     "Carry out a proposal under its ticket", one<TicketedProposal>, {one<Observation>}},
+    {"POST", "/v1/runs", "run_task", proposers,
+     "Run the steps of a task in one environment", one<Task>, {one<RunReport>}},
+    {"GET", "/v1/runs/{id}", "get_run", any_role,
+     "The report of a Run", no_body, {one<RunReport>}},
+    {"POST", "/v1/policy/decisions", "preview_decision", any_role,
+     "What policy would say of a proposal", one<Proposal>, {one<Decision>}},
+    {"POST", "/v1/policy/destinations", "preview_destination", any_role,
+     "What the gateway would do with a connection", one<DestinationQuestion>, {one<DestinationAnswer>}},
+    {"GET", "/v1/policy/suggestions/{id}", "suggest_rules", any_role,
+     "The network rules that a Run or an operation needed", no_body, {one<NetworkSuggestion>}},
+    {"GET", "/v1/policy/versions", "list_policy_versions", owner,
+     "The latest versions of the policy", no_body, {many<PolicyChange>}},
+    {"GET", "/v1/presets/{id}", "get_preset", any_role,
+     "The flags of a preset", no_body, {one<Preset>}},
+  };
+}
+
+Facts operation_facts() {
+  return {
+    {"GET", "/v1/operations", "list_operations", any_role,
+     "Summaries of operations, newest first", no_body, {many<OperationSummary>}},
+    {"GET", "/v1/operations/{id}", "get_operation", any_role,
+     "The full record of an operation", no_body, {one<OperationRecord>}},
+    {"GET", "/v1/operations/{id}/observation", "get_observation", any_role,
+     "What a model reads of an operation", no_body, {one<Observation>}},
+    {"GET", "/v1/operations/{id}/events", "follow_events", any_role,
+     "Its output and then its observation, as server-sent events", no_body, {events}},
+    {"GET", "/v1/operations/{id}/logs/stdout", "get_stdout", any_role,
+     "Its standard output", no_body, {raw_bytes}},
+    {"GET", "/v1/operations/{id}/logs/stderr", "get_stderr", any_role,
+     "Its standard error", no_body, {raw_bytes}},
+    {"GET", "/v1/operations/{id}/explanation", "explain_operation", any_role,
+     "How each of its stages went", no_body, {one<Explanation>}},
+    {"GET", "/v1/operations/{id}/receipt", "get_receipt", any_role,
+     "Its receipt: an in-toto statement in a DSSE envelope", no_body, {standard}},
+    {"GET", "/v1/operations/{id}/manifest", "get_manifest", any_role,
+     "What its environment was made of", no_body, {one<Manifest>}},
+    {"GET", "/v1/operations/{id}/packages", "list_packages", any_role,
+     "The packages of its system, as CycloneDX", no_body, {standard}},
+    {"POST", "/v1/operations/{id}/attach", "attach_operation", proposers,
+     "Join a command's streams, with `Upgrade: provost-stream/1`", no_body, {}, 101},
+    {"POST", "/v1/operations/{id}/input", "send_input", proposers,
+     "Write to a running command's input", Content{http::bytes_type, nullptr, true}, {one<Acknowledgement>}},
+    {"POST", "/v1/operations/{id}/signal", "send_signal", proposers,
+     "Signal a running command", one<Signal>, {one<Acknowledgement>}},
+    {"POST", "/v1/operations/{id}/resize", "resize_terminal", proposers,
+     "Resize a running command's terminal", one<TerminalSize>, {one<Acknowledgement>}},
+    {"POST", "/v1/operations/{id}/cancel", "cancel_operation", proposers,
+     "Cancel it, and answer once its processes are gone", no_body, {one<Observation>}},
+    {"POST", "/v1/operations/{id}/retry", "retry_operation", proposers,
+     "Make a new attempt, if that can repeat no outside effect", no_body, {one<Observation>}},
+    {"POST", "/v1/cancellations", "cancel_operations", proposers,
+     "Cancel the live operations of a Run, or with some labels", one<Cancellation>, {many<Observation>}},
+    {"POST", "/v1/replays", "replay", proposers,
+     "Run recorded operations again, and compare", one<ReplayRequest>, {one<ReplayReport>, json_lines}},
+  };
+}
+
+Facts record_facts() {
+  return {
+    {"GET", "/v1/artifacts", "list_artifacts", any_role,
+     "The artifacts of an operation, of a Run, or of the latest operations", no_body, {many<Artifact>}},
+    {"GET", "/v1/artifacts/{id}", "get_artifact", any_role,
+     "The record of an artifact", no_body, {one<Artifact>}},
+    {"GET", "/v1/artifacts/{id}/content", "get_artifact_content", any_role,
+     "The bytes of an artifact", no_body, {raw_bytes}},
+    {"POST", "/v1/artifacts/{id}/release", "release_artifact", admins,
+     "Let a withheld artifact be read", no_body, {one<Artifact>}},
+    {"GET", "/v1/evidence/{id}", "get_evidence", any_role,
+     "What a check or an execution observed", no_body, {one<Evidence>}},
+    {"GET", "/v1/workspaces/{id}", "get_workspace", any_role,
+     "A workspace, with its links to other objects", no_body, {one<WorkspaceRecord>}},
+    {"GET", "/v1/audit", "export_audit", admins,
+     "The audit log, and then its signed head", no_body, {json_lines}},
+    {"GET", "/v1/audit/verification", "verify_audit", admins,
+     "Whether the audit log is intact", no_body, {one<AuditReport>}},
+    {"POST", "/v1/audit/timestamps", "timestamp_audit", admins,
+     "Have the RFC 3161 authority time-stamp the audit log's head", no_body, {one<AuditTimestamp>}, 201},
+    {"GET", "/v1/keys", "get_keys", anybody,
+     "The public keys, as a JWK Set", no_body, {standard}},
+  };
+}
+
+Facts environment_facts() {
+  return {
+    {"POST", "/v1/environments", "create_environment", proposers,
+     "Make a living environment", maybe<EnvironmentRequest>, {one<EnvironmentRecord>}},
+    {"GET", "/v1/environments", "list_environments", any_role,
+     "Environments, newest first", no_body, {many<EnvironmentRecord>}},
+    {"GET", "/v1/environments/{id}", "get_environment", any_role,
+     "An environment, by its id or name", no_body, {one<EnvironmentRecord>}},
+    {"PATCH", "/v1/environments/{id}", "update_environment", proposers,
+     "Change its grants, ports or lifetimes", one<EnvironmentUpdate>, {one<EnvironmentRecord>}},
+    {"DELETE", "/v1/environments/{id}", "destroy_environment", proposers,
+     "Save its changes, and destroy it", no_body, {one<EnvironmentRecord>}},
+    {"POST", "/v1/environments/{id}/pause", "pause_environment", proposers,
+     "Freeze its processes", no_body, {one<EnvironmentRecord>}},
+    {"POST", "/v1/environments/{id}/resume", "resume_environment", proposers,
+     "Go on after a pause or a stop", maybe<ResumeRequest>, {one<EnvironmentRecord>}},
+    {"POST", "/v1/environments/{id}/heartbeat", "keep_environment", proposers,
+     "Start its idle lifetime again", no_body, {one<EnvironmentRecord>}},
+    {"POST", "/v1/environments/{id}/fork", "fork_environment", proposers,
+     "Make another with a copy of its files", maybe<ForkRequest>, {one<EnvironmentRecord>}},
+    {"POST", "/v1/environments/{id}/snapshot", "take_snapshot", proposers,
+     "Keep its files as they are now", maybe<SnapshotRequest>, {one<SnapshotRecord>}},
+    {"GET", "/v1/environments/{id}/files", "read_file", proposers,
+     "Read a file in it", no_body, {raw_bytes}},
+    {"PUT", "/v1/environments/{id}/files", "write_file", proposers,
+     "Write a file in it", raw_bytes, {one<Observation>}},
+    {"POST", "/v1/environments/{id}/files", "act_on_files", proposers,
+     "Any file action. Answers with what it prints, or else with the observation", one<FileAction>,
+     {either<Observation, std::vector<FileEntry>>, raw_bytes, {"application/x-ndjson"}}},
+    {"GET", "/v1/snapshots", "list_snapshots", any_role,
+     "Snapshots, newest first", no_body, {many<SnapshotRecord>}},
+    {"GET", "/v1/snapshots/{id}", "get_snapshot", any_role,
+     "A snapshot", no_body, {one<SnapshotRecord>}},
+    {"DELETE", "/v1/snapshots/{id}", "remove_snapshot", proposers,
+     "Remove a snapshot", no_body, {one<SnapshotRecord>}},
+  };
+}
+
+Facts storage_facts() {
+  return {
+    {"POST", "/v1/uploads", "upload_workspace", proposers,
+     "Send a workspace as a tar archive, plain or with gzip or zstd", Content{"application/x-tar"}, {one<Upload>}, 201},
+    {"GET", "/v1/uploads", "list_uploads", any_role,
+     "The caller's own uploads", no_body, {many<Upload>}},
+    {"GET", "/v1/uploads/{id}", "get_upload", proposers,
+     "An upload, by the SHA-256 of its plain archive", no_body, {one<Upload>}},
+    {"DELETE", "/v1/uploads/{id}", "remove_upload", proposers,
+     "Forget an upload", no_body, {one<Upload>}},
+    {"POST", "/v1/templates", "import_template", admins,
+     "Give an image a name", one<TemplateImport>, {one<TemplateRecord>, events}, 201},
+    {"POST", "/v1/template-builds", "build_template", admins,
+     "Build a template from steps", one<TemplateBuild>, {one<TemplateRecord>, events}, 201},
+    {"GET", "/v1/templates", "list_templates", any_role,
+     "Every version of every template", no_body, {many<TemplateRecord>}},
+    {"GET", "/v1/templates/{id}", "get_template", any_role,
+     "A template, by NAME, NAME:VERSION or digest", no_body, {one<TemplateRecord>}},
+    {"DELETE", "/v1/templates/{id}", "remove_template", admins,
+     "Take the name from one version, or from all", no_body, {many<TemplateRecord>}},
+    {"GET", "/v1/volumes", "list_volumes", any_role,
+     "Volumes and lasting homes", no_body, {many<Volume>}},
+    {"DELETE", "/v1/volumes/{id}", "remove_volume", proposers,
+     "Remove a volume or a home. An agent may remove only its own home", no_body, {one<Volume>}},
+    {"POST", "/v1/gc", "collect_garbage", owner,
+     "Remove what retention no longer keeps", no_body, {one<HousekeepingReport>}},
+  };
+}
+
+Facts identity_facts() {
+  return {
+    {"GET", "/v1/identity", "get_identity", any_role,
+     "Who the caller is", no_body, {one<CallerReport>}},
+    {"POST", "/v1/tokens", "create_token", admins,
+     "Make a token. Its text is shown only now", one<TokenRequest>, {one<IssuedToken>}, 201},
+    {"POST", "/v1/tokens/delegate", "delegate_token", any_role,
+     "Make a token for an agent that acts for the caller", one<DelegationRequest>, {one<IssuedToken>}, 201},
+    {"GET", "/v1/tokens", "list_tokens", admins,
+     "Tokens, without their text", no_body, {many<TokenRecord>}},
+    {"DELETE", "/v1/tokens/{id}", "revoke_token", any_role,
+     "Revoke a token: an admin any of the tenant, and others those that stem from their own", no_body, {one<TokenRecord>}},
+    {"GET", "/v1/tenants", "list_tenants", admins,
+     "The tenants that the caller manages", no_body, {many<TenantRecord>}},
+    {"POST", "/v1/tenants/{id}/stop", "stop_tenant", admins,
+     "Refuse a tenant's agents, and end their work", maybe<StopRequest>, {one<StoppedTenant>}},
+    {"POST", "/v1/tenants/{id}/resume", "resume_tenant", admins,
+     "Let a tenant's agents act again", no_body, {one<TenantRecord>}},
+    {"POST", "/v1/login", "start_login", anybody,
+     "Begin a sign-in at the identity provider", no_body, {one<PendingLogin>}, 201},
+    {"POST", "/v1/login/{id}", "finish_login", anybody,
+     "Collect the token of a sign-in, once the person has confirmed it", no_body, {one<IssuedToken>}, 201, one<Pending>},
+    {"GET", "/.well-known/openid-configuration", "get_issuer", anybody,
+     "The issuer of workload tokens, as OpenID Connect Discovery has it", no_body, {standard}},
+  };
+}
+
+Facts administration_facts() {
+  return {
+    {"POST", "/v1/secrets", "set_secret", admins,
+     "Set a secret", one<SecretRequest>, {one<SecretRecord>}, 201},
+    {"GET", "/v1/secrets", "list_secrets", any_role,
+     "Secrets without their values. Only admins get more than names and hosts", no_body,
+     {either<std::vector<ListedSecret>, std::vector<SecretOutline>>}},
+    {"DELETE", "/v1/secrets/{id}", "remove_secret", admins,
+     "Remove a secret", no_body, {one<ListedSecret>}},
+    {"GET", "/v1/doctor", "diagnose", admins,
+     "Try each feature of the host that sandboxes rely on", no_body, {many<Finding>}},
+    {"GET", "/v1/daemon", "get_daemon", any_role,
+     "The daemon's process, version and address", no_body, {one<DaemonState>}},
+    {"POST", "/v1/daemon/stop", "stop_daemon", owner,
+     "Stop the daemon", no_body, {one<DaemonState>}, 202},
+    {"GET", "/healthz", "get_health", anybody,
+     "Whether the daemon answers", no_body, {one<Health>}},
+    {"GET", "/openapi.json", "get_openapi", anybody,
+     "This document, as OpenAPI 3.1", no_body, {standard}},
+  };
+}
+// clang-format on
+
+}  // namespace
+
+Facts route_facts() {
+  Facts all;
+  for (const auto group : {submission_facts, operation_facts, record_facts, environment_facts,
+                           storage_facts, identity_facts, administration_facts}) {
+    std::ranges::move(group(), std::back_inserter(all));
+  }
+  return all;
+}
+
+json::object query_schema(std::string_view key) {
+  const auto is_among = [&](const auto& keys) { return std::ranges::count(keys, key) > 0; };
+  if (is_among(names("detach", "discard", "dry_run", "end", "follow", "input", "living", "output",
+                     "progress", "wait"))) {
+    return plain_schema("boolean");
+  }
+  if (is_among(names("limit", "offset", "size", "stderr_offset", "stdout_offset"))) {
+    return unsigned_schema();
+  }
+  if (key == "label") {
+    return {{"type", "array"}, {"items", plain_schema("string")}, {"description", "NAME=VALUE"}};
+  }
+  return plain_schema("string");
+}
+
+}  // namespace provost::openapi
