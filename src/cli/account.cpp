@@ -100,8 +100,14 @@ std::string next_step_lines(const Observation& observation) {
   const std::string id = printable(observation.operation_id);
   const bool went_wrong = observation.verdict == Verdict::failed ||
                           observation.verdict == Verdict::inconclusive ||
-                          observation.state == OperationState::unknown;
+                          observation.state == OperationState::unknown ||
+                          observation.state == OperationState::needs_human;
   std::string lines;
+  if (observation.state == OperationState::awaiting_approval) {
+    lines += "to see it:      provost approval show " +
+             printable(observation.approval_id.value_or("")) +
+             "\nto wait for it: provost op wait " + id + "\n";
+  }
   if (went_wrong) {
     lines += "to see why:     provost op explain " + id + "\n";
   }

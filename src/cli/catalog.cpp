@@ -12,8 +12,7 @@ namespace provost::cli {
 namespace {
 
 constexpr auto reserved_subcommands =
-    names("browser", "call", "approval", "mcp", "console", "drill", "eval", "report", "plan",
-          "op reconcile", "op resolve", "op compensate");
+    names("browser", "mcp", "console", "drill", "eval", "report", "plan");
 
 bool is_in_group(const Subcommand& subcommand, std::string_view group) {
   return subcommand.name.starts_with(group) &&
@@ -49,9 +48,9 @@ std::vector<Subcommand> all_subcommands() {
   for (const auto group :
        {run_subcommands, apply_subcommands, environment_subcommands, exec_subcommands,
         file_subcommands, template_subcommands, artifact_subcommands, operation_subcommands,
-        rerun_subcommands, proof_subcommands, token_subcommands, login_subcommands,
-        tenant_subcommands, secret_subcommands, policy_subcommands, housekeeping_subcommands,
-        daemon_subcommands}) {
+        rerun_subcommands, call_subcommands, approval_subcommands, proof_subcommands,
+        token_subcommands, login_subcommands, tenant_subcommands, secret_subcommands,
+        policy_subcommands, housekeeping_subcommands, daemon_subcommands}) {
     std::ranges::move(group(), std::back_inserter(catalog));
   }
   return catalog;

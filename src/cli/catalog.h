@@ -22,6 +22,8 @@ const Subcommand& take_subcommand(const std::vector<Subcommand>& catalog,
 [[noreturn]] void refuse_as_unavailable(std::string_view what);
 
 std::vector<Subcommand> run_subcommands();
+std::vector<Subcommand> call_subcommands();
+std::vector<Subcommand> approval_subcommands();
 std::vector<Subcommand> artifact_subcommands();
 std::vector<Subcommand> operation_subcommands();
 std::vector<Subcommand> proof_subcommands();

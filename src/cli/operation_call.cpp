@@ -3,6 +3,7 @@
 #include "base/glob.h"
 #include "base/ids.h"
 #include "cli/account.h"
+#include "cli/approval_wait.h"
 #include "cli/client.h"
 #include "cli/exit_code.h"
 #include "cli/image_notice.h"
@@ -16,22 +17,6 @@ constexpr Flag interactive_flag{
     "interactive", "",
     "With --detach, leave standard input open for `op attach`. Default: only a terminal's is.",
     Repeat::once, 'i'};
-
-// Nothing is sent again: the first attempt may have had its effect.
-int report_unknown(const Arguments& arguments, const std::string& operation_id,
-                   const std::string& run_id, const Error& cause) {
-  const Observation lost{.operation_id = operation_id,
-                         .run_id = run_id,
-                         .state = OperationState::unknown,
-                         .summary = "the outcome is unknown: " + std::string(cause.what()),
-                         .reason = cause.what()};
-  remark(lost.summary + "\nnothing was sent again; `provost op show " + lost.operation_id +
-         "` tells what was recorded");
-  if (arguments.wants_json()) {
-    print(to_json_text(lost) + "\n");
-  }
-  return exit_cannot_tell;
-}
 
 // It is printed as the daemon wrote it, because indenting could take it over its size limit.
 void print_observation(std::string_view json_text) {
@@ -53,6 +38,9 @@ int start_detached(const Arguments& arguments, const Proposal& proposal) {
     remark(account_of(observation));
   } else {
     print(observation.operation_id + "\n");
+    if (observation.state == OperationState::awaiting_approval) {
+      remark_on_approval(observation.approval_id.value_or(""));
+    }
   }
   return was_refused ? exit_code_for(observation) : 0;
 }
@@ -61,14 +49,16 @@ StreamEnds ends_for(const Arguments& arguments, bool with_input) {
   const auto parse_keys = [](const std::string& text) { return DetachKeys(text); };
   return {.passes_input = with_input,
           .wants_output = !arguments.wants_json(),
+          .waits_for_approval = !arguments.has(no_wait_flag.name),
           .detach_keys =
               parsed_value(arguments, detach_keys_flag.name, parse_keys).value_or(DetachKeys())};
 }
 
 http::Tunnel send(const Proposal& proposal, const StreamEnds& ends) {
   const ImageNotice notice(proposal.environment);
-  return Client().upgrade("/v1/operations" + ends.query(), to_json_text(proposal, Emit::set_only),
-                          stream_protocol);
+  return Client().upgrade(
+      "/v1/operations" + ends.query() + (ends.waits_for_approval ? "" : "&wait_for_approval=false"),
+      to_json_text(proposal, Emit::set_only), stream_protocol);
 }
 
 Outcome await_outcome(StreamClient& stream) {
@@ -99,6 +89,22 @@ int follow(const Arguments& arguments, StreamClient& stream, const std::string& 
 }
 
 }  // namespace
+
+// Nothing is sent again: the first attempt may have had its effect.
+int report_unknown(const Arguments& arguments, const std::string& operation_id,
+                   const std::string& run_id, const Error& cause) {
+  const Observation lost{.operation_id = operation_id,
+                         .run_id = run_id,
+                         .state = OperationState::unknown,
+                         .summary = "the outcome is unknown: " + std::string(cause.what()),
+                         .reason = cause.what()};
+  remark(lost.summary + "\nnothing was sent again; `provost op show " + lost.operation_id +
+         "` tells what was recorded");
+  if (arguments.wants_json()) {
+    print(to_json_text(lost) + "\n");
+  }
+  return exit_cannot_tell;
+}
 
 std::vector<Flag> command_flags(std::vector<Flag> settings) {
   settings.insert(settings.end(), {detach_flag, interactive_flag, detach_keys_flag, no_wait_flag});

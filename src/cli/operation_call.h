@@ -34,6 +34,9 @@ Outcome stream_attached(const std::string& operation_id, StreamEnds ends);
 int carry_out(const Arguments& arguments, Proposal proposal, bool with_input);
 int attach(const Arguments& arguments, const std::string& operation_id);
 int report(const Arguments& arguments, const Outcome& outcome);
+// For an operation whose connection was lost.
+int report_unknown(const Arguments& arguments, const std::string& operation_id,
+                   const std::string& run_id, const Error& cause);
 
 // Of the kept files, it names those that match a pattern.
 void tell_account(StreamClient& stream, Observation observation,

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <future>
 
 #include "base/text.h"
@@ -74,6 +75,31 @@ int list_operations(const Arguments& arguments) {
   return 0;
 }
 
+void add_call_facts(const Operation& operation, std::vector<Row>& rows) {
+  const CallRecord& call = operation.call;
+  const std::vector<Row> optional{{"approval", operation.approval_id.value_or("")},
+                                  {"duplicate of", operation.duplicate_of.value_or("")},
+                                  {"resource", call.resource_id.value_or("")},
+                                  {"before", abbreviate(call.before_state.text, 200)},
+                                  {"after", abbreviate(call.after_state.text, 200)}};
+  std::ranges::copy_if(optional, std::back_inserter(rows),
+                       [](const Row& row) { return !row[1].empty(); });
+  for (const RuleReport& report : operation.decision.reported) {
+    rows.push_back({"report only", report.rule_id + " would " + text_of(report.effect)});
+  }
+  for (const Candidate& candidate : call.routing.value_or(Routing()).candidates) {
+    rows.push_back({"route " + candidate.route, candidate.rejected_reason.value_or("selected")});
+  }
+  for (const Attempt& attempt : call.attempts) {
+    rows.push_back({"attempt", attempt.route + ", " + text_of(attempt.delivery) +
+                                   (attempt.problem.empty() ? "" : ": " + attempt.problem)});
+  }
+  for (const Reconciliation& found : call.reconciliations) {
+    rows.push_back({"found", text_of(found.finding) + ", by " + found.by +
+                                 (found.detail.empty() ? "" : ": " + found.detail)});
+  }
+}
+
 std::vector<Row> facts_of(const Operation& operation) {
   const Decision& decision = operation.decision;
   std::vector<Row> rows{
@@ -87,6 +113,7 @@ std::vector<Row> facts_of(const Operation& operation) {
       {"decision", text_of(decision.effect) + " by " + decision.rule_id + ": " + decision.reason},
       {"created", format_time(operation.created_at)},
   };
+  add_call_facts(operation, rows);
   if (operation.environment_id) {
     rows.push_back({"environment", *operation.environment_id});
   }

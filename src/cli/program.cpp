@@ -4,6 +4,7 @@
 
 #include "base/http/problem.h"
 #include "base/version.h"
+#include "cli/approval_wait.h"
 #include "cli/argument_parser.h"
 #include "cli/catalog.h"
 #include "cli/exit_code.h"
@@ -61,7 +62,7 @@ int dispatch(std::vector<std::string> words, bool& as_json) {
     arguments.flags.try_emplace("json");
   }
   as_json = arguments.wants_json();
-  return subcommand.run(arguments);
+  return repeating_after_approval(arguments, [&] { return subcommand.run(arguments); });
 }
 
 void report(const std::exception& error, bool as_json) noexcept {

@@ -87,7 +87,8 @@ std::string format_run(const RunReport& report) {
 
 // `last_code` is for the last step that was streamed. A Run that was known already streams none.
 int exit_code_of(const RunReport& report, std::optional<int> last_code) {
-  if (report.state == RunState::running || report.state == RunState::interrupted) {
+  if (report.state == RunState::running || report.state == RunState::interrupted ||
+      report.state == RunState::waiting) {
     return exit_cannot_tell;
   }
   for (auto step = report.steps.rbegin(); !last_code && step != report.steps.rend(); ++step) {
@@ -172,7 +173,8 @@ std::vector<Subcommand> run_subcommands() {
       {"task run",
        "FILE",
        "Run the steps of a YAML file in one sandbox, until one does not succeed. The file's keys "
-       "are the flags of `run`, with _ for -. Each of its `steps` has `run` and may have `name`, "
+       "are the flags of `run`, with _ for -. Each of its `steps` has `run`, or `call` and `args`, "
+       "and may have `name`, "
        "`timeout`, `artifact`, `checks` and the check flags. Paths are relative to the file. With "
        "`environment: NAME`, the steps run in that living environment.",
        "echo 'steps: [{run: ./fix.sh, check: make test}]' | provost task run -",

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/http/problem.h"
+#include "cli/approval_wait.h"
 #include "cli/client.h"
 #include "cli/reply.h"
 
@@ -161,6 +162,9 @@ void StreamClient::accept(const Acceptance& acceptance) {
   // The first acceptance still holds after a reconnection.
   if (!std::exchange(owes_outcome_, true)) {
     acceptance_ = acceptance;
+    if (acceptance.approval_id) {
+      remark_on_approval(*acceptance.approval_id);
+    }
     offsets_ = {acceptance.stdout_offset, acceptance.stderr_offset};
     if (acceptance.terminal && !ends_.output && isatty(STDOUT_FILENO) != 0) {
       screen_.emplace();

@@ -22,6 +22,7 @@ struct StreamEnds {
   InputReader input;
   OutputSink output;  // empty: standard output and standard error
   bool wants_output = true;
+  bool waits_for_approval = true;
   DetachKeys detach_keys;
   bool is_onlooker = false;  // it did not start the operation, so leaving must not harm that
 

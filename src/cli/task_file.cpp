@@ -96,22 +96,30 @@ void apply_presets_of(const Node& root, const Defaults& defaults, Draft& draft) 
   at_place(*named, [&] { apply_presets(names, Use::task, defaults, is_given, draft); });
 }
 
-ExecAction read_action(const Node& step) {
+Action read_action(const Node& step) {
   const std::optional<Node> run = step.find("run");
-  if (!run) {
-    step.refuse("`run` is required");
+  const std::optional<Node> arguments = step.find("args");
+  if (const std::optional<Node> capability = step.find("call"); capability && !run) {
+    return CallAction{capability->text(), arguments ? from_node<JsonText>(*arguments) : JsonText()};
+  }
+  if (!run || arguments || step.find("call")) {
+    step.refuse(run ? "a step has either `run`, or `call` with its `args`"
+                    : "`run` is required, or else `call`");
   }
   if (run->value().is_array()) {
-    return {.argv = from_node<std::vector<std::string>>(*run)};
+    return ExecAction{.argv = from_node<std::vector<std::string>>(*run)};
   }
-  return {.argv = {"sh", "-c", run->text()}};
+  return ExecAction{.argv = {"sh", "-c", run->text()}};
 }
 
 // Returns the sources of its check files.
 std::vector<CheckSource> add_step(const Node& node, Draft draft, const Defaults& defaults,
                                   Task& task) {
-  refuse_unknown_keys(node, Scope::step, {"name", "run", "checks"});
-  draft.proposal.action = read_action(node);
+  refuse_unknown_keys(node, Scope::step, {"name", "run", "call", "args", "checks"});
+  // The flags are those of a command. The task says which of them a call cannot have.
+  Action action = read_action(node);
+  const bool is_call = std::holds_alternative<CallAction>(action);
+  draft.proposal.action = is_call ? ExecAction{.argv = {"call"}} : action;
   apply_settings(node, Scope::step, draft);
   if (const std::optional<Node> checks = node.find("checks")) {
     draft.proposal.checks = from_node<std::vector<Check>>(*checks);
@@ -125,8 +133,8 @@ std::vector<CheckSource> add_step(const Node& node, Draft draft, const Defaults&
   }
   const std::optional<Node> name = node.find("name");
   task.steps.push_back({name ? name->text() : "step " + std::to_string(task.steps.size() + 1),
-                        std::move(proposal.action), proposal.timeout, std::move(proposal.checks),
-                        std::move(proposal.artifacts)});
+                        is_call ? std::move(action) : std::move(proposal.action), proposal.timeout,
+                        std::move(proposal.checks), std::move(proposal.artifacts)});
   return std::move(draft.check_sources);
 }
 
@@ -134,10 +142,11 @@ std::vector<CheckSource> add_step(const Node& node, Draft draft, const Defaults&
 void move_into_living(const Node& named, Task& task) {
   EnvironmentSpec rest = std::exchange(task.environment, {.reference = named.text()});
   for (TaskStep& step : task.steps) {
-    auto& exec = std::get<ExecAction>(step.action);
-    exec.env = rest.env;
-    exec.cwd = rest.cwd;
-    exec.user = rest.user;
+    if (auto* exec = std::get_if<ExecAction>(&step.action)) {
+      exec->env = rest.env;
+      exec->cwd = rest.cwd;
+      exec->user = rest.user;
+    }
   }
   rest.env.clear();
   rest.cwd.clear();

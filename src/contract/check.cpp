@@ -1,7 +1,9 @@
 #include "contract/check.h"
 
+#include "base/http/url.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "contract/network_rule.h"
 #include "contract/validation.h"
 
 namespace provost {
@@ -89,6 +91,34 @@ void validate_check(const Check& check) {
         }
       },
       check);
+}
+
+bool needs_workspace(const Check& check) {
+  return needs_base(check) || std::holds_alternative<FileCheck>(check);
+}
+
+std::optional<Grants> reach_of(const Check& check) {
+  const auto to_web = [](const std::string& text, const HeaderSecret& secret) {
+    const http::WebUrl url = http::parse_web_url(text);
+    const std::string path = url.target.substr(0, url.target.find('?'));
+    return Grants{{.allow = {rule_for(Host::parse(url.address.host).value_or(Host()),
+                                      url.address.port, "GET", path)}},
+                  split(secret.name, ' ')};
+  };
+  if (const auto* web = std::get_if<HttpCheck>(&check)) {
+    return to_web(web->url, web->secret);
+  }
+  if (const auto* metric = std::get_if<MetricCheck>(&check)) {
+    return to_web(metric->endpoint(), metric->secret);
+  }
+  const auto* sql = std::get_if<SqlCheck>(&check);
+  const std::optional<http::HostPort> server =
+      sql == nullptr ? std::nullopt : server_of_database(sql->database);
+  if (!server) {
+    return std::nullopt;
+  }
+  return Grants{{.allow = {server->text()}},
+                split(sql->secret + " " + sql->certificate_authority, ' ')};
 }
 
 bool needs_base(const Check& check) {

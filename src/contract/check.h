@@ -11,6 +11,7 @@
 #include "base/fields.h"
 #include "base/time.h"
 #include "contract/grants.h"
+#include "contract/world_check.h"
 
 namespace provost {
 
@@ -122,7 +123,8 @@ struct CommandCheck {
   }
 };
 
-using Check = std::variant<ExitCodeCheck, OutputCheck, FileCheck, ChangesCheck, CommandCheck>;
+using Check = std::variant<ExitCodeCheck, OutputCheck, FileCheck, ChangesCheck, CommandCheck,
+                           HttpCheck, SqlCheck, MetricCheck>;
 
 std::string_view type_of(const Check& check);
 void validate_check(const Check& check);
@@ -130,8 +132,15 @@ void validate_check(const Check& check);
 // Whether the check compares with the base, which an action that writes in place does not leave.
 bool needs_base(const Check& check);
 
-// A check with who asked for it: "caller", "policy:RULE_ID", or "default" for the exit code check
-// that goes with any other.
+// Whether it reads a workspace, which the call of a capability does not have.
+bool needs_workspace(const Check& check);
+
+// What an `http`, `sql` or `metric` check asks of the network. Nothing for the other checks, and
+// for one that asks no server.
+std::optional<Grants> reach_of(const Check& check);
+
+// A check with who asked for it: "caller", "policy:RULE_ID", "capability:NAME", or "default" for
+// the exit code check that goes with any other.
 struct DeclaredCheck {
   Check check;
   std::string declared_by;

@@ -22,6 +22,40 @@ constexpr auto names_of(Risk) {
   return names("low", "medium", "high");
 }
 
+// The yeses that one rule asks for.
+struct ApprovalNeed {
+  std::string group;  // empty: any approver or admin, or the owner
+  std::uint8_t count = 1;
+  bool signed_in = false;
+  std::optional<Duration> ttl;
+
+  // As in "2 signed-in approvers of the group ops".
+  std::string text() const {
+    return std::to_string(count) + (signed_in ? " signed-in approver" : " approver") +
+           (count == 1 ? "" : "s") + (group.empty() ? "" : " of the group " + group);
+  }
+
+  bool operator==(const ApprovalNeed&) const = default;
+
+  static void describe(auto& self, auto& field) {
+    field("group", self.group);
+    field("count", self.count);
+    field("signed_in", self.signed_in);
+    field("ttl_ms", self.ttl);
+  }
+};
+
+// What a rule in report-only mode would have said.
+struct RuleReport {
+  std::string rule_id;
+  Effect effect = Effect::deny;
+
+  static void describe(auto& self, auto& field) {
+    field("rule_id", self.rule_id);
+    field("effect", self.effect, required);
+  }
+};
+
 struct Decision {
   Effect effect = Effect::deny;
   std::string rule_id;
@@ -29,6 +63,8 @@ struct Decision {
   Risk risk = Risk::low;
   std::string policy_version;
   std::vector<DeclaredCheck> required_checks;
+  std::vector<ApprovalNeed> approvals;  // all must be met
+  std::vector<RuleReport> reported;
 
   static void describe(auto& self, auto& field) {
     field("effect", self.effect);
@@ -37,6 +73,8 @@ struct Decision {
     field("risk", self.risk);
     field("policy_version", self.policy_version);
     field("required_checks", self.required_checks);
+    field("approvals", self.approvals);
+    field("reported", self.reported);
   }
 };
 

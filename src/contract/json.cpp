@@ -14,6 +14,7 @@ template json::value to_json(const CheckResult&, Emit);
 template json::value to_json(const Action&, Emit);
 template json::value to_json(const Operation&, Emit);
 template json::value to_json(const Observation&, Emit);
+template json::value to_json(const Approval&, Emit);
 
 template Check from_node(const Node&);
 template EnvironmentSpec from_node(const Node&);
@@ -27,5 +28,6 @@ template CheckResult from_node(const Node&);
 template Action from_node(const Node&);
 template Operation from_node(const Node&);
 template Observation from_node(const Node&);
+template Approval from_node(const Node&);
 
 }  // namespace provost

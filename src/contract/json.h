@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/codec.h"
+#include "contract/approval.h"
 #include "contract/observation.h"
 #include "contract/task.h"
 
@@ -20,6 +21,7 @@ extern template json::value to_json(const CheckResult&, Emit);
 extern template json::value to_json(const Action&, Emit);
 extern template json::value to_json(const Operation&, Emit);
 extern template json::value to_json(const Observation&, Emit);
+extern template json::value to_json(const Approval&, Emit);
 
 extern template Check from_node(const Node&);
 extern template EnvironmentSpec from_node(const Node&);
@@ -33,5 +35,6 @@ extern template CheckResult from_node(const Node&);
 extern template Action from_node(const Node&);
 extern template Operation from_node(const Node&);
 extern template Observation from_node(const Node&);
+extern template Approval from_node(const Node&);
 
 }  // namespace provost

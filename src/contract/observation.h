@@ -46,6 +46,9 @@ struct Observation {
   std::optional<std::string> reason;
   bool retryable = false;
   std::string rule_id;  // the rule that allowed or denied it
+  std::optional<std::string> approval_id;
+  std::optional<bool> applied;  // of a call, once it is known
+  std::optional<std::string> resource_id;
   std::optional<ExecutionResult> result;
   std::vector<CheckResult> checks;
   std::vector<Change> changes;
@@ -68,6 +71,9 @@ struct Observation {
     field("reason", self.reason);
     field("retryable", self.retryable);
     field("rule_id", self.rule_id);
+    field("approval_id", self.approval_id);
+    field("applied", self.applied);
+    field("resource_id", self.resource_id);
     field("result", self.result);
     field("checks", self.checks);
     field("changes", self.changes);

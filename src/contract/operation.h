@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "contract/artifact.h"
+#include "contract/call_record.h"
 #include "contract/decision.h"
 #include "contract/environment.h"
 #include "contract/identity.h"
@@ -90,8 +91,12 @@ struct Operation {
   Decision decision;
   std::optional<std::string> ticket;
   std::optional<std::string> ticket_nonce;
+  std::optional<std::string> approval_id;
+  // The operation that was asked for first, and whose outcome stands for this one's.
+  std::optional<std::string> duplicate_of;
 
   std::string channel;
+  CallRecord call;
   std::optional<std::string> environment_id;
   std::optional<Workspace> workspace;
   std::optional<Boundary> boundary;
@@ -134,7 +139,10 @@ struct Operation {
     field("decision", self.decision);
     field("ticket", self.ticket);
     field("ticket_nonce", self.ticket_nonce);
+    field("approval_id", self.approval_id);
+    field("duplicate_of", self.duplicate_of);
     field("channel", self.channel);
+    CallRecord::describe(self.call, field);
     field("environment_id", self.environment_id);
     field("workspace", self.workspace);
     field("boundary", self.boundary);

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/fields.h"
@@ -52,6 +53,7 @@ struct Acceptance {
   std::uint64_t stdout_offset = 0;
   std::uint64_t stderr_offset = 0;
   std::uint64_t stdout_bytes = 0;
+  std::optional<std::string> approval_id;  // for which it is waiting
 
   static void describe(auto& self, auto& field) {
     field("operation_id", self.operation_id);
@@ -63,6 +65,7 @@ struct Acceptance {
     field("stdout_offset", self.stdout_offset);
     field("stderr_offset", self.stderr_offset);
     field("stdout_bytes", self.stdout_bytes);
+    field("approval_id", self.approval_id);
   }
 };
 

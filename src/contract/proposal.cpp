@@ -21,6 +21,19 @@ void validate_verification(const Proposal& proposal) {
   }
 }
 
+void validate_call(const Proposal& proposal) {
+  if (!proposal.environment.reference.empty() || !proposal.artifacts.empty() ||
+      !to_json(proposal.environment, Emit::set_only).get_object().empty()) {
+    refuse_input("a `call` takes no `environment` and no `artifacts`");
+  }
+  for (const Check& check : proposal.checks) {
+    if (needs_workspace(check)) {
+      refuse_input("a `call` has no workspace, so a " + std::string(type_of(check)) +
+                   " check has nothing to judge");
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<const Grants*> Proposal::all_grants() const {
@@ -44,6 +57,9 @@ void Proposal::validate() const {
   environment.validate();
   if (std::holds_alternative<VerifyAction>(action)) {
     validate_verification(*this);
+  }
+  if (call() != nullptr) {
+    validate_call(*this);
   }
   if (timeout) {
     validate_timeout(*timeout);

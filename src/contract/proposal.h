@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,9 @@
 #include "contract/environment_spec.h"
 
 namespace provost {
+
+struct Approval;
+struct Capability;
 
 inline constexpr Duration default_timeout = std::chrono::hours(1);
 
@@ -24,8 +28,9 @@ struct Proposal {
   std::vector<std::string> artifacts;  // patterns of workspace files to keep
   std::map<std::string, std::string> labels;
 
-  // Null for any other action.
+  // Both are null for any other action.
   const ExecAction* exec() const { return std::get_if<ExecAction>(&action); }
+  const CallAction* call() const { return std::get_if<CallAction>(&action); }
 
   // The action's, then those of its command checks.
   std::vector<const Grants*> all_grants() const;
@@ -58,6 +63,15 @@ struct Resolution {
   std::map<std::string, std::string> secret_ids;  // by name, of those that exist
   EnvironmentSpec environment;  // with symlinks resolved and every mount target filled in
   std::string environment_id;   // of the living one that the proposal names; empty: a fresh one
+  std::vector<Grants> reach_of_checks;  // of the caller's http, sql and metric checks
+
+  // Of a call.
+  std::shared_ptr<const Capability> capability;
+  JsonText arguments;  // with the defaults of its schema
+  std::string business_key;
+
+  // One that people have given. Policy weighs it, and no fingerprint covers it.
+  std::shared_ptr<const Approval> approval;
 };
 
 }  // namespace provost

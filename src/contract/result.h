@@ -81,6 +81,7 @@ struct ExecutionResult {
   bool partial = false;  // the command was stopped before its own end
   // Of the standard input that was streamed to the command, which no ticket can bind beforehand.
   std::optional<std::string> streamed_input_hash;
+  std::optional<int> status;  // of the HTTP reply to a call
 
   static void describe(auto& self, auto& field) {
     Ending::describe(self.ending, field);
@@ -88,6 +89,7 @@ struct ExecutionResult {
     field("stderr", self.standard_error);
     field("partial", self.partial);
     field("stdin_hash", self.streamed_input_hash);
+    field("status", self.status);
   }
 };
 

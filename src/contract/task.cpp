@@ -11,7 +11,8 @@ namespace provost {
 Proposal Task::proposal_for(const TaskStep& step) const {
   return {.run_id = run_id,
           .action = step.action,
-          .environment = environment,
+          .environment =
+              std::holds_alternative<CallAction>(step.action) ? EnvironmentSpec() : environment,
           .timeout = step.timeout,
           .checks = step.checks,
           .artifacts = step.artifacts,

@@ -49,9 +49,10 @@ struct Task {
 };
 
 // `stopped`: a step did not succeed, so the later ones did not run. `interrupted`: the daemon died.
-enum class RunState : std::uint8_t { running, completed, stopped, interrupted };
+// `waiting` is only reported: for an approval, or for an outcome that is not known yet.
+enum class RunState : std::uint8_t { running, completed, stopped, interrupted, waiting };
 constexpr auto names_of(RunState) {
-  return names("running", "completed", "stopped", "interrupted");
+  return names("running", "completed", "stopped", "interrupted", "waiting");
 }
 
 struct RunStep {

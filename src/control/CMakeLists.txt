@@ -4,5 +4,5 @@ provost_library(audit_format FOLDERS audit/format LINKS base)
 provost_library(redaction FOLDERS secrets/redaction LINKS contract)
 
 provost_library(control
-  FOLDERS . artifacts audit environments identity ledger policy secrets templates
-  LINKS audit_format contract redaction store)
+  FOLDERS . approvals artifacts audit capabilities environments identity ledger policy secrets templates
+  LINKS audit_format contract redaction store PkgConfig::re2)

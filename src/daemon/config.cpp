@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "contract/validation.h"
+#include "daemon/capability_requests.h"
 #include "daemon/config_values.h"
 #include "daemon/operator_settings.h"
 
@@ -99,7 +100,7 @@ std::vector<Rule> read_tenant_rules(const std::string& name, const Node& tenant,
   if (tenant.value().is_null()) {
     return {};
   }
-  check_keys(tenant, names("policy", "quota", "oidc"), names("capabilities"));
+  check_keys(tenant, names("policy", "quota", "oidc", "capabilities", "approvals"), {});
   const std::optional<Node> policy = tenant.find("policy");
   return policy ? read_rules(*policy, common) : std::vector<Rule>();
 }
@@ -115,6 +116,9 @@ RuleSet read_rule_set(const Node& root) {
       rules.for_tenants[name] = read_tenant_rules(name, tenant, rules.common);
     }
   }
+  rules.capabilities = CapabilityCatalog::read(root);
+  rules.approvals = ApprovalSettings::read(root);
+  validate_channel_requests(root, rules.capabilities);
   return rules;
 }
 
@@ -130,8 +134,9 @@ Config Config::read(const std::string& path) {
   check_keys(root,
              names("listen", "tls", "uploads", "audit", "policy", "tenants", "ticket_ttl", "limits",
                    "network", "vault", "environments", "presets", "devices", "registries",
-                   "default_registry", "retention", "oidc", "workload_tokens", "quota"),
-             names("providers", "packages", "capabilities"));
+                   "default_registry", "retention", "oidc", "workload_tokens", "quota",
+                   "capabilities", "approvals"),
+             names("providers", "packages"));
 
   Config config{.rules = read_rule_set(root), .settings = read_operator_settings(root)};
   if (const std::optional<Node> listen = root.find("listen")) {

@@ -18,6 +18,7 @@
 #include "base/version.h"
 #include "control/policy/history.h"
 #include "daemon/config.h"
+#include "execution/gateway/fetching.h"
 #include "execution/gateway/gateway.h"
 #include "execution/providers/local/local_provider.h"
 #include "harness/administration.h"
@@ -139,6 +140,9 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   const auto refresh_policy = [&] { watcher.refresh(); };
   Gateway gateway(control.policy, refresh_policy, control.secrets,
                   home.keys_folder() + "/gateway-ca.pem");
+  control.policy.set_way_out([&](const std::string& url, const std::string& body) {
+    return post_json(url, body, gateway.facilities());
+  });
   Services services = Services::of(control, provider, gateway, faults, refresh_policy);
   services.settings = [&] { return watcher.settings(); };
   control.workload_tokens.take_settings_from([&] { return watcher.settings()->workload_tokens; });

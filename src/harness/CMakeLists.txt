@@ -1,3 +1,4 @@
 provost_library(harness
-  FOLDERS . housekeeping living reruns restore sign_in templates
-  LINKS control gateway images shell_channel verifier)
+  FOLDERS . approvals calls housekeeping living reruns restore sign_in templates
+  LINKS control gateway http_channel images mcp_channel shell_channel sql_channel ssh_channel
+        verifier)

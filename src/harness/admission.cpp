@@ -1,14 +1,14 @@
 #include "harness/admission.h"
 
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "contract/file_store.h"
 #include "control/ledger/kept_proposals.h"
+#include "control/policy/granting.h"
 #include "control/secrets/redaction/redactor.h"
-#include "harness/outcome.h"
+#include "control/secrets/secret_use.h"
 #include "harness/queueing.h"
-#include "harness/redaction.h"
 #include "harness/resolution.h"
 #include "verifier/verify.h"
 
@@ -39,78 +39,13 @@ void audit(Services& services, const Identity& caller, std::string event, AuditD
   throw Error(ErrorKind::forbidden, refusal.message());
 }
 
-[[noreturn]] void refuse_conflict(const std::string& operation_id) {
-  throw Error(ErrorKind::conflict, "the operation id " + operation_id +
-                                       " is in use for another proposal or subject; nothing was "
-                                       "run. Choose a new id");
-}
-
 bool is_same_request(const Operation& first, const Identity& caller, const Proposal& proposal) {
   return first.caller == caller && first.request_hash == request_hash(proposal);
 }
 
-// Nobody can be asked, so the cautious answer stands in.
-Decision without_approvals(Decision decision) {
-  if (decision.effect == Effect::ask) {
-    decision.effect = Effect::deny;
-    decision.reason += "; that needs an approval, and this version cannot ask for one";
-  }
-  return decision;
-}
-
-Proposal without_file_contents(Proposal proposal) {
-  constexpr std::size_t longest_recorded_content = 4 * kibibyte;
-  if (auto* action = std::get_if<FileAction>(&proposal.action);
-      action != nullptr && action->content && action->content->size() > longest_recorded_content) {
-    action->content = sha256(*action->content);
-  }
-  for (Check& check : proposal.checks) {
-    if (auto* command = std::get_if<CommandCheck>(&check)) {
-      for (CheckFile& file : command->files) {
-        file.content = sha256(file.content);
-      }
-    }
-  }
-  return proposal;
-}
-
-Operation new_operation(const Identity& caller, const Proposal& proposal,
-                        const Resolution& resolution, Ruling ruling, const Provider& provider) {
-  Operation operation{.operation_id = proposal.operation_id,
-                      .run_id = proposal.run_id.empty() ? new_id("run") : proposal.run_id,
-                      .caller = caller,
-                      .proposal = without_file_contents(proposal),
-                      .request_hash = resolution.request_hash,
-                      .fingerprint = resolution.fingerprint,
-                      .target = resolution.target,
-                      .decision = std::move(ruling.decision),
-                      .provenance = {caller.subject(), resolution.fingerprint, provider.name(),
-                                     resolution.template_digest},
-                      .created_at = now()};
-  if (!resolution.environment_id.empty()) {
-    operation.environment_id = resolution.environment_id;
-    // For the receipt. The proposal's JSON has only the reference.
-    operation.proposal.environment.grants = resolution.environment.grants;
-  } else if (const auto* lifecycle = std::get_if<LifecycleAction>(&proposal.action)) {
-    operation.environment_id = lifecycle->environment_id;
-  }
-  if (!ruling.ticket) {
-    operation.reason = operation.decision.reason;
-    operation.finished_at = operation.created_at;
-    operation.trace = {{"decide", Stage::request, operation.created_at, operation.reason}};
-    return operation;
-  }
-  operation.state = OperationState::authorized;
-  operation.ticket = std::move(ruling.ticket->text);
-  operation.ticket_nonce = std::move(ruling.ticket->claims.nonce);
-  operation.trace = {{"decide", Stage::request, operation.created_at},
-                     {"admit", Stage::request, now()}};
-  return operation;
-}
-
 }  // namespace
 
-Entry Gate::admit(const Identity& caller, Proposal proposal, const SubmitOptions& options) {
+Entry Gate::admit(const Identity& caller, Proposal proposal, SubmitOptions options) {
   // The first outcome stands even if the workspace or the policy has changed since.
   if (is_repeat(caller, proposal)) {
     return {proposal.operation_id};
@@ -120,6 +55,17 @@ Entry Gate::admit(const Identity& caller, Proposal proposal, const SubmitOptions
   }
   Resolution resolution = understand(caller, proposal);
   Ruling ruling = decide(caller, proposal, resolution);
+  if (ruling.decision.effect == Effect::ask) {
+    // The steps of a task share a sandbox, which has its base already.
+    if (!options.slot) {
+      capture_workspace(caller, proposal, resolution);
+    }
+    if (std::holds_alternative<LifecycleAction>(proposal.action)) {
+      ruling = decide_with_claim(caller, proposal, resolution, std::move(ruling.decision));
+    } else if (options.is_input_lost_if_parked) {
+      options.input = Input::none;
+    }
+  }
   if (ruling.ticket) {
     require_ticket(services_, ruling.ticket->text, caller, proposal.operation_id, resolution);
   }
@@ -169,8 +115,12 @@ Authorization Gate::authorize(const Identity& caller, Proposal proposal) {
   if (proposal.operation_id.empty()) {
     proposal.operation_id = new_id("op");
   }
-  const Resolution resolution = understand(caller, proposal);
+  Resolution resolution = understand(caller, proposal);
   Ruling ruling = decide(caller, proposal, resolution);
+  if (ruling.decision.effect == Effect::ask) {
+    capture_workspace(caller, proposal, resolution);
+    ruling = decide_with_claim(caller, proposal, resolution, std::move(ruling.decision));
+  }
   const SharedPatterns secrets = services_.secrets.patterns(caller.tenant);
   std::vector<std::string> words = words_of(proposal.action);
   for (std::string& word : words) {
@@ -202,11 +152,17 @@ Entry Gate::admit(const Identity& caller, const std::string& ticket, Proposal pr
   if (first && first->ticket == ticket && is_same_request(*first, caller, proposal)) {
     return {proposal.operation_id};
   }
+  const std::shared_ptr<const Approval> approval =
+      asking_.claimed_by(caller, proposal.operation_id);
+  if (approval) {
+    proposal.environment.origin.base_digest = approval->base_digest;
+  }
   Resolution resolution = understand(caller, proposal);
+  resolution.approval = approval;
   const CheckedTicket checked =
       require_ticket(services_, ticket, caller, proposal.operation_id, resolution);
   // A ticket does not outlast a change of the rules that would deny it or add checks to it.
-  Ruling ruling{without_approvals(services_.policy.decide(caller, proposal, resolution))};
+  Ruling ruling = without_asking({decide_without_ticket(caller, proposal, resolution)});
   if (ruling.decision.effect == Effect::allow) {
     ruling.ticket = {ticket, checked.claims()};
   }
@@ -214,7 +170,7 @@ Entry Gate::admit(const Identity& caller, const std::string& ticket, Proposal pr
 }
 
 Decision Gate::preview(const Identity& caller, const Proposal& proposal) {
-  return services_.policy.decide(caller, proposal, understand(caller, proposal));
+  return decide_without_ticket(caller, proposal, understand(caller, proposal));
 }
 
 Resolution Gate::understand(const Identity& caller, const Proposal& proposal) {
@@ -229,9 +185,61 @@ Resolution Gate::understand(const Identity& caller, const Proposal& proposal) {
 Ruling Gate::decide(const Identity& caller, const Proposal& proposal,
                     const Resolution& resolution) {
   services_.faults.reach("decide");
-  Ruling ruling = services_.policy.authorize(caller, proposal, resolution, now());
-  ruling.decision = without_approvals(std::move(ruling.decision));
-  return ruling;
+  std::optional<Decision> bar = find_bar(caller, proposal, resolution);
+  return bar ? Ruling{std::move(*bar)}
+             : services_.policy.authorize(caller, proposal, resolution, now());
+}
+
+Decision Gate::decide_without_ticket(const Identity& caller, const Proposal& proposal,
+                                     const Resolution& resolution) const {
+  std::optional<Decision> bar = find_bar(caller, proposal, resolution);
+  return bar ? std::move(*bar) : services_.policy.decide(caller, proposal, resolution);
+}
+
+// What denies it by the records of tokens and secrets, which the rules know nothing of.
+std::optional<Decision> Gate::find_bar(const Identity& caller, const Proposal& proposal,
+                                       const Resolution& resolution) const {
+  std::optional<Prohibition> bar = services_.standing.object_to(caller);
+  for (const Grants* grants : grants_in(proposal, resolution)) {
+    for (const std::string& name : grants->secret_names()) {
+      const std::optional<SecretRecord> secret = services_.secrets.find(caller.tenant, name);
+      if (auto objection = secret && !bar ? object_to_use(*secret, {caller}) : std::nullopt) {
+        bar = Prohibition{"builtin.secret-binding", std::move(*objection)};
+      }
+    }
+  }
+  if (!bar) {
+    return std::nullopt;
+  }
+  return Decision{Effect::deny, std::move(bar->rule_id), std::move(bar->reason), Risk::high,
+                  services_.policy.version()};
+}
+
+// What is approved must not change while people look at it.
+void Gate::capture_workspace(const Identity& caller, Proposal& proposal, Resolution& resolution) {
+  const EnvironmentSpec& spec = resolution.environment;
+  if (resolution.environment_id.empty() && spec.has_host_workspace() &&
+      spec.origin.base_digest.empty()) {
+    proposal.environment.origin.base_digest = services_.provider.files().capture(spec);
+    resolution = resolve_again(caller, proposal, resolution);
+  }
+}
+
+void Gate::require_still_allowed(const Operation& operation, const Proposal& proposal,
+                                 const Resolution& earlier) {
+  Resolution present = understand(operation.caller, proposal);
+  present.approval = earlier.approval;
+  if (present.fingerprint != operation.fingerprint) {
+    throw Error(ErrorKind::conflict, "its capability or a secret has changed");
+  }
+  if (services_.revocations.is_revoked(operation.caller.tenant,
+                                       operation.ticket_nonce.value_or(""))) {
+    throw Error(ErrorKind::forbidden, "its ticket has been revoked");
+  }
+  if (const Decision decision = decide_without_ticket(operation.caller, proposal, present);
+      decision.effect != Effect::allow) {
+    throw Error(ErrorKind::forbidden, "the rule " + decision.rule_id + " no longer allows it");
+  }
 }
 
 bool Gate::is_repeat(const Identity& caller, const Proposal& proposal) const {
@@ -244,53 +252,18 @@ bool Gate::is_repeat(const Identity& caller, const Proposal& proposal) const {
   return first.has_value();
 }
 
-Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling,
-                  const SubmitOptions& options) {
-  services_.faults.reach("admit");
-  const bool is_allowed = ruling.ticket.has_value();
-  auto place = is_allowed ? queueing_.admit(caller, proposal, resolution, options) : nullptr;
-  Operation operation =
-      new_operation(caller, proposal, resolution, std::move(ruling), services_.provider);
-  if (is_allowed) {
-    operation.manifest =
-        manifests_.make_manifest(caller.tenant, proposal, resolution, operation.decision);
-  }
-  operation.retry_of = options.retry_of;
-  operation.replay_of = options.replay_of;
-  redact_request(operation, services_.secrets.patterns(caller.tenant));
-  const std::string id = operation.operation_id;
+void refuse_conflict(const std::string& operation_id) {
+  throw Error(ErrorKind::conflict, "the operation id " + operation_id +
+                                       " is in use for another proposal or subject; nothing was "
+                                       "run. Choose a new id");
+}
 
-  // The synced commit before dispatch covers an allowed operation's entry too.
-  Transaction transaction =
-      services_.database.begin(is_allowed ? Durability::deferred : Durability::synced);
-  const Admission admission = services_.ledger.admit(transaction, operation);
-  if (admission.outcome == Admission::Outcome::repeated) {
-    return {id};
+Ruling without_asking(Ruling ruling) {
+  if (ruling.decision.effect == Effect::ask) {
+    ruling.decision.effect = Effect::deny;
+    ruling.decision.reason += "; the rules have changed, so ask for it anew";
   }
-  if (!admission.head) {
-    refuse_conflict(id);
-  }
-  if (!is_allowed) {
-    add_receipt(services_, transaction, operation, *admission.head);
-    transaction.commit();
-    return {id, true};
-  }
-  // Nobody sends a LifecycleAction again.
-  if (!std::holds_alternative<LifecycleAction>(proposal.action)) {
-    keep_proposal(transaction, services_.secrets, operation, proposal);
-  }
-  // Before the commit, so that whoever finds the entry also finds the operation in flight.
-  auto live = std::make_shared<LiveOperation>(id, operation.run_id);
-  in_flight_.add(caller.tenant, live, resolution.environment_id, std::move(place));
-  try {
-    transaction.commit();
-  } catch (const std::exception&) {
-    in_flight_.remove(caller.tenant, id);
-    throw;
-  }
-  return {
-      id, true,
-      Admitted{std::move(proposal), std::move(resolution), std::move(operation), std::move(live)}};
+  return ruling;
 }
 
 bool is_stale_ticket(const std::exception& error) {

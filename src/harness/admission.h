@@ -4,7 +4,9 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 
+#include "harness/approvals/asking.h"
 #include "harness/harness.h"
 #include "harness/in_flight.h"
 #include "harness/manifest.h"
@@ -25,7 +27,7 @@ struct Admitted {
 struct Entry {
   std::string operation_id;
   bool is_new = false;
-  std::optional<Admitted> admitted;  // absent if it was denied, or is known already
+  std::optional<Admitted> admitted;  // absent if it was denied or parked, or is known already
 };
 
 class Gate {
@@ -40,7 +42,28 @@ class Gate {
   InFlight& in_flight() const { return in_flight_; }
   Queueing& queueing() const { return queueing_; }
 
-  Entry admit(const Identity& caller, Proposal proposal, const SubmitOptions& options = {});
+  Asking& asking() { return asking_; }
+
+  // One that needs an approval is parked; a LifecycleAction is refused instead, see
+  // Asking::claim().
+  Entry admit(const Identity& caller, Proposal proposal, SubmitOptions options = {});
+
+  // For a parked one whose approval has been given. Its names are resolved and policy decides
+  // again, and only then does it get a ticket.
+  struct Released {
+    Entry entry;  // empty if somebody else has closed the approval
+    SubmitOptions options;
+  };
+  struct Obstacle {
+    OperationState state;
+    std::string reason;
+  };
+  std::variant<Released, Obstacle> admit_approved(const Approval& approval);
+
+  // Before a call is sent again. Throws unless all is as it was allowed, and still is allowed.
+  void require_still_allowed(const Operation& operation, const Proposal& proposal,
+                             const Resolution& earlier);
+
   // For a VerifyAction that no rule can deny.
   Entry admit_clean_up(const Identity& owner, Proposal proposal);
   // For a command in a living environment that an earlier daemon dispatched.
@@ -58,6 +81,17 @@ class Gate {
  private:
   Resolution understand(const Identity& caller, const Proposal& proposal);
   Ruling decide(const Identity& caller, const Proposal& proposal, const Resolution& resolution);
+  Decision decide_without_ticket(const Identity& caller, const Proposal& proposal,
+                                 const Resolution& resolution) const;
+  std::optional<Decision> find_bar(const Identity& caller, const Proposal& proposal,
+                                   const Resolution& resolution) const;
+  void capture_workspace(const Identity& caller, Proposal& proposal, Resolution& resolution);
+  Ruling decide_with_claim(const Identity& caller, const Proposal& proposal, Resolution& resolution,
+                           Decision asking);
+  void give_ticket(Operation& operation, const Proposal& proposal, const Resolution& resolution,
+                   Ruling ruling);
+  void commit_in_flight(Transaction& transaction, const Admitted& admitted,
+                        std::shared_ptr<Place> place);
   bool is_repeat(const Identity& caller, const Proposal& proposal) const;
   Entry enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling,
               const SubmitOptions& options = {});
@@ -67,7 +101,13 @@ class Gate {
   Environments& environments_;
   Queueing& queueing_;
   ManifestMaker manifests_{services_};
+  Asking asking_{services_};
 };
+
+// Where nobody can be asked any more, `ask` is `deny`.
+Ruling without_asking(Ruling ruling);
+
+[[noreturn]] void refuse_conflict(const std::string& operation_id);
 
 // Whether require_ticket() threw this for a reason that a new ticket would not have.
 bool is_stale_ticket(const std::exception& error);

@@ -320,7 +320,8 @@ void Chain::judge() {
   live_->interrupts().pass_only_ending_signals();
   EnvironmentSpec spec = resolution_.environment;
   spec.origin.device_paths = venue_->record().spec.origin.device_paths;
-  CheckWorld world(services_, operation_, spec, command_, live_->interrupts(), network_.value());
+  CheckWorld world(services_, operation_, spec, command_, live_->interrupts(), network_.value(),
+                   {services_, ticket_.value(), operation_, resolution_, *network_->log()});
   Verification verification = verify(operation_, workspace_, checks_, world);
   operation_.verdict = verification.verdict;
   operation_.checks = std::move(verification.checks);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "contract/operation.h"
+#include "harness/calls/courier.h"
 #include "harness/operation_network.h"
 #include "harness/services.h"
 #include "verifier/world.h"
@@ -13,17 +14,24 @@ class CheckWorld : public World {
   // `action` is how the action was run; the caller's checks have its variables and folder.
   // They also have the devices of `spec`, whose slots the action's environment lends them.
   CheckWorld(Services& services, const Operation& operation, const EnvironmentSpec& spec,
-             const Command& action, Interrupts& interrupts, OperationNetwork& network)
+             const Command& action, Interrupts& interrupts, OperationNetwork& network,
+             Courier courier)
       : services_(services),
         operation_(operation),
         spec_(spec),
         action_(action),
         interrupts_(interrupts),
-        network_(network) {}
+        network_(network),
+        courier_(courier) {}
 
   Descriptor open(const Artifact& artifact) override;
   std::unique_ptr<CheckSite> fresh_site(const CommandCheck& check,
                                         std::size_t check_number) override;
+  ChannelReply ask(const ChannelRequest& request, std::size_t check_number) override {
+    return courier_.read(request, {.check = check_number,
+                                   .is_cancelled = [this] { return interrupts_.asked_to_end(); }});
+  }
+  bool pause(Duration time) override { return pause_unless_interrupted(interrupts_, time); }
 
  private:
   class Site;
@@ -34,6 +42,7 @@ class CheckWorld : public World {
   const Command& action_;
   Interrupts& interrupts_;
   OperationNetwork& network_;
+  Courier courier_;
 };
 
 }  // namespace provost

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "harness/chain.h"
 #include "harness/resolution.h"
+#include "harness/stored_output.h"
 
 namespace provost {
 namespace {
@@ -30,6 +31,10 @@ Submission Dispatcher::start(const Identity& caller, Entry entry, const SubmitOp
   const std::shared_ptr<LiveOperation> live = entry.admitted->live;
   const bool is_fresh = entry.admitted->resolution.environment_id.empty();
   try {
+    if (entry.admitted->proposal.call() != nullptr) {
+      calls.launch(std::move(*entry.admitted), options.caught);
+      return {live, true};
+    }
     workers_.start([=, this, chain = chain_for(std::move(*entry.admitted), options)] {
       run_to_end(*chain, &Chain::run, caller.tenant, *live);
       if (is_fresh) {
@@ -123,6 +128,8 @@ void Dispatcher::cancel_all(const std::string& tenant, const std::string& enviro
 }
 
 void Dispatcher::shut_down() {
+  desk.stop();
+  calls.stop();
   in_flight.close();
   environments.shut_down();
   in_flight.wait_until_empty();
@@ -176,7 +183,19 @@ void Dispatcher::abandon(const std::string& tenant, LiveOperation& live,
 std::shared_ptr<LiveOperation> Dispatcher::follow(const Identity& caller,
                                                   const std::string& operation_id) {
   Operation operation = records.operation(caller, operation_id);
-  if (is_in_flight(operation.state)) {
+  if (operation.duplicate_of) {
+    return follow(caller, *operation.duplicate_of);
+  }
+  if (operation.state == OperationState::awaiting_approval) {
+    // It may have left the lobby just before this caller came in.
+    std::shared_ptr<LiveOperation> parked = gate.asking().lobby.join(operation);
+    operation = records.operation(caller, operation_id);
+    if (operation.state == OperationState::awaiting_approval) {
+      return parked;
+    }
+    gate.asking().lobby.leave(operation);
+  }
+  if (is_in_flight(operation.state) || operation.proposal.call() != nullptr) {
     if (auto live = in_flight.find(caller.tenant, operation_id)) {
       return live;
     }
@@ -193,8 +212,12 @@ std::shared_ptr<LiveOperation> Dispatcher::follow(const Identity& caller,
 }
 
 void Dispatcher::begin_cancel(const std::string& tenant, const std::string& operation_id) {
+  if (desk.withdraw(tenant, operation_id, "it was cancelled while it waited for approval")) {
+    return;
+  }
   const std::shared_ptr<LiveOperation> live = in_flight.find(tenant, operation_id);
   if (!live) {
+    calls.cancel(tenant, operation_id);
     return;
   }
   live->interrupts().cancel();
@@ -209,15 +232,7 @@ void Dispatcher::begin_cancel(const std::string& tenant, const std::string& oper
 
 std::shared_ptr<LiveOperation> Dispatcher::replay(Operation operation) const {
   auto live = std::make_shared<LiveOperation>(operation.operation_id, operation.run_id);
-  for (const auto& [stream, kind] :
-       {std::pair{Stream::standard_output, ArtifactKind::standard_output},
-        std::pair{Stream::standard_error, ArtifactKind::standard_error}}) {
-    if (const Artifact* log = operation.find_artifact(kind)) {
-      live->announce_stored_output(stream, log->size, [this, hash = log->content_hash] {
-        return services.blobs.open_checked(hash);
-      });
-    }
-  }
+  announce_stored_output(*live, operation, services.blobs);
   live->finish(std::make_shared<const Operation>(std::move(operation)));
   return live;
 }

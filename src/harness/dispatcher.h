@@ -9,6 +9,8 @@
 
 #include "base/worker_pool.h"
 #include "harness/admission.h"
+#include "harness/approvals/desk.h"
+#include "harness/calls/calls.h"
 #include "harness/living/chain_access.h"
 #include "harness/living/environments.h"
 #include "harness/queueing.h"
@@ -31,6 +33,9 @@ class Dispatcher final : public ChainAccess {
 
   std::shared_ptr<LiveOperation> follow(const Identity& caller, const std::string& operation_id);
 
+  // shut_down() waits for the job.
+  void start_worker(std::function<void()> job) { workers_.start(std::move(job)); }
+
   // The ledger says `cancelling` until the chain has seen the processes gone.
   void begin_cancel(const std::string& tenant, const std::string& operation_id);
 
@@ -50,6 +55,8 @@ class Dispatcher final : public ChainAccess {
   InFlight in_flight;
   Environments environments{services, *this};
   Gate gate{services, in_flight, environments, queueing};
+  ApprovalDesk desk{*this};
+  Calls calls{*this};
 
  private:
   using Steps = std::function<std::shared_ptr<const Operation>(Chain&)>;

@@ -56,12 +56,16 @@ void read_admission(const Operation& operation, Stages& stages) {
     stages.pass(Stage::channel, "routed to the " + operation.channel + " channel");
   }
   if (dispatched || operation.boundary) {
-    stages.pass(Stage::readiness, "the environment was ready");
+    stages.pass(Stage::readiness, operation.proposal.call() != nullptr && !operation.boundary
+                                      ? "it needs no environment"
+                                      : "the environment was ready");
   }
   if (dispatched) {
     stages.pass(Stage::identity, "the ticket was good for " + operation.caller.subject());
     const NetworkLevel level = network_level_of(operation);
-    stages.pass(Stage::network, "network: " + std::string(name_of(level)));
+    stages.pass(Stage::network, operation.proposal.call() != nullptr
+                                    ? "its route's own server"
+                                    : "network: " + std::string(name_of(level)));
   }
 }
 
@@ -148,6 +152,13 @@ void read_environment(const EnvironmentRecord& environment, Stages& stages) {
 }
 
 std::string advice_on_action(const Operation& operation) {
+  const std::string& id = operation.operation_id;
+  if (operation.state == OperationState::needs_human ||
+      (operation.state == OperationState::unknown && operation.proposal.call() != nullptr)) {
+    return "do not send it again; `provost op reconcile " + id +
+           "` asks the target, and `provost op resolve " + id +
+           " --applied|--absent` records what a person finds";
+  }
   if (operation.state == OperationState::cancelled) {
     return "it was cancelled; run it again with a new operation id if it is still wanted";
   }
@@ -247,7 +258,9 @@ Explanation explain(const Operation& operation,
   } else if (is_in_flight(operation.state) ||
              operation.state == OperationState::awaiting_approval) {
     explanation.summary = "nothing has gone wrong so far: " + summarize(operation);
-    explanation.next_step = "wait for it to end";
+    explanation.next_step = operation.state == OperationState::awaiting_approval
+                                ? "provost approval show " + operation.approval_id.value_or("")
+                                : "wait for it to end";
   } else {
     explanation.summary = "nothing went wrong: " + summarize(operation);
   }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "control/policy/history.h"
 #include "execution/gateway/gateway.h"
+#include "harness/calls/compensation.h"
 #include "harness/dispatcher.h"
 #include "harness/explain.h"
 #include "harness/recovery.h"
@@ -21,11 +22,15 @@ void require_right_to_stop(const Identity& caller) {
   }
 }
 
-void refuse_lifecycle(const Proposal& proposal) {
+void refuse_daemons_own(const Proposal& proposal) {
   if (std::holds_alternative<LifecycleAction>(proposal.action)) {
     throw Error(ErrorKind::invalid,
                 "only the daemon proposes the action `environment`; use `provost env` or "
                 "/v1/environments");
+  }
+  if (const CallAction* call = proposal.call();
+      call != nullptr && (call->request || !call->compensates.empty())) {
+    throw Error(ErrorKind::invalid, "only the daemon sets a call's `request` and `compensates`");
   }
 }
 
@@ -39,6 +44,8 @@ Harness::Harness(Services& services, std::function<ResourceBudget()> default_lim
     dispatcher_->environments.recover();
     recover(services, *dispatcher_);
     dispatcher_->environments.finish_recovery();
+    dispatcher_->calls.start();
+    dispatcher_->desk.start();
   } catch (const std::exception&) {
     shut_down();
     throw;
@@ -55,9 +62,21 @@ Submission Harness::submit(const Identity& caller, Proposal proposal, Input inpu
 
 Submission Harness::submit(const Identity& caller, Proposal proposal,
                            const SubmitOptions& options) {
-  refuse_lifecycle(proposal);
+  refuse_daemons_own(proposal);
   return dispatcher_->start(caller, dispatcher_->gate.admit(caller, std::move(proposal), options),
                             options);
+}
+
+Submission Harness::compensate(const Identity& caller, const std::string& operation_id) {
+  return provost::compensate(*dispatcher_, caller, operation_id);
+}
+
+ApprovalDesk& Harness::approvals() {
+  return dispatcher_->desk;
+}
+
+Calls& Harness::calls() {
+  return dispatcher_->calls;
 }
 
 Templates& Harness::templates() {
@@ -85,12 +104,12 @@ std::shared_ptr<const OperatorSettings> Harness::settings() {
 }
 
 Authorization Harness::authorize(const Identity& caller, Proposal proposal) {
-  refuse_lifecycle(proposal);
+  refuse_daemons_own(proposal);
   return dispatcher_->gate.authorize(caller, std::move(proposal));
 }
 
 Submission Harness::execute(const Identity& caller, const std::string& ticket, Proposal proposal) {
-  refuse_lifecycle(proposal);
+  refuse_daemons_own(proposal);
   return dispatcher_->start(caller, dispatcher_->gate.admit(caller, ticket, std::move(proposal)));
 }
 
@@ -100,7 +119,7 @@ Decision Harness::preview(const Identity& caller, const Proposal& proposal) {
 
 DestinationAnswer Harness::preview(const Identity& caller, const DestinationQuestion& question) {
   Decision decision = preview(caller, question.proposal);
-  if (decision.effect != Effect::allow) {
+  if (decision.effect == Effect::deny) {
     return {question.destination,
             decision.effect,
             std::move(decision.rule_id),
@@ -185,8 +204,9 @@ std::shared_ptr<const Operation> Harness::cancel(const Identity& caller,
                                                  const std::string& operation_id) {
   const std::shared_ptr<LiveOperation> live = follow(caller, operation_id);
   require_right_to_stop(caller);
-  dispatcher_->begin_cancel(caller.tenant, operation_id);
-  return live->wait();
+  dispatcher_->begin_cancel(caller.tenant, live->operation_id());
+  // An operation that had come to rest is taken up again for this.
+  return (live->progress().finished ? follow(caller, operation_id) : live)->wait();
 }
 
 RunReport Harness::run_task(const Identity& caller, Task task, const StepListener& on_step) {

@@ -17,6 +17,8 @@
 
 namespace provost {
 
+class ApprovalDesk;
+class Calls;
 class Dispatcher;
 class Environments;
 class Quotas;
@@ -46,8 +48,9 @@ class Harness {
   ~Harness();
 
   // Returns once the operation is in the ledger; the rest goes on in the background. A denial is
-  // an operation that has already finished. Throws `conflict` if the id belongs to another
-  // proposal or subject, and `invalid` for a proposal that cannot be understood.
+  // an operation that has already finished, and one that needs an approval is parked. Throws
+  // `conflict` if the id belongs to another proposal or subject, and `invalid` for a proposal that
+  // cannot be understood.
   Submission submit(const Identity& caller, Proposal proposal, Input input = Input::none);
   Submission submit(const Identity& caller, Proposal proposal, const SubmitOptions& options);
 
@@ -93,6 +96,11 @@ class Harness {
   Explanation explain(const Identity& caller, const std::string& operation_id);
   std::vector<Finding> diagnose(const Identity& caller);
 
+  // See calls/compensation.h.
+  Submission compensate(const Identity& caller, const std::string& operation_id);
+
+  ApprovalDesk& approvals();
+  Calls& calls();
   Environments& environments();
   Templates& templates();
   Quotas& quotas();

@@ -115,6 +115,11 @@ void LiveOperation::announce_stored_output(Stream stream, std::uint64_t size,
   progress_.output_bytes.at(index) = size;
 }
 
+void LiveOperation::await_approval(std::optional<std::string> approval_id) {
+  const std::scoped_lock lock(mutex_);
+  progress_.approval_id = std::move(approval_id);
+}
+
 std::optional<std::string> LiveOperation::take_input(std::size_t at_most) {
   const std::scoped_lock lock(mutex_);
   if (input_.empty() && input_closed_) {

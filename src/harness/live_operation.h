@@ -32,9 +32,10 @@ class LiveOperation {
     std::array<std::uint64_t, 2> output_bytes{};  // by Stream
     // A caller may have sent this many input bytes in all. Zero until the command has started.
     std::uint64_t input_allowance = 0;
-    std::size_t input_waiting = 0;  // bytes that the command has not taken yet
-    bool input_is_open = false;     // it takes streamed input, and that has not ended
-    bool finished = false;          // no more output will come, and wait() returns at once
+    std::size_t input_waiting = 0;           // bytes that the command has not taken yet
+    bool input_is_open = false;              // it takes streamed input, and that has not ended
+    bool finished = false;                   // no more output will come, and wait() returns at once
+    std::optional<std::string> approval_id;  // for as long as it is parked for that
   };
 
   LiveOperation(std::string operation_id, std::string run_id);
@@ -69,6 +70,7 @@ class LiveOperation {
   void announce_output(Stream stream, int file, std::uint64_t size);
   // The same for output that is stored already. `open` is called if somebody reads it.
   void announce_stored_output(Stream stream, std::uint64_t size, std::function<Descriptor()> open);
+  void await_approval(std::optional<std::string> approval_id);
   std::optional<std::string> take_input(std::size_t at_most);
   void finish(std::shared_ptr<const Operation> outcome);
   void fail(std::exception_ptr failure);

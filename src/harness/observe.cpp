@@ -68,7 +68,28 @@ std::string describe_done(const Operation& operation) {
   return done + describe_verdict(operation, operation.result.value_or(ExecutionResult()));
 }
 
+std::string describe_call(const Operation& operation, const CallAction& call) {
+  const ExecutionResult& result = operation.result.value();
+  std::string text = quote(call.capability.empty() ? operation.target : call.capability);
+  if (operation.call.applied == true) {
+    text += operation.call.reconciliations.empty()
+                ? " done"
+                : " done, by the word of " + operation.call.reconciliations.back().by;
+  } else {
+    text += operation.call.applied ? " was refused" : " failed";
+  }
+  if (result.status) {
+    text += " (HTTP " + std::to_string(*result.status) + ")";
+  }
+  return text + describe_verdict(operation, result);
+}
+
 std::string describe_outcome(const Operation& operation, const std::string& without_result) {
+  if (const CallAction* call = operation.proposal.call()) {
+    return operation.state == OperationState::completed && operation.result
+               ? describe_call(operation, *call)
+               : with_reason(without_result, operation.reason);
+  }
   if (operation.proposal.exec() == nullptr && operation.state == OperationState::completed &&
       (!operation.result || operation.result->ending.succeeded())) {
     return describe_done(operation);
@@ -94,10 +115,12 @@ std::string describe_state(const Operation& operation) {
   const Decision& decision = operation.decision;
   switch (operation.state) {
     case OperationState::denied:
-      return with_reason("denied by rule " + quote(decision.rule_id),
-                         operation.reason.value_or(decision.reason));
+      return with_reason(
+          operation.approval_id ? "denied" : "denied by rule " + quote(decision.rule_id),
+          operation.reason.value_or(decision.reason));
     case OperationState::awaiting_approval:
-      return with_reason("waiting for approval under rule " + quote(decision.rule_id),
+      return with_reason("waiting for the approval " + operation.approval_id.value_or("") +
+                             " under rule " + quote(decision.rule_id),
                          decision.reason);
     case OperationState::authorized:
       return "authorized, and not started yet";
@@ -108,12 +131,15 @@ std::string describe_state(const Operation& operation) {
     case OperationState::unknown:
       return with_reason("the outcome is unknown", operation.reason);
     case OperationState::needs_human:
-      return with_reason("a person must find out what happened", operation.reason);
+      return with_reason(
+          operation.started_at ? "a person must find out what happened" : "a person must do it",
+          operation.reason);
     case OperationState::completed:
     case OperationState::cancelled:
       return describe_outcome(operation, std::string(name_of(operation.state)));
-    case OperationState::running:
     case OperationState::compensated:
+      return "compensated by " + operation.call.compensated_by.value_or("");
+    case OperationState::running:
       break;
   }
   return std::string(name_of(operation.state));
@@ -250,7 +276,12 @@ Observation outline(const Operation& operation, std::size_t share) {
                           .verdict = operation.verdict,
                           .summary = summarize(operation),
                           .retryable = operation.retryable,
-                          .rule_id = clip(operation.decision.rule_id, longest_name)};
+                          .rule_id = clip(operation.decision.rule_id, longest_name),
+                          .approval_id = operation.approval_id,
+                          .applied = operation.call.applied};
+  if (operation.call.resource_id) {
+    observation.resource_id = clip(*operation.call.resource_id, 2 * longest_sentence);
+  }
   if (operation.reason) {
     observation.reason = clip(*operation.reason, 2 * longest_sentence);
   }

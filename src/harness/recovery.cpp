@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/log.h"
+#include "harness/calls/calls.h"
 #include "harness/dispatcher.h"
 #include "harness/operation_network.h"
 #include "harness/outcome.h"
@@ -104,6 +105,8 @@ void settle(Services& services, Operation operation, const std::string& obstacle
     operation.state = OperationState::not_executed;
     operation.reason = "the daemon stopped before the command was dispatched";
     operation.retryable = true;
+  } else if (operation.proposal.call() != nullptr) {
+    mark_interrupted(operation);
   } else if (std::holds_alternative<VerifyAction>(operation.proposal.action)) {
     settle_verification(operation);
   } else if (operation.result) {

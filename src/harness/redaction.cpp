@@ -53,6 +53,13 @@ class Masker {
     pairs = std::move(masked);
   }
 
+  // What a mask leaves of JSON may be none, and then becomes one string.
+  void operator()(JsonText& value) const {
+    if (secrets_ && !value.empty()) {
+      value = as_json(redact(secrets_, value.text));
+    }
+  }
+
   void operator()(ContentConditions& content) const {
     (*this)(content.contains);
     (*this)(content.not_contains);
@@ -80,6 +87,13 @@ void mask_action(Action& action, const Masker& mask) {
     mask(terms.ready);
     mask(terms.targets);
     mask(terms.labels);
+  } else if (auto* call = std::get_if<CallAction>(&action)) {
+    mask(call->arguments);
+    if (call->request) {
+      mask(call->request->url);
+      mask(call->request->headers);
+      mask(call->request->body);
+    }
   }
 }
 
@@ -110,7 +124,19 @@ void redact_request(Operation& operation, const SharedPatterns& secrets) {
       mask(output->content);
     } else if (auto* file = std::get_if<FileCheck>(&check)) {
       mask(file->content);
+    } else if (auto* web = std::get_if<HttpCheck>(&check)) {
+      mask(web->url);
+      mask(web->headers);
+      mask(web->contains);
+    } else if (auto* sql = std::get_if<SqlCheck>(&check)) {
+      mask(sql->statement);
+    } else if (auto* metric = std::get_if<MetricCheck>(&check)) {
+      mask(metric->query);
     }
+  }
+  if (proposal.call() != nullptr) {
+    mask(operation.target);
+    mask(operation.call.target_resource_id);
   }
   mask(operation.decision.reason);
   redact_findings(operation, secrets);

@@ -9,9 +9,11 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "contract/capability.h"
 #include "control/environments/upload_registry.h"
 #include "control/policy/granting.h"
 #include "control/policy/prohibitions.h"
+#include "harness/calls/call_resolution.h"
 #include "harness/living/environments.h"
 #include "harness/scopes.h"
 #include "harness/templates/templates.h"
@@ -202,7 +204,14 @@ std::optional<EnvironmentRecord> find_quarantined(const Identity& caller,
 Resolution resolve(const Identity& caller, const Proposal& proposal, Services& services,
                    const Environments& environments, const Resolution* earlier) {
   Resolution resolution{.request_hash = request_hash(proposal)};
-  if (proposal.environment.reference.empty()) {
+  for (const Check& check : proposal.checks) {
+    if (std::optional<Grants> reach = reach_of(check)) {
+      resolution.reach_of_checks.push_back(std::move(*reach));
+    }
+  }
+  if (proposal.call() != nullptr) {
+    resolve_call(caller, proposal, services, resolution);
+  } else if (proposal.environment.reference.empty()) {
     resolution.environment = proposal.environment;
     resolve_fresh(caller, services, earlier, resolution);
   } else {
@@ -210,17 +219,18 @@ Resolution resolve(const Identity& caller, const Proposal& proposal, Services& s
                   resolution);
   }
   const EnvironmentSpec& spec = resolution.environment;
-  resolution.target = target_of(resolution);
-  resolution.scope = scope_of(proposal.action, spec);
-  json::object secret_ids;
+  if (proposal.call() == nullptr) {
+    resolution.target = target_of(resolution);
+    resolution.scope = scope_of(proposal.action, spec);
+  }
   for (const Grants* grants : grants_in(proposal, resolution)) {
     for (const std::string& name : grants->secret_names()) {
       if (const std::optional<SecretRecord> secret = services.secrets.find(caller.tenant, name)) {
-        secret_ids[name] = resolution.secret_ids[name] = secret->secret_id;
+        resolution.secret_ids[name] = secret->secret_id;
       }
     }
   }
-  json::object bound{{"secrets", secret_ids},
+  json::object bound{{"secrets", to_json(resolution.secret_ids)},
                      {"version", 1},
                      {"request_hash", resolution.request_hash},
                      {"template_digest", resolution.template_digest},
@@ -228,6 +238,9 @@ Resolution resolve(const Identity& caller, const Proposal& proposal, Services& s
                      {"tool_path", as_text(shell_words(spec.tool_path))},
                      {"scope", json::array(resolution.scope.begin(), resolution.scope.end())}};
   bind_origin(proposal, spec, bound);
+  if (resolution.capability) {
+    bound["capability"] = resolution.capability->digest;
+  }
   resolution.fingerprint = sha256(canonical_json(bound));
   return resolution;
 }

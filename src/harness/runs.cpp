@@ -75,7 +75,9 @@ class Progression {
       if (!unfinished || !succeeded(*unfinished)) {
         break;
       }
-      finished = std::exchange(unfinished, nullptr);
+      // A call leaves the workspace as the step before it did.
+      finished = unfinished->proposal.call() == nullptr ? unfinished : finished;
+      unfinished = nullptr;
     }
     choose_environment(finished.get(), unfinished.get());
     if (unfinished) {
@@ -90,8 +92,15 @@ class Progression {
       proposal.operation_id = new_id("op");
       run_.steps[next_].operation_id = proposal.operation_id;
       store(services_, run_);
-      const Submission submission = harness_.submit(run_.caller, std::move(proposal), options_);
-      options_ = {.slot = options_.slot};
+      const bool is_call = proposal.call() != nullptr;
+      SubmitOptions options = options_;
+      options.slot = is_call ? nullptr : options.slot;
+      options.starting_patch = is_call ? std::nullopt : options.starting_patch;
+      // Its place under the quotas is the task's, if the task has one already.
+      options.is_upkeep = is_call && place_of(*options_.slot) != nullptr;
+      const Submission submission = harness_.submit(run_.caller, std::move(proposal), options);
+      options_ = {.slot = options_.slot,
+                  .starting_patch = is_call ? options_.starting_patch : std::nullopt};
       if (on_step) {
         on_step(task_.steps[next_], submission);
       }
@@ -118,8 +127,8 @@ class Progression {
     if (!step.operation_id || !services_.ledger.find_subject(tenant, *step.operation_id)) {
       return nullptr;
     }
-    harness_.follow(run_.caller, *step.operation_id)->wait();
-    Operation operation = services_.ledger.find(tenant, *step.operation_id).value();
+    const std::string id = harness_.follow(run_.caller, *step.operation_id)->wait()->operation_id;
+    Operation operation = services_.ledger.find(tenant, id).value();
     if (operation.expired_at) {
       refuse("retention has removed the record of its step " + in_backticks(step.name));
     }
@@ -130,7 +139,7 @@ class Progression {
   void stay_with(const Operation& operation) {
     if (!operation.proposal.environment.reference.empty() && operation.environment_id) {
       task_.environment = {.reference = *operation.environment_id};
-    } else if (!task_.environment.origin.image &&
+    } else if (operation.proposal.call() == nullptr && !task_.environment.origin.image &&
                !(task_.environment.template_name + task_.environment.image).empty()) {
       pin_image(services_, operation, task_.environment);
     }
@@ -217,6 +226,12 @@ std::optional<RunCheckpoint> loose_run(Services& services, const Identity& calle
   return operations.empty() ? std::nullopt : std::optional(run);
 }
 
+bool is_awaited(const Operation& operation) {
+  return operation.state == OperationState::awaiting_approval ||
+         operation.state == OperationState::needs_human ||
+         (operation.state == OperationState::unknown && operation.proposal.call() != nullptr);
+}
+
 Verdict verdict_of(const RunReport& report, bool all_succeeded) {
   for (const Verdict bad : {Verdict::failed, Verdict::inconclusive}) {
     if (std::ranges::count(report.steps, std::optional(bad), &StepReport::verdict) > 0) {
@@ -270,10 +285,14 @@ RunReport read_run(Services& services, const Identity& caller, const std::string
   RunReport report{.run_id = run_id, .state = run->state, .versions = run->versions};
   bool all_succeeded = true;
   for (const RunStep& step : run->steps) {
-    const std::optional<Operation> operation =
+    std::optional<Operation> operation =
         step.operation_id ? services.ledger.find(caller.tenant, *step.operation_id) : std::nullopt;
+    if (operation && operation->duplicate_of) {
+      operation = services.ledger.find(caller.tenant, *operation->duplicate_of);
+    }
     all_succeeded = all_succeeded && operation && succeeded(*operation);
     if (operation) {
+      report.state = is_awaited(*operation) ? RunState::waiting : report.state;
       report.versions = report.versions ? report.versions : versions_of(*operation);
       report.steps.push_back({step.name, step.operation_id, operation->state, operation->verdict,
                               summarize(as_seen_by(caller, *operation))});

@@ -21,6 +21,8 @@ std::shared_ptr<EnvironmentSlot> new_environment_slot();
 class QuotaPlace;
 std::shared_ptr<QuotaPlace>& place_of(EnvironmentSlot& slot);
 
+struct Caught;
+
 struct SubmitOptions {
   Input input = Input::none;
   std::optional<std::string> retry_of;
@@ -29,6 +31,12 @@ struct SubmitOptions {
   // Applied when the fresh environment is made, before anything runs there.
   std::optional<Artifact> starting_patch;
   bool is_upkeep = false;  // the daemon's own, which no quota delays or refuses
+  std::shared_ptr<Caught> caught;
+  // The caller will not stay for an approval, so a command that is parked for one gets no input.
+  bool is_input_lost_if_parked = false;
+
+  // Whether the operation depends on something that only this daemon's memory holds.
+  bool needs_caller() const { return input == Input::streamed || slot || starting_patch || caught; }
 };
 
 }  // namespace provost

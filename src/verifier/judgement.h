@@ -37,6 +37,12 @@ void judge(const FileCheck& check, const Case& action, Judgement& judgement);
 void judge(const ChangesCheck& check, const Case& action, Judgement& judgement);
 void judge(const CommandCheck& check, std::size_t check_number, const Case& action,
            Judgement& judgement);
+void judge(const HttpCheck& check, std::size_t check_number, const Case& action,
+           Judgement& judgement);
+void judge(const SqlCheck& check, std::size_t check_number, const Case& action,
+           Judgement& judgement);
+void judge(const MetricCheck& check, std::size_t check_number, const Case& action,
+           Judgement& judgement);
 
 // The hash of patch.diff, which is that of no bytes if nothing changed. Throws unless the patch is
 // known to be all that the action changed and nothing else.

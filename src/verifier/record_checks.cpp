@@ -118,7 +118,10 @@ Evidence evidence_of_command(const ExecutionResult& result, const std::vector<Ar
       evidence.artifact_ids.push_back(log->artifact_id);
       return log->content_hash;
     }
-    return output.bytes == 0 ? std::optional(sha256("")) : std::nullopt;
+    // A short reply to a call is whole in the result.
+    return output.bytes == output.text.size() && output.omitted_bytes == 0
+               ? std::optional(sha256(output.text))
+               : std::nullopt;
   };
   evidence.stdout_hash = hash_of(result.standard_output);
   evidence.stderr_hash = hash_of(result.standard_error);

@@ -45,6 +45,18 @@ std::string title_of(const CommandCheck& check) {
   return brief(check.command);
 }
 
+std::string title_of(const HttpCheck& check) {
+  return brief("GET " + check.url);
+}
+
+std::string title_of(const SqlCheck& check) {
+  return check.statement.empty() ? "the rows" : brief(check.statement);
+}
+
+std::string title_of(const MetricCheck& check) {
+  return brief(check.query);
+}
+
 bool runs_command(const Operation& operation) {
   return !std::holds_alternative<VerifyAction>(operation.proposal.action);
 }
@@ -66,7 +78,7 @@ Judgement judge_check(const DeclaredCheck& declared, std::size_t check_number,
     }
     const ExecutionResult none;
     const Case action{operation, operation.result ? *operation.result : none, workspace, world};
-    if constexpr (std::is_same_v<Chosen, CommandCheck>) {
+    if constexpr (requires { judge(check, check_number, action, judgement); }) {
       judge(check, check_number, action, judgement);
     } else {
       judge(check, action, judgement);

@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "base/error.h"
 #include "contract/artifact.h"
+#include "contract/capability.h"
 #include "contract/check.h"
 #include "contract/result.h"
 #include "contract/verdict.h"
@@ -59,6 +61,13 @@ class World {
   // `check_number` is the check's place in the results, counted from 1.
   virtual std::unique_ptr<CheckSite> fresh_site(const CommandCheck& check,
                                                 std::size_t check_number) = 0;
+
+  // Sends a request of that check, which only reads. Secrets in the reply are masked.
+  virtual ChannelReply ask(const ChannelRequest& /*request*/, std::size_t /*check_number*/) {
+    throw Error("no other system can be asked from here");
+  }
+  // False if the operation was interrupted meanwhile.
+  virtual bool pause(Duration /*time*/) { return false; }
 };
 
 }  // namespace provost

@@ -17,6 +17,19 @@ void Call::await_end(LiveOperation& operation) const {
   }
 }
 
+void Call::reply_with_outcome(LiveOperation& operation) const {
+  if (operation.progress().approval_id && !query.flag("wait_for_approval")) {
+    // It may have been approved just now.
+    if (const Observation parked = observe_now(operation);
+        parked.state == OperationState::awaiting_approval) {
+      reply(parked, 202);
+      return;
+    }
+  }
+  await_end(operation);
+  reply(observe_now(operation));
+}
+
 Observation Call::observe_now(const LiveOperation& operation) const {
   if (operation.progress().finished) {
     return observe(as_seen_by(caller, *operation.wait()));

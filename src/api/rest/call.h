@@ -33,6 +33,10 @@ struct Call {
   // Gives up, with ConnectionLost, if the client leaves. The operation goes on.
   void await_end(LiveOperation& operation) const;
 
+  // Waits for the end, and replies with the observation. For an operation that is parked for an
+  // approval it replies 202 at once, unless the query has `wait_for_approval`.
+  void reply_with_outcome(LiveOperation& operation) const;
+
   // What the caller is told about the operation as it is now.
   Observation observe_now(const LiveOperation& operation) const;
 };

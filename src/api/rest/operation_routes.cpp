@@ -45,7 +45,11 @@ void show_observation(Call& call) {
     call.await_end(*operation);
     call.reply(call.observe_now(*operation));
   } else {
-    call.reply(observe(call.backend.records.operation(call.caller, call.id)));
+    const Records& records = call.backend.records;
+    const Operation operation = records.operation(call.caller, call.id);
+    call.reply(observe(operation.duplicate_of
+                           ? records.operation(call.caller, *operation.duplicate_of)
+                           : operation));
   }
 }
 

@@ -40,6 +40,8 @@ std::vector<Route> all_routes();
 
 std::vector<Route> openapi_routes();
 std::vector<Route> submission_routes();
+std::vector<Route> approval_routes();
+std::vector<Route> capability_routes();
 std::vector<Route> policy_routes();
 std::vector<Route> operation_routes();
 std::vector<Route> attachment_routes();

@@ -35,7 +35,8 @@ void StreamSession::Wishes::suit(const Proposal& proposal) {
   // Nobody else could finish an upload, and a watch is of use only to whoever reads it.
   const auto* file = std::get_if<FileAction>(&proposal.action);
   const bool needs_caller = file != nullptr && (input || file->verb == FileVerb::watch);
-  detachable = attaches || terminal || (is_in_living_environment && !needs_caller);
+  detachable = attaches || terminal || proposal.call() != nullptr ||
+               (is_in_living_environment && !needs_caller);
   lasting = is_in_living_environment && proposal.exec() != nullptr;
 }
 
@@ -68,11 +69,14 @@ void StreamSession::follow(const Submission& submission) {
       .lasting = wishes_.lasting,
       .stdout_offset = wishes_.start.offset(Stream::standard_output),
       .stderr_offset = wishes_.start.offset(Stream::standard_error),
-      .stdout_bytes = submission.is_new ? 0 : operation.progress().output_bytes.front()};
+      .stdout_bytes = submission.is_new ? 0 : operation.progress().output_bytes.front(),
+      .approval_id = wishes_.waits_for_approval ? operation.progress().approval_id : std::nullopt};
   send(ServerFrame::accepted, to_json_text(acceptance));
   try {
     if (!has_ended_) {
-      relay(submission);
+      if (wishes_.waits_for_approval || !operation.progress().approval_id) {
+        relay(submission);
+      }
       send(ServerFrame::observation, to_json_text(call_.observe_now(operation)));
       return;
     }
@@ -217,6 +221,9 @@ void StreamSession::obey(const Frame& frame, LiveOperation& operation, Position&
     }
     case ClientFrame::signal:
       operation.interrupts().signal(signal_in(frame));
+      // There is no command yet that could decide what to make of it.
+      wants_cancel_ = wants_cancel_ ||
+                      (operation.progress().approval_id && operation.interrupts().asked_to_end());
       return;
     case ClientFrame::cancel:
       wants_cancel_ = true;

@@ -25,6 +25,7 @@ class StreamSession {
   struct Wishes {
     bool input = false;
     bool output = true;
+    bool waits_for_approval = true;
     bool terminal = false;
     bool detachable = false;
     bool lasting = false;

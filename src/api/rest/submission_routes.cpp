@@ -64,7 +64,8 @@ std::optional<StreamSession::Wishes> stream_wishes(const Call& call) {
     throw Error(ErrorKind::invalid, "`detach` cannot be combined with an upgrade");
   }
   return StreamSession::Wishes{.input = call.query.flag("input"),
-                               .output = call.query.flag("output", true)};
+                               .output = call.query.flag("output", true),
+                               .waits_for_approval = call.query.flag("wait_for_approval", true)};
 }
 
 // It would read an empty input, and so erase the file.
@@ -76,10 +77,11 @@ void refuse_write_of_nothing(const Proposal& proposal) {
 }
 
 void reply_with_observation(const Call& call, const Submission& submission, bool detach) {
-  if (!detach) {
-    call.await_end(*submission.operation);
+  if (detach) {
+    call.reply(call.observe_now(*submission.operation), 202);
+  } else {
+    call.reply_with_outcome(*submission.operation);
   }
-  call.reply(call.observe_now(*submission.operation), detach ? 202 : 200);
 }
 
 void submit_operation(Call& call) {
@@ -98,8 +100,11 @@ void submit_operation(Call& call) {
   if (input == Input::streamed && exec != nullptr && exec->input) {
     throw Error(ErrorKind::invalid, "`input` cannot be combined with the action's own `stdin`");
   }
+  const SubmitOptions options{.input = input,
+                              .is_input_lost_if_parked = wishes && !wishes->waits_for_approval &&
+                                                         !can_be_typed_to && exec != nullptr};
   const Submission submission =
-      call.backend.harness.submit(call.caller, std::move(proposal), input);
+      call.backend.harness.submit(call.caller, std::move(proposal), options);
   if (input == Input::streamed && submission.is_new) {
     submission.operation->expect_input();
   }
@@ -181,10 +186,13 @@ void report_run(Call& call) {
 
 std::vector<Route> submission_routes() {
   return {
-      {"POST", "/v1/operations", submit_operation, {"detach", "input", "output"}},
+      {"POST",
+       "/v1/operations",
+       submit_operation,
+       {"detach", "input", "output", "wait_for_approval"}},
       {"POST", "/v1/tickets", issue_ticket},
       {"POST", "/v1/tickets/revoke", revoke_ticket},
-      {"POST", "/v1/executions", execute_ticket, {"detach"}},
+      {"POST", "/v1/executions", execute_ticket, {"detach", "wait_for_approval"}},
       {"POST", "/v1/runs", run_task, {"output"}},
       {"GET", "/v1/runs/{id}", report_run},
   };

@@ -1,5 +1,6 @@
 #include "control/ledger/audit_payload.h"
 
+#include "base/hash.h"
 #include "contract/json.h"
 
 namespace provost {
@@ -14,12 +15,37 @@ json::array each_of(const std::vector<Item>& items, const auto& describe) {
   return described;
 }
 
+void add_call(const CallRecord& call, json::object& payload) {
+  codec::FieldWriter field(payload, Emit::set_only);
+  field("applied", call.applied);
+  field("resource_id", call.resource_id);
+  field("attempts", call.attempts);
+  field("reconciliations", call.reconciliations);
+  field("compensated_by", call.compensated_by);
+  field("before_state_hash", call.before_state.empty() ? "" : sha256(call.before_state.text));
+  field("after_state_hash", call.after_state.empty() ? "" : sha256(call.after_state.text));
+}
+
+json::object decision_of(const Operation& operation) {
+  const Decision& decision = operation.decision;
+  json::object stated{{"effect", name_of(decision.effect)},
+                      {"rule_id", decision.rule_id},
+                      {"reason", to_json(decision.reason)},
+                      {"risk", name_of(decision.risk)},
+                      {"policy_version", decision.policy_version}};
+  codec::FieldWriter field(stated, Emit::set_only);
+  field("reported", decision.reported);
+  return stated;
+}
+
 void add_outcome(const Operation& operation, json::object& payload) {
   codec::FieldWriter field(payload, Emit::set_only);
   field("verdict", operation.verdict, required);
   field("reason", operation.reason);
   field("started_at", operation.started_at);
   field("ended_at", operation.ended_at);
+  field("duplicate_of", operation.duplicate_of);
+  add_call(operation.call, payload);
   if (operation.result) {
     payload["result"] = to_json(operation.result->ending);
     field("stdin_hash", operation.result->streamed_input_hash);
@@ -57,6 +83,7 @@ json::object common_fields(const Operation& operation) {
   field("subject", operation.caller.subject());
   field("state", operation.state, required);
   field("ticket_nonce", operation.ticket_nonce);
+  field("approval_id", operation.approval_id);
   field("channel", operation.channel);
   field("environment_id", operation.environment_id);
   if (!is_in_flight(operation.state)) {
@@ -70,25 +97,24 @@ json::object common_fields(const Operation& operation) {
 std::string admission_payload(const Operation& operation) {
   json::object payload = common_fields(operation);
   codec::FieldWriter field(payload, Emit::set_only);
-  field("action", std::string(ExecAction::type));
+  field("action", std::string(type_of(operation.proposal.action)));
+  field("identity", operation.caller);
   field("argv", words_of(operation.proposal.action));
   field("write", operation.proposal.environment.write, required);
   Grants::describe(operation.proposal.environment.grants, field);
   field("target", operation.target);
   field("request_hash", operation.request_hash);
   field("fingerprint", operation.fingerprint);
-  const Decision& decision = operation.decision;
-  payload["decision"] = json::object{{"effect", name_of(decision.effect)},
-                                     {"rule_id", decision.rule_id},
-                                     {"reason", to_json(decision.reason)},
-                                     {"risk", name_of(decision.risk)},
-                                     {"policy_version", decision.policy_version}};
+  payload["decision"] = decision_of(operation);
   return canonical_json(payload);
 }
 
 std::string transition_payload(OperationState from, const Operation& operation) {
   json::object payload = common_fields(operation);
   payload["previous_state"] = name_of(from);
+  if (from == OperationState::awaiting_approval) {
+    payload["decision"] = decision_of(operation);
+  }
   return canonical_json(payload);
 }
 

@@ -40,7 +40,12 @@ Operation expired_form(const Operation& operation, Time expired_at) {
   kept.decision = operation.decision;
   kept.decision.required_checks.clear();
   kept.ticket_nonce = operation.ticket_nonce;
+  kept.approval_id = operation.approval_id;
+  kept.duplicate_of = operation.duplicate_of;
   kept.channel = operation.channel;
+  kept.call.resource_id = operation.call.resource_id;
+  kept.call.applied = operation.call.applied;
+  kept.call.compensated_by = operation.call.compensated_by;
   kept.environment_id = operation.environment_id;
   kept.provenance = operation.provenance;
   kept.retry_of = operation.retry_of;
@@ -91,6 +96,8 @@ bool expire_operation(Transaction& transaction, const Operation& operation, Time
     transaction.execute("DELETE FROM evidence WHERE tenant = $1 AND evidence_id = $2",
                         {tenant, evidence.evidence_id});
   }
+  transaction.execute("DELETE FROM approvals WHERE tenant = $1 AND operation_id = $2",
+                      {tenant, id});
   forget_proposal(transaction, tenant, id);
   return true;
 }

@@ -151,10 +151,15 @@ Admission Ledger::admit(Transaction& transaction, const Operation& operation) {
 
 AuditHead Ledger::advance(Transaction& transaction, OperationState from,
                           const Operation& operation) {
-  lease_.check(transaction);
   if (!is_legal_transition(from, operation.state)) {
     refuse_move(from, operation, "the ledger has no such transition");
   }
+  return revise(transaction, from, operation, event_name(operation.state));
+}
+
+AuditHead Ledger::revise(Transaction& transaction, OperationState from, const Operation& operation,
+                         const std::string& event) {
+  lease_.check(transaction);
   const std::string& tenant = operation.caller.tenant;
   const std::size_t changed = transaction.execute(
       "UPDATE operations SET state = $4, epoch = $5, summary = $6, record = $7, environment_id = "
@@ -168,9 +173,13 @@ AuditHead Ledger::advance(Transaction& transaction, OperationState from,
         {tenant, operation.operation_id});
     refuse_move(from, operation, "it is " + stored.value_or("not in the ledger"));
   }
+  if (from == OperationState::awaiting_approval) {
+    transaction.execute(
+        "UPDATE operations SET ticket_nonce = $3 WHERE tenant = $1 AND operation_id = $2",
+        {tenant, operation.operation_id, operation.ticket_nonce});
+  }
   index_outputs(transaction, operation);
-  return audit_.append_canonical(transaction, tenant, event_name(operation.state),
-                                 transition_payload(from, operation));
+  return audit_.append_canonical(transaction, tenant, event, transition_payload(from, operation));
 }
 
 void Ledger::amend(Transaction& transaction, const Operation& operation) {
@@ -250,6 +259,14 @@ std::vector<Artifact> Ledger::artifacts_of(const std::string& tenant,
       database_.read(),
       "SELECT record FROM artifacts WHERE tenant = $1 AND operation_id = $2 ORDER BY ordinal",
       {tenant, operation_id});
+}
+
+std::vector<std::pair<std::string, std::string>> Ledger::unknown() const {
+  std::vector<std::pair<std::string, std::string>> found;
+  database_.read().for_each("SELECT tenant, operation_id FROM operations WHERE state = 'unknown'",
+                            Parameters{},
+                            [&](const Row& row) { found.emplace_back(row.text(0), row.text(1)); });
+  return found;
 }
 
 std::vector<Operation> Ledger::abandoned() const {

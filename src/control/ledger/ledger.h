@@ -47,6 +47,11 @@ class Ledger {
   // `operation` holds. That is no event, so it is not audited.
   void amend(Transaction& transaction, const Operation& operation);
 
+  // As advance(), audited as `event`, for what is no step of the chain: a note in the same state,
+  // or a correction that follows the target or a person. So it takes any move.
+  AuditHead revise(Transaction& transaction, OperationState from, const Operation& operation,
+                   const std::string& event);
+
   // Replaces any earlier receipt of the operation.
   static void save_receipt(Transaction& transaction, const Operation& operation,
                            const std::string& receipt);
@@ -75,6 +80,8 @@ class Ledger {
 
   // What earlier daemons left in flight, in every tenant.
   std::vector<Operation> abandoned() const;
+  // The tenant and id of each whose outcome is unknown.
+  std::vector<std::pair<std::string, std::string>> unknown() const;
 
  private:
   Database& database_;

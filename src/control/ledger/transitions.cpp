@@ -23,15 +23,15 @@ bool is_legal_transition(OperationState from, OperationState to) {
     case awaiting_approval:
       return is_one_of(to, {authorized, denied, not_executed, cancelled});
     case authorized:
-      return is_one_of(to, {running, not_executed, cancelled});
+      return is_one_of(to, {running, not_executed, cancelled, needs_human});
     case running:
-      return is_one_of(to, {completed, not_executed, cancelling, cancelled, unknown});
+      return is_one_of(to, {completed, not_executed, cancelling, cancelled, unknown, needs_human});
     case cancelling:
-      return is_one_of(to, {cancelled, completed, not_executed, unknown});
+      return is_one_of(to, {cancelled, completed, not_executed, unknown, needs_human});
     case unknown:
-      return is_one_of(to, {completed, not_executed, needs_human});
+      return is_one_of(to, {running, completed, not_executed, cancelled, needs_human});
     case needs_human:
-      return is_one_of(to, {completed, not_executed, compensated});
+      return is_one_of(to, {completed, not_executed, cancelled});
     case completed:
       return to == compensated;
     case denied:

@@ -1,5 +1,7 @@
 #include "control/policy/action_facts.h"
 
+#include "control/policy/call_defaults.h"
+
 namespace provost {
 namespace {
 
@@ -38,6 +40,10 @@ std::optional<ActionFacts> facts_of(const Action& action) {
     return add_commands(*exec, facts) ? std::optional(std::move(facts)) : std::nullopt;
   }
   facts.commands.push_back({words_of(action)});
+  if (const auto* call = std::get_if<CallAction>(&action);
+      call != nullptr && call->capability.empty()) {
+    facts.types = {stray_request_type};
+  }
   const auto* file = std::get_if<FileAction>(&action);
   if (file != nullptr && file->verb == FileVerb::remove && file->recursive) {
     facts.commands.push_back({{"rm", "-r", file->path}, 0});
@@ -61,6 +67,9 @@ bool is_judged_by(const Action& action, const Check& check) {
   if (std::holds_alternative<VerifyAction>(action)) {
     return !std::holds_alternative<ExitCodeCheck>(check) &&
            !std::holds_alternative<OutputCheck>(check);
+  }
+  if (std::holds_alternative<CallAction>(action)) {
+    return !needs_workspace(check);
   }
   return std::holds_alternative<ExecAction>(action);
 }

@@ -171,6 +171,10 @@ Decision strictest_of_chain(const Identity& caller,
     }
     if (decision.effect != Effect::deny) {
       add_missing_checks(decision.required_checks, other.required_checks);
+      std::ranges::copy_if(other.approvals, std::back_inserter(decision.approvals),
+                           [needs = decision.approvals](const ApprovalNeed& need) {
+                             return std::ranges::count(needs, need) == 0;
+                           });
     }
   }
   return decision;

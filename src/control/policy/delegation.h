@@ -22,8 +22,8 @@ std::optional<Prohibition> prohibit_beyond_delegation(const Identity& caller,
                                                       const Proposal& proposal,
                                                       const Resolution& resolution);
 
-// The strictest of the decisions on the caller and its delegators, with the checks of all. Of two
-// that ask for an approval, that on the earlier delegator counts.
+// The strictest of the decisions on the caller and its delegators, with the checks and the
+// approvals of all.
 Decision strictest_of_chain(const Identity& caller,
                             const std::function<Decision(const Identity&)>& decide_for);
 

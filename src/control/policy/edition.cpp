@@ -4,21 +4,16 @@
 #include "base/hash.h"
 #include "base/http/url.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "contract/json.h"
 #include "control/policy/address_classes.h"
+#include "control/policy/operator_rules.h"
 
 namespace provost {
 namespace {
 
 // Goes up whenever a built-in rule changes what it decides.
-constexpr int builtin_rules_version = 2;
-
-void state_rules(const std::string& key, const std::vector<Rule>& rules, PolicyEdition& edition) {
-  for (const Rule& rule : rules) {
-    edition.statements.push_back(key + ": " + canonical_json(to_json(rule, Emit::set_only)));
-    edition.exceptions += rule.grant.size();
-  }
-}
+constexpr int builtin_rules_version = 3;
 
 void protect(const std::string& destination, PolicyEdition& edition) {
   std::vector<NetworkRule>& list = edition.protected_destinations;
@@ -36,6 +31,38 @@ void protect_service(const Host& host, std::uint16_t port, PolicyEdition& editio
   protect(host.with_port(port), edition);
   if (const auto range = edition.find_host(host); range && range->prefix == 128) {
     protect(Host{range->first.text(), range->first}.with_port(port), edition);
+  }
+}
+
+void state_rules(const std::string& key, const std::vector<Rule>& rules, PolicyEdition& edition) {
+  for (const Rule& rule : rules) {
+    edition.statements.push_back(key + ": " + canonical_json(to_json(rule, Emit::set_only)));
+    edition.exceptions += rule.grant.size();
+    if (!rule.opa.empty()) {
+      const http::HostPort address = http::parse_web_url(rule.opa).address;
+      protect_service(Host::parse(address.host).value_or(Host()), address.port, edition);
+    }
+  }
+}
+
+void state_capabilities(const std::string& tenant, PolicyEdition& edition) {
+  const RuleSet& rules = edition.rules;
+  const std::string key = tenant.empty() ? "" : "tenants." + tenant + ".";
+  for (const auto& [name, capability] : rules.capabilities.of(tenant)) {
+    if (tenant.empty() || capability != rules.capabilities.find("", name)) {
+      edition.statements.push_back(
+          (key + "capabilities.").append(name).append(": ").append(capability->digest));
+    }
+  }
+  edition.guarded[tenant] =
+      guarded_hosts_of(rules.capabilities.of(tenant),
+                       [&](const Capability& one) { return is_ruled(rules, tenant, one); });
+  // A webhook's URL may hold a password.
+  const ApprovalTerms& terms = rules.approvals.of(tenant);
+  if (!terms.webhook.empty() || terms.ttl != ApprovalTerms().ttl) {
+    edition.statements.push_back(
+        key + "approvals: " + format_duration(terms.ttl) +
+        (terms.webhook.empty() ? "" : ", webhook " + sha256(terms.webhook)));
   }
 }
 
@@ -70,11 +97,17 @@ void state_network(const NetworkSettings& network, PolicyEdition& edition) {
 
 PolicyEdition::PolicyEdition(RuleSet rule_set) : rules(std::move(rule_set)) {
   state_rules("policy", rules.common, *this);
+  state_capabilities("", *this);
   for (const auto& [tenant, own] : rules.for_tenants) {
     state_rules("tenants." + tenant + ".policy", own, *this);
+    state_capabilities(tenant, *this);
   }
   state_network(rules.network, *this);
   version = sha256(std::to_string(builtin_rules_version) + "\n" + join(statements, "\n"));
+}
+
+const std::vector<GuardedHost>& PolicyEdition::guarded_hosts(const std::string& tenant) const {
+  return guarded.at(guarded.contains(tenant) ? tenant : "");
 }
 
 std::optional<IpRange> PolicyEdition::find_host(const Host& host) const {

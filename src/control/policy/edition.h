@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "contract/network_rule.h"
+#include "control/capabilities/guarded_hosts.h"
 #include "control/policy/rule.h"
 
 namespace provost {
@@ -23,7 +24,11 @@ struct PolicyEdition {
   // The entry of `network.hosts` for the name, or for the nearest wildcard above it.
   std::optional<IpRange> find_host(const Host& host) const;
 
+  const std::vector<GuardedHost>& guarded_hosts(const std::string& tenant) const;
+
   RuleSet rules;
+  // By tenant. Those of all that config.yaml does not name are under the empty name.
+  std::map<std::string, std::vector<GuardedHost>> guarded;
   // One line for each rule and network setting, in order, without passwords.
   std::vector<std::string> statements;
   std::string version;  // a hash of those, and of the built-in rules' version
@@ -31,9 +36,9 @@ struct PolicyEdition {
   std::size_t exceptions = 0;
 
   std::optional<UpstreamProxy> proxy;
-  // Those listed, and the proxy and Vault, through which all else could be reached.
+  // Those listed, and the proxy, Vault and OPA, through which all else could be reached.
   std::vector<NetworkRule> protected_destinations;
-  std::vector<std::pair<Host, std::uint16_t>> services;  // the proxy and Vault
+  std::vector<std::pair<Host, std::uint16_t>> services;  // the proxy, Vault and OPA
 };
 
 }  // namespace provost

@@ -92,6 +92,9 @@ std::vector<const Grants*> grants_in(const Proposal& proposal, const Resolution&
   if (!resolution.environment_id.empty()) {
     all.front() = &resolution.environment.grants;
   }
+  for (const Grants& reach : resolution.reach_of_checks) {
+    all.push_back(&reach);
+  }
   return all;
 }
 

@@ -1,6 +1,8 @@
 // Applies the operator's rules to one proposal.
 #pragma once
 
+#include <functional>
+#include <list>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +12,13 @@
 
 namespace provost {
 
+struct CallFacts {
+  const Capability* capability = nullptr;  // null: a caught request that matches none
+  Risk risk = Risk::low;
+  // It is a caught request whose arguments could not be read, so it may be for any target.
+  bool is_uncertain = false;
+};
+
 // What rules can ask about a proposal.
 struct Facts {
   const Identity& caller;
@@ -18,6 +27,10 @@ struct Facts {
   std::vector<const Grants*> grants;
   // The action's type, and `exec` too if it has commands run.
   std::vector<std::string_view> types{ExecAction::type};
+  std::string_view target;
+  std::optional<CallFacts> call;
+  // Gives a rule that has `opa` its effect.
+  std::function<Rule(const Rule&)> consult;
 
   // The first destructive command, or null.
   const SeenCommand* destructive() const;
@@ -32,7 +45,13 @@ struct RuleFindings {
   // Every matching rule that requires checks.
   std::vector<const Rule*> requiring;
   std::vector<const RuleGrant*> granted;
+  std::vector<ApprovalNeed> approvals;  // of every matching rule that asks
+  std::vector<RuleReport> reported;
+  std::list<Rule> consulted;  // `deciding` may point here
 };
+
+// Whether some call of the capability may be asked about or denied by a rule that is about calls.
+bool is_ruled(const RuleSet& rules, const std::string& tenant, const Capability& capability);
 
 // A rule matches if any of the commands does. But it allows only if it also names every
 // destructive command or what runs it, so that `ls*` does not allow `ls; rm -r .`.

@@ -7,7 +7,10 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "control/approvals/voting.h"
 #include "control/policy/action_facts.h"
+#include "control/policy/call_defaults.h"
+#include "control/policy/check_access.h"
 #include "control/policy/delegation.h"
 #include "control/policy/granting.h"
 #include "control/policy/operator_rules.h"
@@ -28,6 +31,9 @@ Decision by_rule(const Rule& rule, Effect effect) {
 }
 
 Decision by_default(const Facts& facts) {
+  if (facts.call) {
+    return decide_call_by_default(facts);
+  }
   const SeenCommand* destructive = facts.destructive();
   if (destructive == nullptr) {
     return {Effect::allow, "builtin.default", "no rule objects, and it runs in a sandbox"};
@@ -62,6 +68,11 @@ Decision by_rules(const RuleSet& rules, const Facts& facts) {
   const Rule* rule = findings.deciding;
   Decision decision =
       rule != nullptr && rule->effect ? by_rule(*rule, *rule->effect) : by_default(facts);
+  if (decision.effect == Effect::allow && facts.call && facts.call->is_uncertain) {
+    decision = {Effect::ask, "builtin.inexact-request",
+                "it has the method and path of " + facts.call->capability->name +
+                    ", but is not what that capability would send"};
+  }
   if (decision.effect != Effect::deny) {
     if (auto missing = find_ungranted(facts.caller, facts.grants, findings.granted)) {
       decision = {Effect::deny, std::move(missing->rule_id), std::move(missing->reason)};
@@ -73,11 +84,35 @@ Decision by_rules(const RuleSet& rules, const Facts& facts) {
     }
   }
   decision.risk = facts.risk();
+  decision.reported = findings.reported;
+  if (decision.effect == Effect::ask) {
+    decision.approvals =
+        findings.approvals.empty() ? std::vector{ApprovalNeed()} : findings.approvals;
+  }
   return decision;
 }
 
-Decision judge(const ProtectedPaths& paths, const RuleSet& rules, const Identity& caller,
-               const Proposal& proposal, const Resolution& resolution) {
+void weigh_approval(const Identity& caller, const Proposal& proposal, const Resolution& resolution,
+                    Decision& decision) {
+  const Approval* approval = resolution.approval.get();
+  if (decision.effect == Effect::ask && approval != nullptr &&
+      approval->state == ApprovalState::approved && approval->caller == caller &&
+      approval->binding == binding_of(proposal, resolution) &&
+      are_met(decision.approvals, approval->votes)) {
+    decision.effect = Effect::allow;
+    decision.reason += "; it was approved in " + approval->approval_id;
+  }
+}
+
+bool is_strictly_guarded(const PolicyEdition& edition, const std::string& tenant,
+                         const std::string& capability) {
+  return std::ranges::any_of(edition.guarded_hosts(tenant), [&](const GuardedHost& guarded) {
+    return guarded.is_strict && guarded.capability == capability;
+  });
+}
+
+Decision judge(const ProtectedPaths& paths, const PolicyEdition& edition, const PostJson& post,
+               const Identity& caller, const Proposal& proposal, const Resolution& resolution) {
   const EnvironmentSpec& resolved = resolution.environment;
   if (auto prohibition = prohibit_caller(caller, proposal.environment)) {
     return prohibited(std::move(*prohibition));
@@ -98,8 +133,23 @@ Decision judge(const ProtectedPaths& paths, const RuleSet& rules, const Identity
                                               " shells, wrappers or substitutions, so the rules "
                                               "cannot be applied to it; put it in a script file"});
   }
-  Decision decision = by_rules(rules, {caller, resolved, std::move(action->commands),
-                                       grants_in(proposal, resolution), std::move(action->types)});
+  if (auto prohibition = prohibit_checks(caller, proposal.checks, paths, edition)) {
+    return prohibited(std::move(*prohibition));
+  }
+  Facts facts{caller,
+              resolved,
+              std::move(action->commands),
+              grants_in(proposal, resolution),
+              std::move(action->types),
+              resolution.target};
+  if (const CallAction* call = proposal.call()) {
+    facts.call = facts_of_call(caller, *call, resolution,
+                               is_strictly_guarded(edition, caller.tenant, call->capability));
+  }
+  facts.consult = [&](const Rule& rule) {
+    return consult_opa(rule, post, caller, proposal, resolution, facts.risk());
+  };
+  Decision decision = by_rules(edition.rules, facts);
   std::erase_if(decision.required_checks, [&](const DeclaredCheck& declared) {
     return !is_judged_by(proposal.action, declared.check);
   });
@@ -120,8 +170,9 @@ Decision Policy::decide(const Identity& caller, const Proposal& proposal,
                         const Resolution& resolution) const {
   const std::shared_ptr<const PolicyEdition> current = edition();
   Decision decision = strictest_of_chain(caller, [&](const Identity& link) {
-    return judge(protected_paths_, current->rules, link, proposal, resolution);
+    return judge(protected_paths_, *current, post_, link, proposal, resolution);
   });
+  weigh_approval(caller, proposal, resolution, decision);
   decision.policy_version = current->version;
   return decision;
 }

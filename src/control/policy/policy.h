@@ -11,6 +11,7 @@
 
 #include "base/signing.h"
 #include "control/policy/edition.h"
+#include "control/policy/opa.h"
 #include "control/policy/prohibitions.h"
 
 namespace provost {
@@ -38,7 +39,8 @@ class Policy {
   Policy(PolicySettings settings, SigningKey ticket_key, std::string audience);
 
   // A caller whom prohibit_caller() stops is denied whatever `resolution` holds, so that caller's
-  // host paths need not be resolved.
+  // host paths need not be resolved. `ask` becomes `allow` if the resolution has an approval for
+  // exactly this, with all the yeses that the rules ask for now.
   Decision decide(const Identity& caller, const Proposal& proposal,
                   const Resolution& resolution) const;
 
@@ -51,6 +53,8 @@ class Policy {
                             const Resolution& resolution, Time at) const;
 
   void replace_rules(RuleSet rules);
+  // How OPA is reached. Set it before the first decision.
+  void set_way_out(PostJson post) { post_ = std::move(post); }
 
   // A hash of the built-in rules' version and the operator's rules.
   std::string version() const;
@@ -66,6 +70,7 @@ class Policy {
   Duration ticket_ttl_;
   SigningKey ticket_key_;
   std::string audience_;
+  PostJson post_;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const PolicyEdition> edition_;

@@ -6,10 +6,12 @@
 #include <utility>
 
 #include "base/glob.h"
+#include "base/http/url.h"
 #include "base/text.h"
 #include "contract/json.h"
 #include "contract/network_rule.h"
 #include "contract/validation.h"
+#include "control/policy/call_defaults.h"
 
 namespace provost {
 namespace {
@@ -17,8 +19,8 @@ namespace {
 constexpr std::size_t most_rules = 10'000;
 constexpr std::size_t most_required_checks = 32;
 constexpr std::size_t longest_text = 1024;
-constexpr std::array action_types{ExecAction::type, FileAction::type, VerifyAction::type,
-                                  LifecycleAction::type};
+constexpr std::array action_types{ExecAction::type,      FileAction::type, VerifyAction::type,
+                                  LifecycleAction::type, CallAction::type, stray_request_type};
 
 // Gives a validator's complaint the place of the value.
 void validate_at(const Node& node, const auto& validate) {
@@ -35,7 +37,8 @@ void validate_condition(std::string_view name, const std::string& value) {
   } else if (name == "secret") {
     validate_secret_name(value);
   } else if (name == "action" && std::ranges::count(action_types, value) == 0) {
-    refuse_input(in_backticks(value) + " is not one of: exec, file, verify, environment");
+    refuse_input(in_backticks(value) +
+                 " is not one of: exec, file, verify, environment, call, request");
   } else if (value.empty()) {
     refuse_input("an empty pattern matches nothing");
   } else if (name == "workspace" && !value.starts_with('/') && !value.starts_with('*')) {
@@ -105,8 +108,24 @@ std::string read_id(const Node& rule) {
   return id;
 }
 
+void require_coherence(const Rule& rule, const Node& node) {
+  if (!rule.opa.empty()) {
+    validate_at(node.at("opa"), [&] { http::parse_web_url(rule.opa); });
+  }
+  if (!rule.opa.empty() && rule.effect) {
+    node.refuse("with `opa` the effect is OPA's, so leave `effect` out");
+  }
+  if (node.find("approval") && rule.effect != Effect::ask && rule.opa.empty()) {
+    node.refuse("`approval` goes with `effect: ask`");
+  }
+  if (rule.report_only && (rule.grant.size() > 0 || !rule.require_checks.empty())) {
+    node.refuse("a `report_only` rule has an effect to report, and neither grants nor checks");
+  }
+}
+
 Rule read_rule(const Node& node) {
-  node.allow_only(names("id", "match", "effect", "reason", "require_checks", "grant"));
+  node.allow_only(names("id", "match", "effect", "reason", "require_checks", "grant", "approval",
+                        "opa", "report_only"));
   Rule rule{.id = read_id(node)};
   const std::optional<Node> match = node.find("match");
   if (!match) {
@@ -118,7 +137,13 @@ Rule read_rule(const Node& node) {
   field("reason", rule.reason);
   field("require_checks", rule.require_checks);
   field("grant", rule.grant);
-  if (!rule.effect && rule.require_checks.empty() && rule.grant.size() == 0) {
+  field("opa", rule.opa);
+  field("report_only", rule.report_only);
+  if (const std::optional<Node> approval = node.find("approval")) {
+    rule.approval = read_approval_need(*approval);
+  }
+  require_coherence(rule, node);
+  if (!rule.effect && rule.opa.empty() && rule.require_checks.empty() && rule.grant.size() == 0) {
     node.refuse("a rule needs an `effect` (allow, ask or deny), `require_checks` or a `grant`");
   }
   validate_at(node, [&] {
@@ -136,6 +161,22 @@ void RuleGrant::validate() const {
   for (const auto* list : {&secrets, &ssh_keys, &exposed_secrets}) {
     std::ranges::for_each(*list, validate_secret_name);
   }
+}
+
+ApprovalNeed read_approval_need(const Node& node) {
+  constexpr std::int64_t most_approvers = 20;
+  node.allow_only(names("group", "count", "signed_in", "ttl"));
+  ApprovalNeed need;
+  codec::FieldReader field(node);
+  field("group", need.group);
+  field("signed_in", need.signed_in);
+  if (const std::optional<Node> count = node.find("count")) {
+    need.count = static_cast<std::uint8_t>(count->integer(1, most_approvers));
+  }
+  if (const std::optional<Node> ttl = node.find("ttl")) {
+    need.ttl = read_approval_ttl(*ttl);
+  }
+  return need;
 }
 
 std::vector<Rule> read_rules(const Node& list, const std::vector<Rule>& beside) {

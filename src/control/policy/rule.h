@@ -8,6 +8,8 @@
 
 #include "contract/decision.h"
 #include "contract/identity.h"
+#include "control/approvals/approval_settings.h"
+#include "control/capabilities/catalog.h"
 #include "control/policy/network_settings.h"
 #include "control/policy/quota_settings.h"
 
@@ -29,6 +31,13 @@ struct Match {
   std::vector<Risk> risk;
   std::vector<NetworkLevel> network;  // of the action or of a check
   std::vector<std::string> secret;
+  // Patterns, as for `command`.
+  std::vector<std::string> agent;
+  std::vector<std::string> workload;
+  std::vector<std::string> capability;
+  std::vector<std::string> target;
+  std::vector<std::string> group;
+  std::vector<Isolation> isolation;
 
   static void describe(auto& self, auto& field) {
     field("action", self.action);
@@ -42,6 +51,12 @@ struct Match {
     field("risk", self.risk);
     field("network", self.network);
     field("secret", self.secret);
+    field("agent", self.agent);
+    field("workload", self.workload);
+    field("capability", self.capability);
+    field("target", self.target);
+    field("group", self.group);
+    field("isolation", self.isolation);
   }
 };
 
@@ -75,6 +90,9 @@ struct Rule {
   std::string reason;
   std::vector<Check> require_checks;
   RuleGrant grant;
+  ApprovalNeed approval;     // for the effect `ask`
+  std::string opa;           // the URL of a document that gives the effect
+  bool report_only = false;  // it changes nothing, and the decision notes what it would have said
 
   static void describe(auto& self, auto& field) {
     field("id", self.id);
@@ -83,6 +101,9 @@ struct Rule {
     field("reason", self.reason);
     field("require_checks", self.require_checks);
     field("grant", self.grant);
+    field("approval", self.approval);
+    field("opa", self.opa);
+    field("report_only", self.report_only);
   }
 };
 
@@ -91,10 +112,14 @@ struct RuleSet {
   std::map<std::string, std::vector<Rule>> for_tenants;  // on top of those
   NetworkSettings network;
   QuotaSettings quota;
+  CapabilityCatalog capabilities;
+  ApprovalSettings approvals;
 };
 
 // The ids of Provost's own rules start with this, and no others may.
 inline constexpr std::string_view builtin_rule_prefix = "builtin.";
+
+ApprovalNeed read_approval_need(const Node& node);
 
 // Reads a list of rules, whose ids must differ from each other and from those of `beside`.
 // Throws `invalid`, naming the place.

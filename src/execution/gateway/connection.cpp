@@ -116,8 +116,16 @@ class Passage {
       return rules_->object_to_address(host_, port_, address, machine);
     };
     route_.emplace(host_, port_, rules_->edition(), judge, leash_);
-    is_restricted_ = rules_->is_for_requests_only(host_, port_);
-    is_inspected_ = is_restricted_ || warrant_.has_secret_for(host_, port_);
+    guarding_ = find_guarding(*rules_);
+    is_restricted_ = guarding_.is_strict || rules_->is_for_requests_only(host_, port_);
+    is_inspected_ = is_restricted_ || guarding_.is_on() || warrant_.has_secret_for(host_, port_);
+  }
+
+  // It has a leash of its own, since the connection's would review it in the middle of a review.
+  Guarding find_guarding(const DestinationRules& rules) const {
+    Leash leash(warrant_.allowance);
+    return guarding_of(host_, port_, warrant_.holdings()->terms.use, rules.edition(),
+                       warrant_.facilities, leash);
   }
 
   // A secret may have ended, or the grants or the operator's policy changed, under the open
@@ -138,6 +146,10 @@ class Passage {
     std::optional<NetworkRuling> objection = rules->judge_name(host_, port_);
     if (objection->allowed && !is_restricted_ && rules->is_for_requests_only(host_, port_)) {
       deny_protocol("only some HTTP requests are allowed there now", rules->hint_for(host_, port_));
+    }
+    guarding_ = find_guarding(*rules);
+    if (guarding_.is_strict && !is_restricted_) {
+      throw Denied({false, std::string(guarded_host_rule), "capabilities act on this host now"});
     }
     if (objection->allowed) {
       objection = route_->dialled() ? rules->object_to_address(host_, port_, *route_->dialled(),
@@ -249,6 +261,11 @@ class Passage {
   }
 
   void require_whole_port() const {
+    if (guarding_.is_strict) {
+      throw Denied({false, std::string(guarded_host_rule),
+                    "capabilities act on this host, so nothing but HTTP may reach it; use "
+                    "`provost call`"});
+    }
     if (is_restricted_) {
       deny_protocol("it is not HTTP, and the rules for it allow only some HTTP requests",
                     rules_->hint_for(host_, port_));
@@ -259,7 +276,7 @@ class Passage {
     // Proxies commonly allow CONNECT to port 443 alone.
     const bool is_for_proxy =
         protocol == Protocol::http1 && port_ == 80 && route_->proxy() && !server_;
-    RequestGuard guard(warrant_, host_, port_, false, secrets_used_,
+    RequestGuard guard(warrant_, host_, port_, false, secrets_used_, hold_for(protocol),
                        is_for_proxy ? route_->proxy() : std::nullopt);
     return relay_http(protocol, guard, client_, server_.get(),
                       [&]() -> Wire& { return server(is_for_proxy); });
@@ -294,11 +311,18 @@ class Passage {
       require_whole_port();
       return pump(*client_tls, *masking_relay(), server_tls.get(), leash_);
     }
-    RequestGuard guard(warrant_, host_, port_, true, secrets_used_);
+    RequestGuard guard(warrant_, host_, port_, true, secrets_used_, hold_for(inner));
     return relay_http(inner, guard, *client_tls, server_tls.get());
   }
 
+  Hold hold_for(Protocol protocol) {
+    return {guarding_, leash_, client_.descriptor(), protocol == Protocol::http1};
+  }
+
   std::unique_ptr<TlsWire> secure_server(std::vector<std::string> protocols) {
+    if (guarding_.is_on() && std::ranges::count(protocols, "http/1.1") > 0) {
+      protocols = {"http/1.1"};
+    }
     std::erase_if(protocols, [&](const std::string& protocol) {
       return protocol.empty() || (is_restricted_ && protocol != "h2" && protocol != "http/1.1");
     });
@@ -332,6 +356,7 @@ class Passage {
   std::shared_ptr<const DestinationRules> rules_;
   NetworkRuling ruling_;
   std::optional<Route> route_;
+  Guarding guarding_;
   bool is_restricted_ = false;  // to some HTTP requests
   bool is_inspected_ = false;
   std::set<std::string> secrets_used_;

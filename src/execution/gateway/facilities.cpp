@@ -1,5 +1,7 @@
 #include "execution/gateway/facilities.h"
 
+#include <algorithm>
+
 #include "execution/gateway/dialer.h"
 
 namespace provost {
@@ -26,6 +28,30 @@ OwnMachine Facilities::own_machine() const {
 CertificateAuthority& Facilities::authority() {
   const std::scoped_lock lock(mutex_);
   return authority_ ? *authority_ : authority_.emplace(authority_file_);
+}
+
+std::vector<IpAddress> Facilities::recent_addresses(const Host& host, const PolicyEdition& edition,
+                                                    Leash& leash) {
+  constexpr std::chrono::seconds shelf_life(5);
+  constexpr std::size_t most_kept = 64;
+  std::unique_lock lock(mutex_);
+  Lookup last = lookups_[host.text];
+  lock.unlock();
+  if (last.policy_version != edition.version) {
+    last = {};
+  } else if (now() - last.at < shelf_life) {
+    return last.addresses;
+  }
+  // A name that rotates among addresses is still at the earlier ones.
+  std::vector<IpAddress> addresses = addresses_of(host, edition, leash);
+  for (const IpAddress& earlier : last.addresses) {
+    if (addresses.size() < most_kept && std::ranges::count(addresses, earlier) == 0) {
+      addresses.push_back(earlier);
+    }
+  }
+  lock.lock();
+  lookups_[host.text] = {addresses, edition.version, now()};
+  return addresses;
 }
 
 }  // namespace provost

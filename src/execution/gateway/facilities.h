@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -16,6 +17,11 @@
 
 namespace provost {
 
+class Leash;
+struct Catch;
+struct CatchOutcome;
+using Catcher = std::function<CatchOutcome(const Catch&)>;
+
 class Facilities {
  public:
   Facilities(const Policy& policy, std::function<void()> refresh_policy, SecretStore& secrets,
@@ -28,12 +34,24 @@ class Facilities {
   OwnMachine own_machine() const;
   void set_daemon_port(std::uint16_t port) { daemon_port_ = port; }
 
+  // All that the name has been seen to have lately. It is looked up at most every few seconds.
+  std::vector<IpAddress> recent_addresses(const Host& host, const PolicyEdition& edition,
+                                          Leash& leash);
+
   SecretStore& secrets() { return secrets_; }
   Trust& trust() { return trust_; }
   // Made when it is first needed.
   CertificateAuthority& authority();
 
+  Catcher catcher;  // set before the first session opens
+
  private:
+  struct Lookup {
+    std::vector<IpAddress> addresses;
+    std::string policy_version;
+    Time at;
+  };
+
   const Policy& policy_;
   std::function<void()> refresh_policy_;
   SecretStore& secrets_;
@@ -42,6 +60,7 @@ class Facilities {
   Trust trust_;
   std::mutex mutex_;
   std::optional<CertificateAuthority> authority_;
+  std::map<std::string, Lookup> lookups_;
 };
 
 }  // namespace provost

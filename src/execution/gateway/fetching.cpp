@@ -76,4 +76,16 @@ Fetched fetch(const FetchRequest& request, Facilities& facilities, Leash& leash)
   }
 }
 
+std::string post_json(const std::string& url, const std::string& body, Facilities& facilities) {
+  Allowance allowance{NetworkPolicy()};
+  allowance.expire_at(instant_in(std::chrono::seconds(5)));
+  Leash leash(allowance);
+  Fetched reply = fetch({"POST", url, {{"Content-Type", std::string(http::json_type)}}, body, true},
+                        facilities, leash);
+  if (reply.status != 200) {
+    throw Error("it answered " + std::to_string(reply.status));
+  }
+  return std::move(reply.body);
+}
+
 }  // namespace provost

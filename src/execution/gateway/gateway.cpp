@@ -23,9 +23,11 @@ std::size_t connections_that_fit() {
   return std::min<std::size_t>(files.rlim_cur, 1 << 20) / 8;
 }
 
-bool needs_own_roots(const Grants& grants, const PolicyEdition& edition) {
+bool needs_own_roots(const std::string& tenant, const Grants& grants,
+                     const PolicyEdition& edition) {
   return grants.has_network() &&
          (!grants.secrets.empty() || !edition.rules.network.ca_files.empty() ||
+          !edition.guarded_hosts(tenant).empty() ||
           std::ranges::any_of(parse_network_rules(grants.network.allow),
                               &NetworkRule::is_for_requests));
 }
@@ -103,7 +105,7 @@ class Session final : public GatewaySession {
   std::map<std::string, std::string> variables() const override {
     const std::shared_ptr<const Holdings> held = warrant_.holdings();
     std::map<std::string, std::string> all = held->variables;
-    if (needs_own_roots(held->terms.grants, *warrant_.facilities.edition())) {
+    if (needs_own_roots(held->terms.tenant, held->terms.grants, *warrant_.facilities.edition())) {
       all.merge(Trust::sandbox_variables());
     }
     return all;
@@ -212,8 +214,8 @@ std::optional<NetworkSetUp> Gateway::set_up_for(const std::string& tenant,
   Facilities& facilities = parts_->facilities;
   const std::shared_ptr<const PolicyEdition> edition = facilities.edition();
   NetworkSetUp set_up;
-  if (std::ranges::any_of(grants,
-                          [&](const Grants* one) { return needs_own_roots(*one, *edition); })) {
+  if (std::ranges::any_of(
+          grants, [&](const Grants* one) { return needs_own_roots(tenant, *one, *edition); })) {
     set_up.files = root_files(facilities, *edition);
   }
   add_known_hosts(facilities.secrets(), tenant, grants, set_up);

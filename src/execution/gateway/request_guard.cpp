@@ -1,10 +1,12 @@
 #include "execution/gateway/request_guard.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "execution/gateway/holding.h"
 #include "execution/gateway/injection.h"
 
 namespace provost {
@@ -110,12 +112,14 @@ std::optional<NetworkRuling> object_to_name(std::string_view name, const Host& h
 }
 
 RequestGuard::RequestGuard(Warrant& warrant, Host host, std::uint16_t port, bool is_tls,
-                           std::set<std::string>& used, std::optional<UpstreamProxy> proxy)
+                           std::set<std::string>& used, Hold hold,
+                           std::optional<UpstreamProxy> proxy)
     : warrant_(warrant),
       host_(std::move(host)),
       port_(port),
       is_tls_(is_tls),
       used_(used),
+      hold_(hold),
       proxy_(std::move(proxy)) {
   // A proxy's error page may quote the request.
   if (proxy_ && !proxy_->authorization.empty()) {
@@ -127,10 +131,10 @@ RequestGuard::RequestGuard(Warrant& warrant, Host host, std::uint16_t port, bool
 }
 
 std::optional<HttpRefusal> RequestGuard::admit(HttpRequest& request) {
-  NetworkEvent event = warrant_.event_of({host_.text, port_}, judge(request));
-  event.method = request.method;
-  event.path = path_of(request.target);
-  event.intercepted = is_tls_;
+  NetworkEvent event = event_for(request, judge_guarded(request, judge(request)));
+  if (request.is_held) {
+    return std::nullopt;
+  }
   event.only_reads = event.allowed && only_reads(request);
   if (event.allowed) {
     put_credentials(request, event);
@@ -147,6 +151,81 @@ std::optional<HttpRefusal> RequestGuard::admit(HttpRequest& request) {
   return refusal;
 }
 
+HttpRefusal RequestGuard::answer(HttpRequest& request, const std::string& body) {
+  const std::shared_ptr<const Holdings> held = warrant_.holdings();
+  const SeenRequest seen{.servers = hold_.guarding.servers,
+                         .methods = methods_of(request),
+                         .target = request.target,
+                         .body = body};
+  Catch caught{
+      held->terms.use, held->terms.grants.network,
+      action_for(request, seen, url_of(request), *warrant_.facilities.edition(), held->terms.use)};
+  NetworkEvent event = event_for(request, {true});
+  put_credentials(request, event);
+  if (!event.allowed) {
+    warrant_.record(event);
+    return refusal_of(event);
+  }
+  caught.fields = request.fields;
+  caught.url = url_of(request);
+  caught.is_client_there = [this] { return is_client_there(); };
+  caught.wait_for = [this](int descriptor) {
+    std::array watched{pollfd{descriptor, POLLIN}, pollfd{hold_.client, POLLRDHUP}};
+    while (watched[0].revents == 0) {
+      hold_.leash.wait(watched);
+      if (!is_client_there()) {
+        throw Ended();
+      }
+    }
+  };
+  CatchOutcome outcome = warrant_.facilities.catcher(caught);
+  event.allowed = outcome.ruling.allowed;
+  event.rule = std::move(outcome.ruling.rule);
+  event.reason = event.allowed ? event.reason : outcome.ruling.reason;
+  if (!event.allowed) {
+    event.secrets.clear();
+  }
+  warrant_.record(std::move(event));
+  return std::move(outcome.reply);
+}
+
+bool RequestGuard::is_client_there() const {
+  pollfd client{hold_.client, POLLRDHUP};
+  return poll(&client, 1, 0) == 0 && !warrant_.allowance.is_over() &&
+         !warrant_.allowance.is_winding_down();
+}
+
+std::string RequestGuard::url_of(const HttpRequest& request) const {
+  const bool is_usual_port = port_ == (is_tls_ ? 443 : 80);
+  return (is_tls_ ? "https://" : "http://") + host_.with_port(is_usual_port ? 0 : port_) +
+         request.target;
+}
+
+NetworkEvent RequestGuard::event_for(const HttpRequest& request, NetworkRuling ruling) const {
+  NetworkEvent event = warrant_.event_of({host_.text, port_}, std::move(ruling));
+  event.method = request.method;
+  event.path = path_of(request.target);
+  event.intercepted = is_tls_;
+  return event;
+}
+
+// A grant only lets a request come this far. What it amounts to is for policy to decide.
+NetworkRuling RequestGuard::judge_guarded(HttpRequest& request, NetworkRuling ruling) const {
+  const Guarding& guarding = hold_.guarding;
+  if (!ruling.allowed || !guarding.is_on() ||
+      !is_to_be_held(guarding, *warrant_.facilities.edition(), warrant_.holdings()->terms.tenant,
+                     {guarding.servers, methods_of(request), request.target})) {
+    return ruling;
+  }
+  if (!hold_.is_possible || std::ranges::any_of(request.fields, offers_websocket)) {
+    return {
+        false, std::string(guarded_host_rule),
+        "capabilities act on this host, and only a plain HTTP/1.1 request can be held for them"};
+  }
+  request.is_held = true;
+  return ruling;
+}
+
 SharedPatterns RequestGuard::secrets() {
   const SharedPatterns own = warrant_.patterns_for(host_);
   return own ? own : proxy_password_;
@@ -157,7 +236,7 @@ void RequestGuard::note_bad_request(const std::string& reason) {
 }
 
 bool RequestGuard::allows_other_protocols() const {
-  return !warrant_.rules()->is_for_requests_only(host_, port_);
+  return !hold_.guarding.is_strict && !warrant_.rules()->is_for_requests_only(host_, port_);
 }
 
 NetworkRuling RequestGuard::judge(HttpRequest& request) {
@@ -176,7 +255,7 @@ NetworkRuling RequestGuard::judge(HttpRequest& request) {
     }
   }
   const std::shared_ptr<const DestinationRules> rules = warrant_.rules();
-  const bool is_restricted = rules->is_for_requests_only(host_, port_);
+  const bool is_restricted = hold_.guarding.is_on() || rules->is_for_requests_only(host_, port_);
   // A rule for a whole address grants every name that is served there.
   const bool may_differ =
       host_.address && !is_restricted && !warrant_.has_secret_for(host_, port_) && !proxy_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "execution/gateway/dialer.h"
+#include "execution/gateway/guarding.h"
 #include "execution/gateway/relay/relay.h"
 #include "execution/gateway/warrant.h"
 
@@ -11,14 +12,23 @@ namespace provost {
 std::optional<NetworkRuling> object_to_name(std::string_view name, const Host& host,
                                             std::string_view source);
 
+// What a guard needs to hold a request. It all outlives the guard.
+struct Hold {
+  const Guarding& guarding;
+  Leash& leash;
+  int client = -1;           // its socket
+  bool is_possible = false;  // only in HTTP/1
+};
+
 class RequestGuard final : public HttpGuard {
  public:
   // With a `proxy`, requests are rewritten for it rather than for the server. The names of the
   // secrets that are sent go into `used`.
   RequestGuard(Warrant& warrant, Host host, std::uint16_t port, bool is_tls,
-               std::set<std::string>& used, std::optional<UpstreamProxy> proxy = {});
+               std::set<std::string>& used, Hold hold, std::optional<UpstreamProxy> proxy = {});
 
   std::optional<HttpRefusal> admit(HttpRequest& request) override;
+  HttpRefusal answer(HttpRequest& request, const std::string& body) override;
   SharedPatterns secrets() override;
   bool allows_other_protocols() const override;
   void note_failure(const std::string& reason) override { failure_ = reason; }
@@ -28,6 +38,10 @@ class RequestGuard final : public HttpGuard {
 
  private:
   NetworkRuling judge(HttpRequest& request);
+  NetworkRuling judge_guarded(HttpRequest& request, NetworkRuling ruling) const;
+  NetworkEvent event_for(const HttpRequest& request, NetworkRuling ruling) const;
+  std::string url_of(const HttpRequest& request) const;
+  bool is_client_there() const;
   std::optional<NetworkRuling> object_to_authority(std::string_view authority) const;
   void put_credentials(HttpRequest& request, NetworkEvent& event);
   std::string offer(const BoundCredential& bound, HttpRequest& request, NetworkEvent& event) const;
@@ -37,6 +51,7 @@ class RequestGuard final : public HttpGuard {
   std::uint16_t port_;
   bool is_tls_;
   std::set<std::string>& used_;
+  Hold hold_;
   std::optional<UpstreamProxy> proxy_;
   SharedPatterns proxy_password_;
   std::string failure_;

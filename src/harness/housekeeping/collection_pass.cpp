@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "contract/file_store.h"
+#include "control/approvals/approval_store.h"
 #include "control/audit/erasure.h"
 #include "control/environments/upload_registry.h"
 #include "control/ledger/expiry.h"
@@ -42,6 +43,7 @@ class CollectionPass {
     remove_environments();
     remove_snapshots();
     remove_uploads();
+    keep_what_awaits_approval();
     // After a loss of power, no record may come back whose files are gone.
     database_.sync();
     attempt("blobs", &CollectionPass::remove_blobs);
@@ -258,6 +260,16 @@ class CollectionPass {
       if (error.kind() != ErrorKind::not_found) {
         throw;
       }
+    }
+  }
+
+  // An approval that an operation has used goes with that operation.
+  void keep_what_awaits_approval() {
+    const std::string before = cutoff(order_.retention.operations);
+    write([&](Transaction& transaction) { delete_unused_approvals(transaction, before); });
+    Snapshot snapshot = database_.read();
+    for (const Approval& approval : open_approvals(snapshot)) {
+      needed_.base_digests.insert(approval.base_digest);
     }
   }
 

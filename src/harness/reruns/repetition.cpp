@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "contract/network_rule.h"
+#include "control/ledger/business_keys.h"
 #include "control/ledger/kept_proposals.h"
 #include "harness/reruns/hold_back.h"
 #include "harness/services.h"
@@ -49,6 +50,14 @@ bool only_looks(const Action& action) {
 }
 
 std::optional<std::string> outside_effect(Services& services, const Operation& operation) {
+  if (operation.duplicate_of) {
+    return "it is a duplicate of " + *operation.duplicate_of;
+  }
+  if (operation.proposal.call() != nullptr) {
+    return is_without_effect(operation)
+               ? std::nullopt
+               : std::optional<std::string>("its call has had its effect, or may have");
+  }
   if (never_started(operation)) {
     return std::nullopt;
   }

@@ -71,6 +71,9 @@ std::string reason_to_skip(const Operation& operation) {
   if (std::holds_alternative<LifecycleAction>(operation.proposal.action)) {
     return "it is no command";
   }
+  if (operation.proposal.call() != nullptr) {
+    return "it acts on another system";
+  }
   if (never_started(operation)) {
     return "it never started";
   }

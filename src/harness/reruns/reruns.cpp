@@ -23,11 +23,16 @@ bool has_unkept_input(const Operation& operation) {
 
 std::optional<std::string> objection_to_retry(Services& services, const Operation& operation) {
   const Proposal& proposal = operation.proposal;
-  if (is_in_flight(operation.state)) {
+  if (is_in_flight(operation.state) || operation.state == OperationState::awaiting_approval) {
     return "it is still " + std::string(name_of(operation.state));
   }
   if (std::holds_alternative<LifecycleAction>(proposal.action)) {
     return "it belongs to the lifecycle of an environment or to a build; give that command again";
+  }
+  if (const CallAction* call = proposal.call();
+      call != nullptr && (call->request || !call->compensates.empty())) {
+    return call->request ? "a sandbox made it, and only that can send it again"
+                         : "it is a compensation; `provost op compensate` tries again";
   }
   if (operation.replay_of) {
     return "it is part of a replay; replay again";
@@ -59,8 +64,8 @@ void cancel_once(Services& services, Harness& harness, const Identity& caller,
                  std::vector<std::shared_ptr<const Operation>>& outcomes) {
   std::set<std::string> ids;
   // In the order of an operation's life, so that none slips between two queries.
-  for (const OperationState state :
-       {OperationState::authorized, OperationState::running, OperationState::cancelling}) {
+  for (const OperationState state : {OperationState::awaiting_approval, OperationState::authorized,
+                                     OperationState::running, OperationState::cancelling}) {
     for (const OperationSummary& operation :
          Records(services).operations(caller, {.run_id = which.run_id,
                                                .state = state,

@@ -112,7 +112,9 @@ struct ReceiptPredicate {
   std::string fingerprint;
   ReceiptDecision decision;
   std::optional<std::string> ticket_nonce;
+  std::optional<std::string> approval_id;
   std::string channel;
+  std::optional<CallRecord> call;
   std::optional<ReceiptEnvironment> environment;
   std::optional<Manifest> manifest;
   std::vector<Grants> grants;  // the action's, then those of the caller's command checks
@@ -140,7 +142,9 @@ struct ReceiptPredicate {
     field("fingerprint", self.fingerprint);
     field("decision", self.decision);
     field("ticket_nonce", self.ticket_nonce);
+    field("approval_id", self.approval_id);
     field("channel", self.channel);
+    field("call", self.call);
     field("environment", self.environment);
     field("manifest", self.manifest);
     field("grants", self.grants);

@@ -81,7 +81,6 @@ TEST(Arguments, BadUsageNamesTheCause) {
       {{"run", "--cpu", "1", "--cpu", "2", "x"}, "--cpu can be given only once"},
       {{"run", "--publish", "80", "--", "x"}, "`provost env create --publish ...`"},
       {{"browser", "snapshot"}, "`provost browser` is not available in this version"},
-      {{"op", "resolve", "a"}, "`provost op resolve` is not available in this version"},
   };
   for (const auto& one : cases) {
     EXPECT_THAT(complaint_of([&] { parse(one.first); }), HasSubstr(one.second));

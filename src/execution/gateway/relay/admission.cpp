@@ -61,8 +61,12 @@ std::string withholding_reason(const std::exception& fault) {
 }
 
 http::Fields refusal_fields(const HttpRefusal& refusal) {
-  return {{"content-type", "text/plain; charset=utf-8"},
-          {"content-length", std::to_string(refusal.text.size())}};
+  http::Fields fields = refusal.fields;
+  if (fields.empty()) {
+    fields.push_back({"content-type", "text/plain; charset=utf-8"});
+  }
+  fields.push_back({"content-length", std::to_string(refusal.text.size())});
+  return fields;
 }
 
 }  // namespace provost

@@ -25,6 +25,13 @@ struct Exchange {
   std::optional<HttpRefusal> refusal;  // to be sent in place of a reply from the server
 };
 
+// A request that the guard answers by itself, while its body arrives.
+struct Caught {
+  HttpRequest request;
+  std::string body;
+  Exchange exchange;
+};
+
 // Gives a reply whose length is no longer known a framing that needs none.
 void reframe(Http1Head& reply, const Exchange& exchange) {
   if (reply.framing != Framing::length) {
@@ -117,6 +124,8 @@ class Http1Relay final : public Relay {
   void take_request_part(Http1Part part) {
     if (part == Http1Part::head) {
       begin_request(requests_->head);
+    } else if (caught_) {
+      take_caught_part(part);
     } else if (part == Http1Part::chunk) {
       server_.begin_chunk(requests_->chunk_size, requests_->chunk_digits);
     } else if (part == Http1Part::body) {
@@ -136,6 +145,10 @@ class Http1Relay final : public Relay {
                       .is_http_1_0 = head.is_http_1_0,
                       .is_last = !head.keep_alive,
                       .refusal = admit_request(guard_, request)};
+    if (!exchange.refusal && request.is_held) {
+      begin_caught(std::move(request), std::move(exchange));
+      return;
+    }
     if (exchange.refusal) {
       // Whether a body or a tunnel's first bytes will still follow is up to the client.
       exchange.is_last = exchange.is_last || head.has_body || head.method == "CONNECT";
@@ -151,10 +164,43 @@ class Http1Relay final : public Relay {
     send_due_refusals();
   }
 
+  void begin_caught(HttpRequest request, Exchange exchange) {
+    if (exchanges_.empty() && !exchange.is_http_1_0 && field_value(request.fields, "Expect")) {
+      to_client += "HTTP/1.1 100 Continue\r\n\r\n";
+    }
+    // By the time of its answer, the idle connection to the server may be long gone.
+    exchange.is_last = true;
+    caught_ = {std::move(request), "", std::move(exchange)};
+    is_in_request_ = true;
+    takes_requests_ = false;
+  }
+
+  void take_caught_part(Http1Part part) {
+    if (part == Http1Part::body) {
+      caught_->body += requests_->body;
+    }
+    const bool is_too_large = caught_->body.size() > largest_held_body;
+    if (part != Http1Part::end && !is_too_large) {
+      return;
+    }
+    Caught caught = std::move(*std::exchange(caught_, std::nullopt));
+    is_in_request_ = false;
+    if (is_done_with_client) {
+      return;
+    }
+    caught.exchange.refusal = is_too_large
+                                  ? note_refusal(guard_, 413,
+                                                 "a request that is held may have a body of " +
+                                                     format_size(largest_held_body))
+                                  : guard_.answer(caught.request, caught.body);
+    exchanges_.push_back(std::move(caught.exchange));
+    send_due_refusals();
+  }
+
   // The server is left with an unfinished request at most, which it cannot take for a whole one.
   void refuse_malformed(HttpRefusal refusal) {
     takes_requests_ = false;
-    if (!std::exchange(is_in_request_, false)) {
+    if (!std::exchange(is_in_request_, false) || std::exchange(caught_, std::nullopt)) {
       exchanges_.emplace_back();
     }
     if (exchanges_.empty()) {
@@ -345,6 +391,7 @@ class Http1Relay final : public Relay {
 
   void give_up() {
     close();
+    caught_.reset();
     is_in_request_ = false;
     is_switched_ = false;
     websocket_.reset();
@@ -356,6 +403,7 @@ class Http1Relay final : public Relay {
   std::unique_ptr<Http1Reader> requests_ = Http1Reader::for_requests();
   Http1Writer server_{to_server};
   std::string held_;  // what the client sent while the relay was paused
+  std::optional<Caught> caught_;
   bool takes_requests_ = true;
   bool is_in_request_ = false;  // one that was admitted
   bool has_client_ended_ = false;

@@ -47,12 +47,16 @@ struct HttpRequest {
   std::optional<std::string> authority;  // HTTP/2's :authority
   http::Fields fields;                   // as sent, in order, without pseudo-headers
   bool has_body = false;
+  bool is_held = false;  // the guard wants all of it, and answers it by itself
 };
 
-// The client gets this as a plain text reply, and the server gets nothing of the request.
+inline constexpr std::size_t largest_held_body = std::size_t{1} << 20;
+
+// The client gets this as its reply, and the server gets nothing of the request from the relay.
 struct HttpRefusal {
   int status = 403;
   std::string text;
+  http::Fields fields;  // all but the length; empty: it is plain text
 };
 
 // What an HTTP relay asks the gateway.
@@ -62,6 +66,10 @@ class HttpGuard {
 
   // Once for each request, before any of it goes on. May change the target and the fields.
   virtual std::optional<HttpRefusal> admit(HttpRequest& request) = 0;
+
+  // For a request that admit() has marked as held, which only the relay of HTTP/1 can take. It
+  // blocks for as long as an approval takes.
+  virtual HttpRefusal answer(HttpRequest& /*request*/, const std::string& /*body*/) { return {}; }
 
   // What to mask in all that the server sends; null for nothing. Ask again for each piece.
   virtual SharedPatterns secrets() = 0;

@@ -1,0 +1,89 @@
+#include "cli/approval_wait.h"
+
+#include <thread>
+
+#include "base/http/problem.h"
+#include "base/text.h"
+#include "cli/client.h"
+#include "cli/exit_code.h"
+#include "cli/reply.h"
+
+namespace provost::cli {
+namespace {
+
+constexpr Duration interval_of_polling(200);
+constexpr int most_reconnections = 50;
+
+Approval await_decision(const std::string& approval_id) {
+  while (true) {
+    auto approval =
+        read_reply<Approval>(Client().get("/v1/approvals/" + http::percent_encode(approval_id)));
+    if (approval.state != ApprovalState::pending) {
+      return approval;
+    }
+    std::this_thread::sleep_for(interval_of_polling);
+  }
+}
+
+// Asking again repeats nothing.
+std::string await_observation(const std::string& operation_id) {
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return Client().get(operation_path(operation_id, "/observation?wait=true"));
+    } catch (const Error& error) {
+      const bool may_pass =
+          error.kind() == ErrorKind::unavailable || error.kind() == ErrorKind::internal;
+      if (!may_pass || attempt == most_reconnections) {
+        throw http::ConnectionLost(error.what());
+      }
+    }
+    std::this_thread::sleep_for(interval_of_polling);
+  }
+}
+
+}  // namespace
+
+void remark_on_approval(const std::string& approval_id) {
+  remark("waiting for approval: provost approval show|approve|deny " + printable(approval_id));
+}
+
+call::Outcome outcome_after_approval(const Arguments& arguments, std::string reply) {
+  auto observation = read_reply<Observation>(reply);
+  if (observation.state == OperationState::awaiting_approval &&
+      !arguments.has(call::no_wait_flag.name)) {
+    remark_on_approval(observation.approval_id.value_or(""));
+    reply = await_observation(observation.operation_id);
+    observation = read_reply<Observation>(reply);
+  }
+  return {std::move(observation), std::move(reply)};
+}
+
+int repeating_after_approval(const Arguments& arguments, const std::function<int()>& run) {
+  while (true) {
+    try {
+      return run();
+    } catch (const http::Problem& problem) {
+      const Document members = json_document(problem.json_text(), "the problem");
+      const std::optional<Node> needed = Node(members).find("approval_id");
+      if (!needed) {
+        throw;
+      }
+      const bool waits = !arguments.has(call::no_wait_flag.name);
+      if (waits) {
+        remark_on_approval(needed->text());
+      }
+      const ApprovalState state =
+          waits ? await_decision(needed->text()).state : ApprovalState::pending;
+      if (state == ApprovalState::approved) {
+        continue;
+      }
+      remark(waits ? "the approval " + needed->text() + " is " + text_of(state) : problem.what());
+      if (arguments.wants_json()) {
+        print(problem.json_text() + "\n");
+      }
+      return waits ? exit_denied : exit_awaiting_approval;
+    }
+  }
+}
+
+}  // namespace provost::cli

@@ -1,0 +1,1 @@
+provost_library(http_channel FOLDERS . LINKS gateway)

@@ -1,0 +1,48 @@
+// Whether a connection leads to a server that the tenant's capabilities act on, under whatever
+// name.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "contract/action.h"
+#include "execution/gateway/facilities.h"
+#include "execution/gateway/leash.h"
+#include "execution/gateway/relay/relay.h"
+
+namespace provost {
+
+struct Guarding {
+  // The connection's own name, then the guarded ones that share its address. Empty: not guarded.
+  std::vector<http::HostPort> servers;
+  bool is_strict = false;  // nothing passes unread, and other writes are not let through
+
+  bool is_on() const { return !servers.empty(); }
+};
+
+// A capability's own sandbox is not guarded against.
+Guarding guarding_of(const Host& host, std::uint16_t port, const SecretUse& use,
+                     const PolicyEdition& edition, Facilities& facilities, Leash& leash);
+
+// A request that the gateway does not pass on, but proposes as an operation of its own.
+struct Catch {
+  SecretUse use;
+  NetworkPolicy network;
+  CallAction action;
+  // As it is to be sent, with its credentials.
+  http::Fields fields;
+  std::string url;
+
+  // Returns when the descriptor is readable. Throws if the client has left, or its grants ended.
+  std::function<void(int descriptor)> wait_for;
+  // For any thread, but only while the Catcher has not returned.
+  std::function<bool()> is_client_there;
+};
+
+struct CatchOutcome {
+  HttpRefusal reply;
+  NetworkRuling ruling;  // allowed if it may have been sent
+};
+
+}  // namespace provost

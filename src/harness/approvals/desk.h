@@ -1,0 +1,50 @@
+// Where people decide on approvals, and where a decision is acted on. An agent sees only its own
+// approvals, and only the owner may name another tenant. Safe to use from many threads.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "contract/approval.h"
+#include "contract/operation.h"
+
+namespace provost {
+
+class Dispatcher;
+struct Services;
+
+class ApprovalDesk {
+ public:
+  explicit ApprovalDesk(Dispatcher& dispatcher);
+
+  // Takes up what an earlier daemon left open.
+  void start();
+  void stop();
+
+  using Tenant = std::optional<std::string>;
+  std::vector<Approval> list(const Identity& caller, const Tenant& tenant,
+                             const ApprovalFilter& filter) const;
+  Approval find(const Identity& caller, const Tenant& tenant, const std::string& approval_id) const;
+
+  // One no denies. With the last yes that is needed, policy decides again and the operation goes
+  // on. Safe to repeat. Throws `forbidden` for a voter who has no say, and `conflict` once it has
+  // been decided otherwise.
+  Approval vote(const Identity& caller, const Tenant& tenant, const std::string& approval_id,
+                bool approves, const VoteRequest& request);
+
+  // Cancels a parked operation. False if it is not parked, or no longer.
+  bool withdraw(const std::string& tenant, const std::string& operation_id,
+                const std::string& reason);
+
+ private:
+  void attend(const std::string& tenant, const std::string& approval_id);
+  void release(const Approval& approval);
+  bool close(const Approval& seen, ApprovalState state, OperationState outcome,
+             const std::string& reason);
+
+  Dispatcher& dispatcher_;
+  Services& services_;
+};
+
+}  // namespace provost

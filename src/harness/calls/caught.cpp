@@ -1,0 +1,127 @@
+#include "harness/calls/caught.h"
+
+#include "base/text.h"
+#include "control/secrets/redaction/redactor.h"
+#include "execution/channels/http/round_trip.h"
+#include "execution/gateway/guarding.h"
+#include "harness/dispatcher.h"
+#include "harness/observe.h"
+
+namespace provost {
+namespace {
+
+CatchOutcome turned_away(int status, std::string rule, std::string reason) {
+  std::string text = "Provost did not send this request: " + printable(reason) + "\n";
+  return {{status, std::move(text)}, {false, std::move(rule), std::move(reason)}};
+}
+
+HttpRefusal reply_to_pass_on(HttpAnswer answer, const SharedPatterns& secrets,
+                             const std::string& operation_id) {
+  const std::string coding = answer.head->field("Content-Encoding").value_or("identity");
+  if (answer.is_cut || (secrets && !http::equal_ignoring_case(coding, "identity"))) {
+    return {502, "Provost sent this request as " + operation_id +
+                     ", and withholds the reply: it is too large, or is encoded unasked\n"};
+  }
+  HttpRefusal reply{answer.head->status,
+                    redact(secrets, answer.body, MaskStyle::same_length),
+                    {{"Provost-Operation-Id", operation_id}}};
+  for (http::Field& field : answer.head->fields) {
+    if (is_callers_to_set(field)) {
+      reply.fields.push_back({redact(secrets, field.name, MaskStyle::same_length),
+                              redact(secrets, field.value, MaskStyle::same_length)});
+    }
+  }
+  return reply;
+}
+
+CatchOutcome outcome_of(const Operation& operation, Caught& caught, Services& services) {
+  const std::string told = operation.operation_id + ": " + summarize(operation);
+  const std::string& rule = operation.decision.rule_id;
+  const std::scoped_lock lock(caught.mutex);
+  if (caught.answer && caught.answer->head) {
+    return {reply_to_pass_on(std::move(*caught.answer),
+                             services.secrets.patterns(operation.caller.tenant),
+                             operation.operation_id),
+            {true, rule}};
+  }
+  if (caught.answer && caught.answer->was_sent) {
+    return {{502, "Provost sent this request once, and no reply came. " + told + "\n"},
+            {true, rule}};
+  }
+  return turned_away(operation.state == OperationState::denied ? 403
+                     : operation.retryable                     ? 502
+                                                               : 409,
+                     rule, told);
+}
+
+// Whichever way the connection's thread goes, the operation no longer looks at its client.
+class Attendance {
+ public:
+  Attendance(Caught& caught, std::function<bool()> is_client_there) : caught_(caught) {
+    caught_.is_client_there = std::move(is_client_there);
+  }
+  Attendance(const Attendance&) = delete;
+  Attendance& operator=(const Attendance&) = delete;
+  ~Attendance() {
+    const std::scoped_lock lock(caught_.mutex);
+    caught_.is_client_there = nullptr;
+  }
+
+ private:
+  Caught& caught_;
+};
+
+// False if the client has left first.
+bool await_outcome(LiveOperation& live, const Catch& caught) {
+  const std::shared_ptr<const Wakeup> change = live.watch();
+  try {
+    while (!live.progress().finished) {
+      caught.wait_for(change->descriptor());
+      change->clear();
+    }
+  } catch (const Error&) {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+CatchOutcome carry_out_caught(Dispatcher& dispatcher, const Catch& caught) {
+  const Identity& caller = caught.use.caller;
+  const CaughtRequest& request = caught.action.request.value();
+  const auto shared = std::make_shared<Caught>();
+  shared->message = {request.method, caught.url, caught.fields, request.body};
+  shared->network = caught.network;
+  const Attendance attendance(*shared, caught.is_client_there);
+  const SubmitOptions options{.caught = shared};
+  Ledger& ledger = dispatcher.services.ledger;
+
+  std::shared_ptr<LiveOperation> live;
+  try {
+    const std::optional<Operation> sender = ledger.find(caller.tenant, request.sent_by);
+    Entry entry = dispatcher.gate.admit(
+        caller, {.run_id = sender ? sender->run_id : "", .action = caught.action}, options);
+    if (const auto own =
+            entry.admitted ? std::nullopt : ledger.find(caller.tenant, entry.operation_id);
+        own && own->state != OperationState::awaiting_approval &&
+        own->finished_at == own->created_at) {
+      return outcome_of(*own, *shared, dispatcher.services);
+    }
+    live = dispatcher.start(caller, std::move(entry), options).operation;
+  } catch (const Error& error) {
+    return turned_away(error.kind() == ErrorKind::invalid ? 400 : 503,
+                       std::string(guarded_host_rule), error.what());
+  }
+  if (await_outcome(*live, caught)) {
+    return outcome_of(*live->wait(), *shared, dispatcher.services);
+  }
+  const std::string reason = "its client left while it waited for approval";
+  if (dispatcher.desk.withdraw(caller.tenant, live->operation_id(), reason)) {
+    return turned_away(408, live->wait()->decision.rule_id, live->operation_id() + ": " + reason);
+  }
+  return {{502, "the operation " + live->operation_id() + " has the outcome\n"},
+          {true, std::string(guarded_host_rule)}};
+}
+
+}  // namespace provost
