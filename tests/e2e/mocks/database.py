@@ -85,7 +85,7 @@ class Database:
         ).splitlines()
 
 
-def breaking_link(port, trigger, delivers=True):
+def breaking_link(port, trigger=None, delivers=True):
     """Relays plain TCP to `port` until the client sends `trigger`. No answer to that comes back."""
 
     def serve(connection):
@@ -101,7 +101,7 @@ def breaking_link(port, trigger, delivers=True):
             answers = threading.Thread(target=pass_answers, daemon=True)
             answers.start()
             for data in iter(connection.receive, b""):
-                if trigger in data:
+                if trigger and trigger in data:
                     is_broken.set()
                     if not delivers:
                         break
