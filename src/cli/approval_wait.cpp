@@ -58,26 +58,30 @@ call::Outcome outcome_after_approval(const Arguments& arguments, std::string rep
   return {std::move(observation), std::move(reply)};
 }
 
+std::optional<std::string> approval_needed_by(const http::Problem& problem) {
+  const Document members = json_document(problem.json_text(), "the problem");
+  const std::optional<Node> needed = Node(members).find("approval_id");
+  return needed ? std::optional(needed->text()) : std::nullopt;
+}
+
 int repeating_after_approval(const Arguments& arguments, const std::function<int()>& run) {
   while (true) {
     try {
       return run();
     } catch (const http::Problem& problem) {
-      const Document members = json_document(problem.json_text(), "the problem");
-      const std::optional<Node> needed = Node(members).find("approval_id");
+      const std::optional<std::string> needed = approval_needed_by(problem);
       if (!needed) {
         throw;
       }
       const bool waits = !arguments.has(call::no_wait_flag.name);
       if (waits) {
-        remark_on_approval(needed->text());
+        remark_on_approval(*needed);
       }
-      const ApprovalState state =
-          waits ? await_decision(needed->text()).state : ApprovalState::pending;
+      const ApprovalState state = waits ? await_decision(*needed).state : ApprovalState::pending;
       if (state == ApprovalState::approved) {
         continue;
       }
-      remark(waits ? "the approval " + needed->text() + " is " + text_of(state) : problem.what());
+      remark(waits ? "the approval " + *needed + " is " + text_of(state) : problem.what());
       if (arguments.wants_json()) {
         print(problem.json_text() + "\n");
       }

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/descriptor.h"
 #include "base/http/problem.h"
 #include "base/ids.h"
 #include "base/text.h"
@@ -49,20 +50,24 @@ JsonText arguments_of_call(const Arguments& arguments) {
   return {canonical_json(values)};
 }
 
-// The reply goes to standard output, as a command's would.
+// On a terminal the last line is ended, since the replies of servers often leave it open.
+void copy_reply(const std::string& operation_id, std::string_view log, int descriptor) {
+  const bool is_terminal = isatty(descriptor) != 0;
+  bool ends_line = true;
+  Client().download(operation_path(operation_id, log), [&](std::string_view bytes) {
+    write_all(descriptor, is_terminal ? printable_lines(bytes) : std::string(bytes));
+    ends_line = bytes.empty() ? ends_line : bytes.ends_with('\n');
+  });
+  write_all(descriptor, ends_line || !is_terminal ? "" : "\n");
+}
+
+// The reply passes through, as a command's output would.
 int report_call(const Arguments& arguments, const call::Outcome& outcome) {
   const Observation& observation = outcome.observation;
   if (observation.result && !arguments.wants_json()) {
-    bool ends_line = true;
-    Client().download(
-        operation_path(observation.operation_id, "/logs/stdout"), [&](std::string_view bytes) {
-          print(isatty(STDOUT_FILENO) != 0 ? printable_lines(bytes) : std::string(bytes));
-          ends_line = bytes.empty() ? ends_line : bytes.ends_with('\n');
-        });
-    print(ends_line ? "" : "\n");
-    if (const std::string_view errors = trim(observation.result->standard_error.text);
-        !errors.empty()) {
-      remark(errors);
+    copy_reply(observation.operation_id, "/logs/stdout", STDOUT_FILENO);
+    if (observation.result->standard_error.bytes > 0) {
+      copy_reply(observation.operation_id, "/logs/stderr", STDERR_FILENO);
     }
   }
   return call::report(arguments, outcome);

@@ -3,6 +3,7 @@
 #include "base/http/problem.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "cli/approval_wait.h"
 #include "cli/catalog.h"
 #include "cli/client.h"
 #include "cli/environment_text.h"
@@ -36,7 +37,7 @@ int under_policy(const Arguments& arguments) {
   try {
     return Run(arguments);
   } catch (const http::Problem& problem) {
-    if (problem.status() != 403) {
+    if (problem.status() != 403 || approval_needed_by(problem)) {
       throw;
     }
     remark(problem.what());

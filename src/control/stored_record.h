@@ -28,13 +28,13 @@ Object from_record(std::string_view text) {
 
 // Both take a query whose first column is a record.
 template <class Object>
-std::optional<Object> find_record(Reader&& reader, std::string_view sql, Parameters parameters) {
+std::optional<Object> find_record(auto&& reader, std::string_view sql, Parameters parameters) {
   const std::optional<std::string> text = reader.find_text(sql, parameters);
   return text ? std::optional(from_record<Object>(*text)) : std::nullopt;
 }
 
 template <class Object, class ParameterList = Parameters>
-std::vector<Object> list_records(Reader&& reader, std::string_view sql,
+std::vector<Object> list_records(auto&& reader, std::string_view sql,
                                  const ParameterList& parameters) {
   std::vector<Object> objects;
   reader.for_each(sql, parameters,

@@ -91,7 +91,7 @@ class Gate {
   void give_ticket(Operation& operation, const Proposal& proposal, const Resolution& resolution,
                    Ruling ruling);
   void commit_in_flight(Transaction& transaction, const Admitted& admitted,
-                        std::shared_ptr<Place> place);
+                        std::shared_ptr<QuotaPlace> place);
   bool is_repeat(const Identity& caller, const Proposal& proposal) const;
   Entry enter(const Identity& caller, Proposal proposal, Resolution resolution, Ruling ruling,
               const SubmitOptions& options = {});

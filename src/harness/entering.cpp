@@ -99,7 +99,7 @@ void Gate::give_ticket(Operation& operation, const Proposal& proposal, const Res
 
 // Before the commit, so that whoever finds the entry also finds the operation in flight.
 void Gate::commit_in_flight(Transaction& transaction, const Admitted& admitted,
-                            std::shared_ptr<Place> place) {
+                            std::shared_ptr<QuotaPlace> place) {
   const Operation& operation = admitted.operation;
   in_flight_.add(operation.caller.tenant, admitted.live, admitted.resolution.environment_id,
                  std::move(place));

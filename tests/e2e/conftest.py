@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from driver import VAULT, Provost
+from driver import CACHE, VAULT, Provost
 from residue import destroy_living, running
 
 BUILT = Path(os.environ.get("PROVOST_BIN", Path(__file__).parents[2] / "build/bin"))
@@ -23,10 +23,14 @@ IS_ROOT = os.geteuid() == 0
 ORDINARY_UID = 54321 if IS_ROOT else os.geteuid()
 USERS = {"root": 0, "ordinary": ORDINARY_UID} if IS_ROOT else {"ordinary": ORDINARY_UID}
 
+# The programs that scripts/test can fetch only with micromamba, by the marker of their tests.
+FETCHED = {"needs_vault": VAULT, "needs_opa": CACHE / "opa/bin/opa"}
+ABSENT = {marker: program for marker, program in FETCHED.items() if not program.exists()}
+
 
 def pytest_report_header():
     users = f"users: {', '.join(USERS)}" + ("" if IS_ROOT else " (tests of root are left out)")
-    return [users] if VAULT.exists() else [users, f"no {VAULT} (tests of Vault are left out)"]
+    return [users, *(f"no {program} (its tests are left out)" for program in ABSENT.values())]
 
 
 def pytest_configure(config):
@@ -35,15 +39,16 @@ def pytest_configure(config):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
     config.addinivalue_line("markers", "needs_root: sets up something that only root can")
-    config.addinivalue_line("markers", "needs_vault: starts the Vault that scripts/test fetches")
+    for marker, program in FETCHED.items():
+        config.addinivalue_line("markers", f"{marker}: starts {program}")
     if os.environ.get("CI") and not IS_ROOT:
         raise pytest.UsageError("CI must run the end-to-end tests as root, to cover both users")
-    if os.environ.get("CI") and shutil.which("micromamba") and not VAULT.exists():
-        raise pytest.UsageError(f"CI must run the tests of Vault, but there is no {VAULT}")
+    if os.environ.get("CI") and shutil.which("micromamba") and ABSENT:
+        raise pytest.UsageError(f"CI needs {' and '.join(map(str, ABSENT.values()))}")
 
 
 def pytest_collection_modifyitems(config, items):
-    is_met = {"needs_root": IS_ROOT, "needs_vault": VAULT.exists()}
+    is_met = {"needs_root": IS_ROOT, **dict.fromkeys(ABSENT, False)}
     left_out = [
         item for item in items if not all(is_met.get(m.name, True) for m in item.iter_markers())
     ]

@@ -14,7 +14,7 @@ from route_world import CREATION, JOB, LOOK, STEPS, TICKETED
 PLAIN_KEYS = {
     *("detach", "discard", "dry_run", "end", "erase_audit", "follow", "input", "kind", "limit"),
     *("living", "mode", "offset", "output", "path", "progress", "size", "state", "wait"),
-    *("stderr_offset", "stdout_offset", "content_hash"),
+    *("stderr_offset", "stdout_offset", "content_hash", "wait_for_approval"),
 }
 # Request fields that can.
 NAMING_FIELD = re.compile(
@@ -102,7 +102,15 @@ def reading():
     yield Case("GET /v1/templates")
     yield from each("GET /v1/templates/{id}", id=["$template", "$template_digest"])
     yield Case("GET /v1/presets/{id}", "small")
-    for path in ("volumes", "secrets", "tokens", "audit", "audit/verification"):
+    for path in (
+        "volumes",
+        "secrets",
+        "tokens",
+        "quota",
+        "approvals",
+        "audit",
+        "audit/verification",
+    ):
         yield from each(f"GET /v1/{path}", query=["", "tenant=$tenant"])
     for path in ("/v1/policy/versions", "/v1/doctor", "/v1/daemon", "/v1/keys", "/healthz"):
         yield Case(f"GET {path}")
@@ -132,6 +140,21 @@ def proposing():
     yield from each("POST /v1/replays", body=[{"of": "$operation"}, {"of": "$run"}])
     yield Case("POST /v1/replays", body={"of": "$operation", "template": "$template"})
     yield Case("POST /v1/uploads", body=images.tar(images.file("other")))
+
+
+def calling():
+    yield Case("GET /v1/capabilities")
+    yield Case("GET /v1/capabilities/{id}", "$capability")
+    call = {"action": {"type": "call", "capability": "$capability", "arguments": {"sku": "new"}}}
+    yield Case("POST /v1/operations", body=call)
+    yield Case("POST /v1/operations/{id}/reconcile", "$order")
+    yield Case("POST /v1/operations/{id}/compensate", "$order")
+    yield Case("POST /v1/operations/{id}/resolve", "$handed_off", body={"applied": False})
+    yield Case("GET /v1/approvals", query="before=$spare_approval")
+    for query in ("", "tenant=$tenant"):
+        yield Case("GET /v1/approvals/{id}", "$approval", query)
+        yield Case("POST /v1/approvals/{id}/approve", "$approval", query)
+        yield Case("POST /v1/approvals/{id}/deny", "$spare_approval", query, {"comment": "no"})
 
 
 def living():
@@ -194,4 +217,4 @@ def destroying():
     yield Case("POST /v1/daemon/stop")
 
 
-CASES = [*reading(), *proposing(), *living(), *administering(), *destroying()]
+CASES = [*reading(), *proposing(), *calling(), *living(), *administering(), *destroying()]

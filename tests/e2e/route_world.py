@@ -10,12 +10,14 @@ from api_document import Document
 from driver import Reply, shell_action, wait_for
 from mocks import images
 from mocks.registry import ScriptedRegistry
+from mocks.shop import Shop
 from mocks.time_authority import TimeAuthority
 from mocks.web import Response
 
 # The whole tenant has these, so its other agents may use them.
 SHARED = {
     "tenant",
+    "capability",
     "template",
     "template_digest",
     "secret",
@@ -66,13 +68,23 @@ class World:
         self.canary = canary
         named = ["tenant", "template", "secret", "volume", "home", "operation", "run"]
         named += ["environment_name", "live_run", "task_run", "label", "looked", "creation"]
-        named += ["spare_secret", "spare_volume", "spare_home"]
+        named += ["spare_secret", "spare_volume", "spare_home", "capability"]
         self.ids = {kind: f"{kind}_{os.urandom(8).hex()}" for kind in named}
         registry = ScriptedRegistry(mocks.http)
         self.constants = {"image": registry.put(images.busybox_image())}
         authority = mocks.enter_context(TimeAuthority(mocks.folder))
+        self.shop = Shop(mocks)
+        by_hand = [{"channel": "human", "request": {"instructions": canary}}]
+        capabilities = {
+            self.ids["capability"]: self.shop.create(),
+            "orders.delete": self.shop.delete(),
+            "by_hand": {"risk": "low", "routes": by_hand},
+        }
+        allowed = {"target": ["shop/orders/now-*", "shop/orders/o-*"]}
+        rules = [{"id": "orders", "match": allowed, "effect": "allow"}]
         mocks.configure(
             provost,
+            tenants={self.ids["tenant"]: {"capabilities": capabilities, "policy": rules}},
             listen="127.0.0.1:0",
             registries={registry.host: {"plain_http": True}},
             oidc={
@@ -97,11 +109,12 @@ class World:
         self.url = provost.start_daemon()["url"]
         self.document = Document(provost)
         self.tokens = {
-            role: provost.token("ci", role, self.ids["tenant"])
+            role: provost.token("ci" if role == "agent" else "lead", role, self.ids["tenant"])
             for role in ("agent", "approver", "admin")
         }
         self.make_administered()
         self.make_operations()
+        self.make_calls()
         self.make_environments()
         self.ghosts = {kind: ghost_of(value) for kind, value in self.ids.items()}
 
@@ -166,6 +179,16 @@ class World:
         self.make("agent", "POST", "/v1/operations", {"action": LOOK, "operation_id": "$looked"})
         self.make("agent", "POST", "/v1/runs", {"steps": STEPS, "run_id": "$task_run"})
 
+    def make_calls(self):
+        def call(capability, **arguments):
+            action = {"type": "call", "capability": capability, "arguments": arguments}
+            return self.make("agent", "POST", "/v1/operations", {"action": action})
+
+        self.ids["order"] = call("$capability", sku=f"now-{self.canary}")["operation_id"]
+        self.ids["handed_off"] = call("by_hand")["operation_id"]
+        for kind in ("approval", "spare_approval"):
+            self.ids[kind] = call("$capability", sku=f"{kind}-{self.canary}")["approval_id"]
+
     def make_environments(self):
         request = {"name": "$environment_name", "workspace": "upload:$upload"}
         box = self.make("agent", "POST", "/v1/environments", request | {"labels": {"a": "$label"}})
@@ -193,6 +216,7 @@ class World:
             "agent": [
                 "operations",
                 "operations/$running/logs/stdout",
+                "approvals",
                 "artifacts",
                 "environments/$environment",
                 "snapshots",

@@ -1,4 +1,4 @@
-"""Rules about calls: who and what they match, report-only mode, OPA, and the checks on the world."""
+"""Rules about calls: who and what they match, report-only mode, OPA, and checks on the world."""
 
 import socket
 import subprocess

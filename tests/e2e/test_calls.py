@@ -36,7 +36,8 @@ capabilities:
     target: "shop/orders/{{sku}}"
     routes:
       - channel: http
-        request: {{method: POST, url: "{shop.url}/orders", json: {{sku: "{{sku}}", ref: "{{operation_id}}", n: 1, s: "1"}}}}
+        request: {{method: POST, url: "{shop.url}/orders",
+                  json: {{sku: "{{sku}}", ref: "{{operation_id}}", n: 1, s: "1"}}}}
     idempotency: none
     status:
       url: "{shop.url}/orders?ref={{operation_id}}"

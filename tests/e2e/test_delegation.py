@@ -127,7 +127,7 @@ def test_a_delegate_reaches_nothing_of_its_parent_or_sibling(provost):
         assert "belongs to someone else" in child.refusal("env", "create", "--home", name)
         assert child.request("DELETE", f"/v1/tokens/{holder.token_id}").status == 403
         ticket = provost.operation(operation)["ticket"]
-        assert "only its own tickets" in child.refusal("ticket", "revoke", ticket)
+        assert "no such ticket" in child.refusal("ticket", "revoke", ticket)
     own = child.request("POST", "/v1/operations", {"action": shell_action("true")}).json
     child.json("ticket", "revoke", provost.operation(own["operation_id"])["ticket"])
     assert "only the owner and admins" in child.refusal("template", "remove", "any")

@@ -1,7 +1,7 @@
 """A thousand orders, each under faults that its seed chooses, while the daemon is killed.
 
 The shop commits and drops the reply, commits late, fails with or without committing, or is down.
-Each round of orders has its daemon killed at a step of the chain, or while a request is at the shop.
+Each round has its daemon killed at a step of the chain, or while a request is at the shop.
 """
 
 import collections
@@ -14,7 +14,7 @@ import signal
 
 from calling import ALLOW_ORDERS
 from driver import wait_for
-from mocks.shop import Dropped, Shop, http_route
+from mocks.shop import DroppedError, Shop, http_route
 from mocks.tcp import Server, echo
 
 ROUNDS = 25
@@ -74,7 +74,7 @@ def killing(pidfd, commits):
         if commits:
             commit()
         signal.pidfd_send_signal(pidfd, signal.SIGKILL)
-        raise Dropped
+        raise DroppedError
 
     return at_the_shop
 

@@ -132,7 +132,8 @@ def test_other_writes_and_protocols_to_the_host_are_not_let_through(provost, moc
     cart = curl(shop.url + "/cart", "-X", "PUT", "--data", "x")
     blocked = provost.observe(cart, "--allow", shop.at)
     assert {item["rule"] for item in blocked["blocked"]} == {"builtin.guarded-host"}
-    opaque = f"import socket; s = socket.create_connection(('api.test', {shop.server.port})); s.send(bytes(64)); s.recv(1)"
+    opaque = f"import socket; s = socket.create_connection(('api.test', {shop.server.port}))"
+    opaque += "; s.send(bytes(64)); s.recv(1)"
     raw = provost.observe(shlex.join(["python3", "-c", opaque]), "--allow", shop.at)
     assert raw["exit"] != 0 and raw["blocked"][0]["rule"] == "builtin.guarded-host"
     assert shop.server.requests == []
@@ -148,14 +149,14 @@ def test_other_writes_and_protocols_to_the_host_are_not_let_through(provost, moc
     assert shop.server.targets == ["/cart"]
 
 
-@pytest.mark.parametrize("name", ["other.test", "127.0.0.1"])
-def test_another_name_for_the_server_is_guarded_too(provost, mocks, name):
+@pytest.mark.parametrize("alias", ["other.test", "host.provost.internal"])
+def test_another_name_for_the_server_is_guarded_too(provost, mocks, alias):
     shop = Shop(mocks)
     neighbour = mocks.http()
     mocks.configure(provost, capabilities=shop.capabilities())
-    alias = "host.provost.internal" if name == "127.0.0.1" else name
     allowed = ["--allow", shop.server.at(alias), "--allow", neighbour.at(alias)]
-    script = f"{curl(neighbour.url('/', alias), '--data', 'x')}; {curl(shop.server.url('/orders', alias), '--json', '{}')}"
+    script = curl(neighbour.url("/", alias), "--data", "x")
+    script += "; " + curl(shop.server.url("/orders", alias), "--json", "{}")
     running = start(provost, shop, script, *allowed)
     vote(provost, "deny", pending(provost))
     assert status_of(running) == "403" and shop.posts == [] and len(neighbour.requests) == 1
@@ -173,8 +174,10 @@ def test_a_kept_connection_with_a_secret_and_a_streamed_body(provost, mocks, can
     program = f"""
 import http.client, os
 c = http.client.HTTPSConnection("api.test", {server.port})
-for method, path, body in [("GET", "/", None), ("POST", "/notes", iter([b'{{"text":', b'"hi"}}'])), ("PUT", "/other", b"x")]:
-    c.request(method, path, body, {{"Authorization": "Bearer " + os.environ["KEY"], "Content-Type": "application/json"}})
+chunks = iter([b'{{"text":', b'"hi"}}'])
+headers = {{"Authorization": "Bearer " + os.environ["KEY"], "Content-Type": "application/json"}}
+for method, path, body in [("GET", "/", None), ("POST", "/notes", chunks), ("PUT", "/other", b"x")]:
+    c.request(method, path, body, headers)
     reply = c.getresponse()
     print(reply.status, reply.read())
 """

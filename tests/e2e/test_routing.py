@@ -3,7 +3,7 @@
 import pytest
 
 from calling import as_holder, call, op
-from mocks.shop import Dropped, http_route
+from mocks.shop import DroppedError, http_route
 from mocks.tcp import Server, echo
 
 SHELL = {"channel": "shell", "request": {"command": ["echo", "by hand"]}}
@@ -72,7 +72,7 @@ def test_a_route_that_is_down_is_left_and_then_loses(provost, route):
 
 def test_no_other_route_is_taken_while_the_first_outcome_is_unknown(mocks, route):
     def drop(_request):
-        raise Dropped
+        raise DroppedError
 
     spare = mocks.http()
     lost = route(http_route("POST", mocks.http(drop).url()), http_route("POST", spare.url()))

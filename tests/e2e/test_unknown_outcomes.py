@@ -7,7 +7,7 @@ import pytest
 
 from calling import ALLOW_ORDERS, as_holder, call, events_of, op, order
 from driver import PATIENCE, wait_for
-from mocks.shop import Dropped, Shop, answer, http_route
+from mocks.shop import DroppedError, Shop, answer, http_route
 
 KEYED = {"header": "Idempotency-Key", "ttl": "24h"}
 
@@ -193,7 +193,7 @@ def test_a_cancel_that_races_the_write_follows_the_target(provost, shop, declare
         if commits:
             commit()
         released.wait(PATIENCE)
-        raise Dropped
+        raise DroppedError
 
     shop.faults["A"] = [hang]
     started = order(provost, "A", "--detach")

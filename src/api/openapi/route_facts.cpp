@@ -4,6 +4,8 @@
 
 #include "api/openapi/loose_shapes.h"
 #include "base/http/message.h"
+#include "contract/approval.h"
+#include "contract/capability.h"
 #include "contract/diagnosis.h"
 #include "contract/environment_record.h"
 #include "contract/environment_requests.h"
@@ -13,6 +15,7 @@
 #include "contract/network_report.h"
 #include "contract/observation.h"
 #include "contract/operator_settings.h"
+#include "contract/quota.h"
 #include "contract/rerun.h"
 #include "contract/secret_listing.h"
 #include "contract/task.h"
@@ -112,11 +115,34 @@ Facts operation_facts() {
     {"POST", "/v1/operations/{id}/cancel", "cancel_operation", proposers,
      "Cancel it, and answer once its processes are gone", no_body, {one<Observation>}},
     {"POST", "/v1/operations/{id}/retry", "retry_operation", proposers,
-     "Make a new attempt, if that can repeat no outside effect", no_body, {one<Observation>}},
+     "Make a new attempt, if that can repeat no outside effect", no_body, {one<Observation>}, 200, one<Observation>},
     {"POST", "/v1/cancellations", "cancel_operations", proposers,
      "Cancel the live operations of a Run, or with some labels", one<Cancellation>, {many<Observation>}},
     {"POST", "/v1/replays", "replay", proposers,
      "Run recorded operations again, and compare", one<ReplayRequest>, {one<ReplayReport>, json_lines}},
+  };
+}
+
+Facts call_facts() {
+  return {
+    {"GET", "/v1/capabilities", "list_capabilities", any_role,
+     "The capabilities of the caller's tenant", no_body, {many<CapabilityOutline>}},
+    {"GET", "/v1/capabilities/{id}", "get_capability", any_role,
+     "A capability, with the schema of its arguments", no_body, {one<CapabilityOutline>}},
+    {"POST", "/v1/operations/{id}/reconcile", "reconcile_operation", any_role,
+     "Ask the target whether a call has happened, and make the ledger follow it", no_body, {one<Observation>}},
+    {"POST", "/v1/operations/{id}/resolve", "resolve_operation", approvers,
+     "Record a person's finding on an outcome that is in doubt", one<ResolutionRequest>, {one<Observation>}},
+    {"POST", "/v1/operations/{id}/compensate", "compensate_operation", proposers,
+     "Undo a confirmed effect by a new call", no_body, {one<Observation>}, 200, one<Observation>},
+    {"GET", "/v1/approvals", "list_approvals", any_role,
+     "Approvals, newest first. An agent gets only its own", no_body, {many<Approval>}},
+    {"GET", "/v1/approvals/{id}", "get_approval", any_role,
+     "An approval, with the exact action and target", no_body, {one<Approval>}},
+    {"POST", "/v1/approvals/{id}/approve", "approve", approvers,
+     "Approve. With the last vote that it needs, policy decides again", maybe<VoteRequest>, {one<Approval>}},
+    {"POST", "/v1/approvals/{id}/deny", "deny", approvers,
+     "Deny, which is final", maybe<VoteRequest>, {one<Approval>}},
   };
 }
 
@@ -207,6 +233,8 @@ Facts storage_facts() {
      "Volumes and lasting homes", no_body, {many<Volume>}},
     {"DELETE", "/v1/volumes/{id}", "remove_volume", proposers,
      "Remove a volume or a home. An agent may remove only its own home", no_body, {one<Volume>}},
+    {"GET", "/v1/quota", "get_quota", any_role,
+     "The quotas that apply to the caller, and how much of them is used", no_body, {many<QuotaReport>}},
     {"POST", "/v1/gc", "collect_garbage", owner,
      "Remove what retention no longer keeps", no_body, {one<HousekeepingReport>}},
   };
@@ -266,8 +294,9 @@ Facts administration_facts() {
 
 Facts route_facts() {
   Facts all;
-  for (const auto group : {submission_facts, operation_facts, record_facts, environment_facts,
-                           storage_facts, identity_facts, administration_facts}) {
+  for (const auto group :
+       {submission_facts, operation_facts, call_facts, record_facts, environment_facts,
+        storage_facts, identity_facts, administration_facts}) {
     std::ranges::move(group(), std::back_inserter(all));
   }
   return all;
@@ -276,7 +305,7 @@ Facts route_facts() {
 json::object query_schema(std::string_view key) {
   const auto is_among = [&](const auto& keys) { return std::ranges::count(keys, key) > 0; };
   if (is_among(names("detach", "discard", "dry_run", "end", "follow", "input", "living", "output",
-                     "progress", "wait"))) {
+                     "progress", "wait", "wait_for_approval"))) {
     return plain_schema("boolean");
   }
   if (is_among(names("limit", "offset", "size", "stderr_offset", "stdout_offset"))) {

@@ -7,6 +7,7 @@
 
 #include "base/http/url.h"
 #include "contract/capability.h"
+#include "contract/proposal.h"
 #include "control/capabilities/placeholders.h"
 
 namespace provost {

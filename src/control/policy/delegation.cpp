@@ -71,6 +71,7 @@ DelegatedScope scope_needed_by(const Proposal& proposal, const Resolution& resol
   needed.actions.emplace(facts.types.begin(), facts.types.end());
   const auto* call = std::get_if<CallAction>(&proposal.action);
   if (call != nullptr) {
+    needed.actions = {std::string(CallAction::type)};
     needed.capabilities =
         call->capability.empty() ? std::nullopt : std::optional(ScopeItems{call->capability});
   }

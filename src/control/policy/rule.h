@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "contract/decision.h"
+#include "contract/environment_spec.h"
 #include "contract/identity.h"
 #include "control/approvals/approval_settings.h"
 #include "control/capabilities/catalog.h"

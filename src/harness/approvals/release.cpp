@@ -43,7 +43,7 @@ std::variant<Gate::Released, Gate::Obstacle> Gate::admit_approved(const Approval
     return Released();
   }
   Ruling ruling;
-  std::shared_ptr<Place> place;
+  std::shared_ptr<QuotaPlace> place;
   try {
     std::optional<Proposal> sent =
         recall_proposal(services_.database, services_.secrets, operation);

@@ -59,7 +59,7 @@ bool prepare(OngoingCall& call, RoutePlan& plan) {
     operation.call.routing = plan.routing;
     operation.channel = plan.routing.selected_channel;
   };
-  const std::shared_ptr<Place> place =
+  const std::shared_ptr<QuotaPlace> place =
       call.gate.in_flight().awaited_place(operation.caller.tenant, operation.operation_id);
   const auto queue = [&] {
     time_in_queue = call.gate.queueing().wait(*place, operation, call.proposal, call.resolution,

@@ -8,7 +8,7 @@ import urllib.parse
 from mocks.web import Response
 
 
-class Dropped(ConnectionResetError):
+class DroppedError(ConnectionResetError):
     """Ends the connection without a reply."""
 
 
@@ -88,7 +88,7 @@ class Shop:
             self.timers.append(threading.Timer(self.lateness, commit))
             self.timers[-1].start()
         if fault in ("drop", "lose", "late"):
-            raise Dropped
+            raise DroppedError
         statuses = {"error": 500, "busy": 503, "blank": 200}
         return answer({}, statuses[fault]) if fault else answer(made, 201)
 

@@ -106,14 +106,15 @@ TEST(Ledger, MakesExactlyTheListedTransitions) {
       EXPECT_EQ(transaction.find_text("SELECT state FROM operations"), refused ? from : to);
     }
   }
-  EXPECT_EQ(made, (std::map<std::string_view, std::string>{
-                      {"awaiting_approval", "denied authorized not_executed cancelled "},
-                      {"authorized", "running not_executed cancelled "},
-                      {"running", "completed not_executed cancelling cancelled unknown "},
-                      {"cancelling", "completed not_executed cancelled unknown "},
-                      {"unknown", "completed not_executed needs_human "},
-                      {"needs_human", "completed not_executed compensated "},
-                      {"completed", "compensated "}}));
+  EXPECT_EQ(made,
+            (std::map<std::string_view, std::string>{
+                {"awaiting_approval", "denied authorized not_executed cancelled "},
+                {"authorized", "running not_executed cancelled needs_human "},
+                {"running", "completed not_executed cancelling cancelled unknown needs_human "},
+                {"cancelling", "completed not_executed cancelled unknown needs_human "},
+                {"unknown", "running completed not_executed cancelled needs_human "},
+                {"needs_human", "completed not_executed cancelled "},
+                {"completed", "compensated "}}));
 }
 
 TEST(Ledger, RefusesAMoveFromAStateThatHasPassed) {
