@@ -5,6 +5,7 @@ import json
 import pytest
 
 from mocks.mcp import STYLES, McpServer
+from mocks.shop import answer
 from routes import call, capability, deliveries, problem, store_secret
 
 
@@ -43,11 +44,35 @@ def test_a_tool_is_called_once_in_either_revision(provost, mocks, server, style)
     assert [each["tool"] for each in server.noted("tool")] == ["order", "describe", "break", "drop"]
 
 
-def test_what_runs_no_tool_is_known_not_to_have_happened(provost, mocks, server):
-    declare(provost, mocks, server.url("stateless-json"), ["order", "absent"])
-    absent = call(provost, "absent", sku="a")
-    assert (deliveries(absent), absent["applied"]) == (["refused"], False)
+@pytest.mark.parametrize("style", STYLES)
+def test_invalid_params_does_not_prove_that_the_tool_did_not_run(provost, mocks, server, style):
+    declare(provost, mocks, server.url(style), ["sloppy"], business_key="{sku}")
+    record = call(provost, "sloppy", sku="a")
+    assert (deliveries(record), record["applied"]) == (["failed"], None)
+    call(provost, "sloppy", sku="a")
+    assert len(server.noted("tool")) == 1
 
+
+def test_an_error_is_masked_before_it_is_cut(provost, mocks, canary):
+    def respond(request):
+        message = json.loads(request.body)
+        if message["method"] != "tools/call":
+            result = {"supportedVersions": ["2026-07-28"]}
+            return answer({"id": message["id"], "result": result})
+        said = message["params"]["arguments"]["sku"] + request.headers["authorization"] + "." * 99
+        return answer({"id": message["id"], "error": {"code": -32603, "message": said}})
+
+    echo = mocks.https(respond)
+    declare(provost, mocks, echo.url("/mcp"), ["order"])
+    store_secret(provost, "TOKEN", canary, echo.at())
+    for padding in (1, 260, 270):
+        record = call(provost, "order", sku="x" * padding)
+        assert "Bearer [secret:TOKEN]" in problem(record)
+        assert canary[:12] not in json.dumps(record)
+
+
+def test_what_runs_no_tool_is_known_not_to_have_happened(provost, mocks, server):
+    declare(provost, mocks, server.url("stateless-json"), ["order"])
     store_secret(provost, "TOKEN", "made-up-wrong", f"api.test:{server.port}", "--plain-http")
     turned_away = call(provost, "order", sku="a")
     assert (turned_away["state"], deliveries(turned_away)) == ("not_executed", ["not_sent"])

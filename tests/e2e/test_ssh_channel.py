@@ -151,3 +151,12 @@ def test_a_deployment_that_is_accepted_and_unhealthy_fails(provost, mocks, host)
         record = call(provost, "act", release=release)
         assert json.loads(record["text"]) == {"id": release}
         assert (record["resource_id"], record["verdict"]) == (release, verdict)
+
+
+def test_output_that_is_cut_does_not_end_in_a_part_of_a_secret(provost, mocks, host, canary):
+    store_secret(provost, "TOKEN", canary, "api.test")
+    (mocks.folder / "held").write_text(canary)
+    host.declare(host.request("sh", "-c", f"yes | head -c {(16 << 20) - 20}; cat held"))
+    output = provost.cli("call", "act").stdout
+    assert len(output) > 15 << 20
+    assert canary[:10].encode() not in output[-100:]

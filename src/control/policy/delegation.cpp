@@ -75,8 +75,7 @@ DelegatedScope scope_needed_by(const Proposal& proposal, const Resolution& resol
     needed.capabilities =
         call->capability.empty() ? std::nullopt : std::optional(ScopeItems{call->capability});
   }
-  for (const Grants* grants :
-       call != nullptr ? proposal.all_grants() : grants_in(proposal, resolution)) {
+  for (const Grants* grants : grants_in(proposal, resolution)) {
     if (grants->network.level() == NetworkLevel::open) {
       needed.allow.reset();
     } else if (needed.allow) {

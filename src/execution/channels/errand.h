@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/descriptor.h"
@@ -58,6 +59,12 @@ class Errand {
   // Throws unless the secret is for this target, and for such a connection.
   virtual Secret secret(const std::string& name, const http::HostPort& target,
                         bool is_encrypted) = 0;
+
+  // A secret is recognised only whole, so what a server says comes here before it is cut or
+  // reshaped. The second is for text that could not be had whole: it also drops an end that may be
+  // the beginning of a secret.
+  virtual std::string masked(std::string_view text) const = 0;
+  virtual std::string masked_beginning(std::string_view text) const = 0;
 
   // Follows no redirect, sends nothing twice, and does not throw.
   virtual HttpAnswer exchange(const HttpMessage& message) = 0;

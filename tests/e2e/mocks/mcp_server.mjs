@@ -28,6 +28,7 @@ function withTools(server) {
   add("order", (sku) => ({ ...text("ordered"), structuredContent: { sku, price: 1.5 } }));
   add("describe", (sku) => text(`about ${sku}`));
   add("break", () => ({ ...text("out of stock"), isError: true }));
+  add("sloppy", () => ({ content: [{ type: "text", text: 42 }] }));
   add("hang", () => new Promise(() => {}));
   add("drop", () => new Promise(() => http.closeAllConnections()));
   return server;

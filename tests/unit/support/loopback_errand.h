@@ -65,6 +65,17 @@ class LoopbackErrand : public Errand {
     return Secret(secrets.at(name));
   }
 
+  std::string masked(std::string_view text) const override {
+    std::string result(text);
+    for (const auto& [name, value] : secrets) {
+      if (const std::size_t at = result.find(value); at != std::string::npos && !value.empty()) {
+        result.replace(at, value.size(), "[secret:" + name + "]");
+      }
+    }
+    return result;
+  }
+  std::string masked_beginning(std::string_view text) const override { return masked(text); }
+
   HttpAnswer exchange(const HttpMessage& message) override {
     sent.push_back(message);
     return serve(message);

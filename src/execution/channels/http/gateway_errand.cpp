@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "control/policy/check_access.h"
+#include "control/secrets/redaction/redactor.h"
 #include "execution/channels/http/round_trip.h"
 #include "execution/gateway/broker/broker.h"
 #include "execution/gateway/dialer.h"
@@ -19,6 +21,14 @@ Host host_of(const http::HostPort& target) {
     throw Error(ErrorKind::invalid, in_backticks(target.host) + " is no name of a host");
   }
   return std::move(*host);
+}
+
+// Every request has these two.
+bool has_own_headers(const HttpMessage& message) {
+  return std::ranges::any_of(message.fields, [](const http::Field& field) {
+    return !http::equal_ignoring_case(field.name, "Accept") &&
+           !http::equal_ignoring_case(field.name, "User-Agent");
+  });
 }
 
 class GatewayErrand final : public Errand {
@@ -42,7 +52,7 @@ class GatewayErrand final : public Errand {
 
   Descriptor dial(const http::HostPort& target) override {
     NetworkEvent event = event_for(target);
-    const std::unique_ptr<SocketWire> socket = connect(target, event);
+    const std::unique_ptr<SocketWire> socket = connect({target}, event);
     socket->close_in_order();
     log_.note(std::move(event));
     return duplicate(socket->descriptor());
@@ -51,14 +61,14 @@ class GatewayErrand final : public Errand {
   std::vector<std::string> addresses_of(const http::HostPort& target) override {
     NetworkEvent event = event_for(target);
     std::vector<std::string> allowed;
-    if (route_to(target, event).proxy()) {
+    if (route_to({target}, event).proxy()) {
       throw Error(ErrorKind::unsupported,
                   "this channel cannot go through the upstream proxy; name " + target.host +
                       " under `network.hosts`");
     }
     const Host host = host_of(target);
     for (const IpAddress& address : provost::addresses_of(host, rules_.edition(), leash_)) {
-      if (!object_to(host, target.port, address)) {
+      if (!object_to({target}, address)) {
         allowed.push_back(address.text());
       }
     }
@@ -74,6 +84,14 @@ class GatewayErrand final : public Errand {
                           [](const NetworkRule& rule) { return !rule.is_for_requests(); }));
   }
 
+  std::string masked(std::string_view text) const override { return redact(patterns(), text); }
+
+  std::string masked_beginning(std::string_view text) const override {
+    std::string decided;
+    Redactor(patterns()).feed(text, [&](std::string_view piece) { decided += piece; });
+    return decided;
+  }
+
   HttpAnswer exchange(const HttpMessage& message) override {
     HttpAnswer answer;
     std::optional<NetworkEvent> event;
@@ -84,7 +102,8 @@ class GatewayErrand final : public Errand {
       own.method = message.method;
       own.path = url.target.substr(0, url.target.find('?'));
       own.only_reads = message.method == "GET" || message.method == "HEAD";
-      const std::unique_ptr<SocketWire> socket = connect(url.address, own);
+      const std::unique_ptr<SocketWire> socket =
+          connect({url.address, url.target, has_own_headers(message)}, own);
       event = std::move(own);
       std::unique_ptr<TlsWire> tls;
       if (url.is_https) {
@@ -97,6 +116,9 @@ class GatewayErrand final : public Errand {
       wire.send_all(head + message.body, leash_, deadline_);
       read_answer(wire, leash_, message.method == "HEAD", [this] { require_wanted(); }, answer);
       socket->close_in_order();
+      if (answer.is_cut) {
+        answer.body = masked_beginning(answer.body);
+      }
       event->bytes_sent = socket->traffic().sent;
       event->bytes_received = socket->traffic().received;
     } catch (const std::exception& error) {
@@ -117,6 +139,10 @@ class GatewayErrand final : public Errand {
     }
   }
 
+  SharedPatterns patterns() const {
+    return facilities_.secrets().patterns(terms_.use.caller.tenant);
+  }
+
   std::string explain(const std::exception& error) const {
     return instant_in({}) >= deadline_ ? "no answer came within " + format_duration(terms_.timeout)
                                        : error.what();
@@ -130,16 +156,28 @@ class GatewayErrand final : public Errand {
             .check = terms_.check};
   }
 
-  std::optional<NetworkRuling> object_to(const Host& host, std::uint16_t port,
-                                         const IpAddress& address) {
+  std::optional<NetworkRuling> object_to(const ServerRequest& request, const IpAddress& address) {
     if (!machine_) {
       machine_ = facilities_.own_machine();
     }
-    return rules_.object_to_address(host, port, address, *machine_);
+    std::optional<NetworkRuling> objection =
+        rules_.object_to_address(host_of(request.server), request.server.port, address, *machine_);
+    if (objection || !terms_.check || !terms_.use.capability.empty()) {
+      return objection;
+    }
+    const std::optional<Prohibition> prohibition = prohibit_check_at(
+        terms_.use.caller, request, address, rules_.edition(), [&](const Host& guarded) {
+          return facilities_.recent_addresses(guarded, rules_.edition(), leash_);
+        });
+    if (!prohibition) {
+      return std::nullopt;
+    }
+    return NetworkRuling{.rule = prohibition->rule_id, .reason = prohibition->reason};
   }
 
   // Records a denial, and otherwise fills in the event's ruling.
-  Route route_to(const http::HostPort& target, NetworkEvent& event) {
+  Route route_to(const ServerRequest& request, NetworkEvent& event) {
+    const http::HostPort& target = request.server;
     const Host host = host_of(target);
     try {
       const NetworkRuling ruling = rules_.judge_name(host, target.port);
@@ -148,7 +186,7 @@ class GatewayErrand final : public Errand {
       }
       Route route(
           host, target.port, rules_.edition(),
-          [&](const IpAddress& address) { return object_to(host, target.port, address); }, leash_);
+          [&](const IpAddress& address) { return object_to(request, address); }, leash_);
       event.allowed = true;
       event.rule = ruling.rule;
       return route;
@@ -162,8 +200,8 @@ class GatewayErrand final : public Errand {
     }
   }
 
-  std::unique_ptr<SocketWire> connect(const http::HostPort& target, NetworkEvent& event) {
-    Route route = route_to(target, event);
+  std::unique_ptr<SocketWire> connect(const ServerRequest& request, NetworkEvent& event) {
+    Route route = route_to(request, event);
     std::unique_ptr<SocketWire> socket = route.dial(leash_);
     if (route.dialled()) {
       event.address = route.dialled()->text();

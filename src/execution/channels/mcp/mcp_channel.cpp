@@ -13,12 +13,12 @@
 namespace provost {
 namespace {
 
-// The server could not parse the request, or knows no such method, tool, arguments or revision, or
-// found the headers at odds with the body. It says all that before a tool runs.
-constexpr std::array<std::int64_t, 6> rejection_codes{-32700, -32600, -32601,
-                                                      -32602, -32020, -32022};
-// It comes with status 400, though the tool may have begun.
-constexpr std::int64_t missing_capability_code = -32021;
+// The server could not parse the request, or knows no such method or revision, or found the headers
+// at odds with the body. It says all that before a tool runs.
+constexpr std::array<std::int64_t, 5> rejection_codes{-32700, -32600, -32601, -32020, -32022};
+// These may come with status 400 though the tool has begun: "invalid params", which servers also
+// say of a tool's own result, and a missing capability of the client.
+constexpr std::array<std::int64_t, 2> late_codes{-32602, -32021};
 
 void check_mcp_call(const McpCall& call, const std::string& url) {
   if (!http::parse_web_url(url).user_info.empty()) {
@@ -64,13 +64,14 @@ std::string text_of_content(const json::value& result) {
   return join(parts, "\n");
 }
 
-ChannelReply reply_of_result(const json::value& result) {
+ChannelReply reply_of_result(const json::value& result, const Errand& errand) {
   const std::string kind = text_at(result, "resultType");
   if (kind == "input_required") {
     return {Delivery::failed, "the tool asks for more input, which a call cannot give"};
   }
   if (!kind.empty() && kind != "complete") {
-    return {Delivery::unknown, "the tool has not finished: its result is a " + in_backticks(kind)};
+    return {Delivery::unknown,
+            "the tool has not finished: its result is a " + in_backticks(errand.masked(kind))};
   }
   const std::string text = text_of_content(result);
   const json::value& structured = member_at(result, "structuredContent");
@@ -78,9 +79,12 @@ ChannelReply reply_of_result(const json::value& result) {
   ChannelReply reply{.delivery = Delivery::succeeded,
                      .output = std::string(utf8_prefix(output, largest_channel_output)),
                      .is_cut = output.size() > largest_channel_output};
+  if (reply.is_cut) {
+    reply.output = errand.masked_beginning(reply.output);
+  }
   if (member_at(result, "isError") == json::value(true)) {
     reply.delivery = Delivery::failed;
-    reply.problem = "the tool reports an error: " + printable(abbreviate(text, 300));
+    reply.problem = "the tool reports an error: " + printable(abbreviate(errand.masked(text), 300));
   }
   return reply;
 }
@@ -94,8 +98,8 @@ Delivery delivery_without_result(const RpcAnswer& answer) {
   const std::int64_t* code = member_at(error, "code").if_int64();
   // A proxy sends 408 and 499 also when it has passed the request on.
   if (status / 100 == 4 && status != 408 && status != 499) {
-    return code != nullptr && *code == missing_capability_code ? Delivery::failed
-                                                               : Delivery::refused;
+    const bool may_have_run = code != nullptr && std::ranges::count(late_codes, *code) > 0;
+    return may_have_run ? Delivery::failed : Delivery::refused;
   }
   if (status >= 300 || code == nullptr) {
     return Delivery::unknown;
@@ -116,7 +120,7 @@ ChannelReply run_mcp(const McpCall& call, Errand& errand) {
     if_thrown = Delivery::unknown;
     const RpcAnswer answer = client.ask(request);
     ChannelReply reply = answer.has_result()
-                             ? reply_of_result(answer.result())
+                             ? reply_of_result(answer.result(), errand)
                              : ChannelReply{delivery_without_result(answer), answer.problem};
     reply.status = answer.status;
     return reply;

@@ -56,12 +56,12 @@ bool is_event_stream(const HttpAnswer& reply) {
          lower_case(reply.head->field("Content-Type").value_or("")).starts_with(event_stream_type);
 }
 
-std::string problem_of(const HttpAnswer& reply, const RpcAnswer& answer) {
+std::string problem_of(const HttpAnswer& reply, const RpcAnswer& answer, const Errand& errand) {
   const json::value& error = member_at(answer.response, "error");
   if (error.is_object()) {
     return "the server answered with the error " +
-           abbreviate(json::serialize(member_at(error, "code")), 20) + ": " +
-           printable(abbreviate(text_at(error, "message"), 300));
+           abbreviate(errand.masked(json::serialize(member_at(error, "code"))), 20) + ": " +
+           printable(abbreviate(errand.masked(text_at(error, "message")), 300));
   }
   if (!reply.head) {
     return printable(reply.problem);
@@ -132,7 +132,8 @@ void McpClient::initialize() {
   session_id_ = answer.session_id;
   const std::string revision = text_at(answer.result(), "protocolVersion");
   if (std::ranges::find(session_revisions, revision) == session_revisions.end()) {
-    throw Error("the MCP server speaks the unsupported revision " + in_backticks(revision));
+    throw Error("the MCP server speaks the unsupported revision " +
+                in_backticks(errand_.masked(revision)));
   }
   revision_ = revision;
 
@@ -140,7 +141,7 @@ void McpClient::initialize() {
   notice.body = R"({"jsonrpc":"2.0","method":"notifications/initialized"})";
   const HttpAnswer reply = errand_.exchange(notice);
   if (!reply.head || reply.head->status / 100 != 2) {
-    throw Error("the MCP handshake failed: " + problem_of(reply, {}));
+    throw Error("the MCP handshake failed: " + problem_of(reply, {}, errand_));
   }
 }
 
@@ -220,11 +221,12 @@ void McpClient::find_response(const HttpAnswer& reply, RpcAnswer& answer) const 
         answer.response = std::move(found);
         break;
       }
-    } catch (const Error& error) {
-      answer.problem = error.what();
+    } catch (const Error&) {
+      // The parser's own words may quote a part of a secret.
+      answer.problem = "the answer is not valid JSON";
     }
   }
-  answer.problem = answer.has_result() ? "" : problem_of(reply, answer);
+  answer.problem = answer.has_result() ? "" : problem_of(reply, answer, errand_);
 }
 
 RpcAnswer McpClient::ask(const HttpMessage& request) {

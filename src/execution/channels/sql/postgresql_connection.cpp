@@ -21,13 +21,13 @@ constexpr int cancel_requests = 4;
 constexpr Duration wait_after_cancel_request(250);
 
 // libpq's further lines only speculate.
-std::string loss_of(const char* message) {
-  const std::string_view text = message;
+std::string loss_of(const char* message, const Errand& errand) {
+  const std::string text = errand.masked(message);
   return "the connection was lost: " + abbreviate(text.substr(0, text.find('\n')), 300);
 }
 
-std::string on_one_line(const char* message) {
-  std::vector<std::string> lines = split(message == nullptr ? "" : message, '\n');
+std::string on_one_line(const char* message, const Errand& errand) {
+  std::vector<std::string> lines = split(errand.masked(message == nullptr ? "" : message), '\n');
   for (std::string& line : lines) {
     line = std::string(trim(line));
   }
@@ -42,14 +42,16 @@ std::string trusted_roots(const Errand& errand) {
   return pem;
 }
 
-void throw_if_failed(const PGresult* result) {
+void throw_if_failed(const PGresult* result, const Errand& errand) {
   if (result == nullptr || PQresultStatus(result) != PGRES_FATAL_ERROR) {
     return;
   }
-  const auto field = [&](int code) { return on_one_line(PQresultErrorField(result, code)); };
+  const auto field = [&](int code) {
+    return on_one_line(PQresultErrorField(result, code), errand);
+  };
   const std::string state = field(PG_DIAG_SQLSTATE);
   if (state.empty() || field(PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR") {
-    throw Error(loss_of(PQresultErrorMessage(result)));
+    throw Error(loss_of(PQresultErrorMessage(result), errand));
   }
   std::string message = field(PG_DIAG_MESSAGE_PRIMARY) + " (SQLSTATE " + state + ")";
   for (const int code : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
@@ -119,7 +121,7 @@ void PostgresqlConnection::finish_connecting(const DatabaseUrl& url) {
   while (need != PGRES_POLLING_OK) {
     if (need == PGRES_POLLING_FAILED) {
       throw Error("cannot connect to " + url.address.text() + ": " +
-                  on_one_line(PQerrorMessage(get())));
+                  on_one_line(PQerrorMessage(get()), errand_));
     }
     give_up_if_due(errand_);
     if (wait_a_spell(PQsocket(get()), need == PGRES_POLLING_READING ? POLLIN : POLLOUT)) {
@@ -140,7 +142,7 @@ void PostgresqlConnection::throw_if_row_was_too_large() const {
 
 void PostgresqlConnection::fail_as_lost() const {
   throw_if_row_was_too_large();
-  throw Error(loss_of(PQerrorMessage(get())));
+  throw Error(loss_of(PQerrorMessage(get()), errand_));
 }
 
 void PostgresqlConnection::check_sent(int result) const {
@@ -170,7 +172,7 @@ PostgresqlResult PostgresqlConnection::await_result(const std::function<void()>&
 
 PostgresqlResult PostgresqlConnection::next_result() {
   PostgresqlResult result = await_result([&] { give_up_if_due(errand_); });
-  throw_if_failed(result.get());
+  throw_if_failed(result.get(), errand_);
   return result;
 }
 

@@ -93,7 +93,7 @@ class RemoteCommand {
     };
     callbacks_.channel_exit_signal_function = [](ssh_session, ssh_channel, const char* signal, int,
                                                  const char*, const char*, void* context) {
-      self(context).signal_ = in_backticks(signal, 20);
+      self(context).signal_ = signal;
       self(context).last_heard_ = std::chrono::steady_clock::now();
     };
     callbacks_.channel_eof_function = [](ssh_session, ssh_channel, void* context) {
@@ -114,7 +114,7 @@ class RemoteCommand {
     last_heard_ = std::chrono::steady_clock::now();
   }
 
-  bool has_ended() const { return reply_.exit_code || !signal_.empty(); }
+  bool has_ended() const { return reply_.exit_code || signal_; }
 
   bool is_denied() const {
     return !has_ended() && ssh_get_error_code(connection_.get()) == SSH_REQUEST_DENIED &&
@@ -143,9 +143,15 @@ class RemoteCommand {
 
   ChannelReply conclude(const std::string& trouble) {
     reply_.is_cut = reply_.is_cut || (has_ended() && !has_all_output_);
-    if (!signal_.empty()) {
+    const Errand& errand = connection_.errand();
+    if (reply_.is_cut || !has_ended()) {
+      reply_.output = errand.masked_beginning(reply_.output);
+      reply_.errors = errand.masked_beginning(reply_.errors);
+    }
+    if (signal_) {
       reply_.delivery = Delivery::failed;
-      reply_.problem = "the command was ended by the signal " + signal_;
+      reply_.problem =
+          "the command was ended by the signal " + in_backticks(errand.masked(*signal_), 20);
     } else if (!reply_.exit_code) {
       reply_.delivery = Delivery::unknown;
       reply_.problem = "the command was sent, and may still be running: " + printable(trouble);
@@ -160,7 +166,7 @@ class RemoteCommand {
 
   SshConnection& connection_;
   ChannelReply reply_;
-  std::string signal_;
+  std::optional<std::string> signal_;
   bool has_all_output_ = false;
   bool is_closed_ = false;
   std::chrono::steady_clock::time_point last_heard_;

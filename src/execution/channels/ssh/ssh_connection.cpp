@@ -88,7 +88,7 @@ void SshConnection::set(ssh_options_e option, const void* value) const {
 }
 
 std::string SshConnection::last_error() const {
-  const std::string_view text = trim(ssh_get_error(get()));
+  const std::string text(trim(errand_.masked(ssh_get_error(get()))));
   return text.empty() ? "the connection was closed" : abbreviate(text, 300);
 }
 

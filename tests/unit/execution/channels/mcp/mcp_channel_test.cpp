@@ -119,7 +119,8 @@ TEST_F(McpChannel, TroubleInTheHandshakeSendsNoCall) {
 TEST_F(McpChannel, ClaimsNoMoreThanTheAnswerProves) {
   for (const auto& [answer, delivery] : std::vector<std::pair<HttpAnswer, Delivery>>{
            {{.was_sent = false, .problem = "refused"}, Delivery::not_sent},
-           {rpc_error(-32602), Delivery::refused},
+           {rpc_error(-32602), Delivery::failed},
+           {rpc_error(-32602, 400), Delivery::failed},
            {rpc_error(-32601), Delivery::refused},
            {answer_with(403, "no"), Delivery::refused},
            {rpc_error(-32603), Delivery::failed},
@@ -137,6 +138,18 @@ TEST_F(McpChannel, ClaimsNoMoreThanTheAnswerProves) {
     const ChannelReply reply = reply_to(answer);
     EXPECT_EQ(reply.delivery, delivery) << answer.body << ": " << reply.problem;
     EXPECT_NE(reply.problem, "");
+  }
+}
+
+TEST_F(McpChannel, MasksWhatTheServerSaysBeforeCuttingIt) {
+  const std::string secret = "made-up-" + std::string(400, 'x');
+  errand.secrets["TOKEN"] = secret;
+  for (const HttpAnswer& answer :
+       {answer_with(200, response(R"("error":{"code":1,"message":")" + secret + R"("})")),
+        answer_with(200, response(R"("error":{"code":")" + secret + R"("})")),
+        rpc_result(R"({"resultType":")" + secret + R"("})"),
+        rpc_result(R"({"isError":true,"content":[{"text":")" + secret + R"("}]})")}) {
+    EXPECT_THAT(reply_to(answer).problem, HasSubstr("[secret:TOKEN]"));
   }
 }
 
