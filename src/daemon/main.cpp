@@ -110,8 +110,8 @@ int dispatch(std::span<char* const> arguments) {
   if (words[0] == "image-workspace") {
     return image_workspace_main();
   }
-  if (words[0] == "sqlite" && words.size() == 2) {
-    return sqlite_main(words[1]);
+  if (words[0] == "sqlite" && words.size() == 4) {
+    return sqlite_main(std::span(words).subspan(1));
   }
   if (words[0] == "merge") {
     return merge_main(arguments.subspan(1));

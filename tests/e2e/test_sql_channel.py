@@ -2,12 +2,13 @@
 
 import contextlib
 import json
+import re
 import sqlite3
 from pathlib import Path
 
 import pytest
 
-from driver import processes_with, wait_for
+from driver import processes_with, shell_action, wait_for
 from mocks.database import Database, authority_secret, breaking_link
 from routes import call, capability, deliveries, problem, store_secret
 
@@ -220,8 +221,41 @@ def test_a_commit_that_the_database_refuses_is_known_not_to_have_happened(provos
     assert call(provost, "place", sku="b")["applied"]
 
 
-def test_sqlite_runs_in_a_child_that_holds_nothing_of_the_daemon(provost, sqlite_file):
+def test_an_error_is_masked_before_it_is_cut(provost, either, canary):
+    store_secret(provost, "TOKEN", canary, "api.test")
+    holding = f"'{'x' * 540}{canary}{'x' * 200}'"
+    fails = f"json_extract('1', {holding})" if isinstance(either, Path) else f"{holding}::int"
+    said = problem(call(provost, "query", sql=f"SELECT {fails}"))
+    assert "[secret:" in said and canary[:10] not in said
+
+
+def test_only_the_owner_declares_a_check_that_chooses_its_user(provost, mocks, database):
+    check = {"type": "sql", "database": database.url("certified"), "certificate_authority": "CA"}
+    check |= {"statement": "SELECT current_user AS u", "json": {"/rows/0/u": "certified"}}
+    at = f"db.test:{database.port}"
+    grant = {"id": "g", "match": {}, "grant": {"allow": [at], "secrets": ["CA"]}}
+    rule = {"id": "r", "match": {"user": "ruled"}, "require_checks": [check]}
+    ping = capability("sql", database.request | {"statement": "SELECT 1"}, checks=[check])
+    mocks.configure(provost, policy=[grant, rule], capabilities={"ping": ping})
+    store_secret(provost, "CA", authority_secret(mocks.authority), at)
+    bot, ruled = ({"env": {"PROVOST_TOKEN": provost.token(name)}} for name in ("bot", "ruled"))
+
+    plain = {"action": shell_action("true")}
+    refused = provost.submit(plain | {"checks": [check]}, **bot)
+    assert refused["exit"] == 120 and "certificate_authority" in refused["summary"]
+    assert provost.submit(plain | {"checks": [check]})["verdict"] == "verified"
+    assert provost.submit(plain, **ruled)["verdict"] == "verified"
+    called = provost.submit({"action": {"type": "call", "capability": "ping"}}, **bot)
+    assert called["verdict"] == "verified"
+
+
+def test_sqlite_runs_in_a_confined_child_that_holds_nothing_of_the_daemon(provost, sqlite_file):
     daemon = provost.start_daemon()["pid"]
+
+    def status_of(pid, field):
+        return int(
+            re.search(rf"^{field}:\t(\d+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1]
+        )
 
     def children():
         for pid in processes_with("provostd\0sqlite\0"):
@@ -235,9 +269,11 @@ def test_sqlite_runs_in_a_child_that_holds_nothing_of_the_daemon(provost, sqlite
     endless = f"sql=SELECT max(i) FROM ({ENDLESS})"
     with provost.start("call", "query", "--arg", endless, "--operation-id", "slow"):
         ((folder, files),) = wait_for(children, "the child")
-        assert f"PPid:\t{daemon}\n" in (folder / "status").read_text()
+        keeper = status_of(folder.name, "PPid")
+        assert status_of(keeper, "PPid") == daemon
+        assert status_of(folder.name, "Seccomp_filters") > status_of(daemon, "Seccomp_filters")
         assert (folder / "environ").read_bytes() == b""
-        assert len(files) == 4  # the call, the socket, /dev/null and the database
+        assert len(files) == 5  # the call, two sockets, /dev/null and the database
         provost.output("op", "cancel", "slow")
     assert not folder.exists()
     assert "read-only" in problem(call(provost, "query", sql="DELETE FROM orders"))

@@ -1,1 +1,1 @@
-provost_library(sql_channel FOLDERS . LINKS gateway PkgConfig::pq SQLite::SQLite3)
+provost_library(sql_channel FOLDERS . LINKS containment gateway PkgConfig::pq SQLite::SQLite3)

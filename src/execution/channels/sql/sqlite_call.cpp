@@ -13,6 +13,7 @@
 #include "base/program_output.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
+#include "execution/channels/sql/database_url.h"
 #include "execution/channels/sql/memory_file.h"
 #include "execution/channels/sql/sqlite_helper.h"
 #include "execution/channels/waiting.h"
@@ -23,7 +24,8 @@ namespace {
 // To roll back. A killed writer leaves a journal, which keeps readers out until the next write.
 constexpr Duration sqlite_grace(1000);
 
-pid_t spawn_sqlite_helper(int call, int socket, Duration life) {
+pid_t spawn_sqlite_helper(int call, int socket, Duration life, const std::string& file,
+                          bool is_read_only) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, call, STDIN_FILENO);
@@ -42,7 +44,8 @@ pid_t spawn_sqlite_helper(int call, int socket, Duration life) {
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(life).count();
-  std::vector<std::string> words{"provostd", "sqlite", std::to_string(seconds)};
+  std::vector<std::string> words{"provostd", "sqlite", std::to_string(seconds),
+                                 is_read_only ? "read" : "write", file};
   const std::array<char*, 1> no_variables{};
   pid_t pid = 0;
   const int failure = posix_spawn(&pid, "/proc/self/exe", &actions, &attributes,
@@ -59,8 +62,10 @@ class SqliteChild {
  public:
   SqliteChild(const SqlCall& call, const Errand& errand) : errand_(errand) {
     auto [ours, theirs] = make_socket_pair(SOCK_STREAM);
-    pid_ = spawn_sqlite_helper(MemoryFile(to_json_text(call)).descriptor(), theirs.get(),
-                               time_left(errand) + 2 * sqlite_grace);
+    pid_ =
+        spawn_sqlite_helper(MemoryFile(to_json_text(call)).descriptor(), theirs.get(),
+                            time_left(errand) + 2 * sqlite_grace,
+                            parse_database_url(call.database).file, call.read_only.value_or(true));
     socket_ = std::move(ours);
   }
   SqliteChild(const SqliteChild&) = delete;
@@ -81,6 +86,10 @@ class SqliteChild {
   // Valid until the next call.
   Frame next_report() {
     return await([&] { give_up_if_due(errand_); });
+  }
+
+  std::string reason_in(const Frame& report) const {
+    return printable(abbreviate(errand_.masked(report.payload), 700));
   }
 
   // A commit is short, and its outcome is worth a moment beyond the deadline.
@@ -125,7 +134,7 @@ ChannelReply commit_in_sqlite(SqliteChild& child, ChannelReply reply) {
     if (outcome.type_as<SqliteReport>() == SqliteReport::committed) {
       return reply;
     }
-    problem = printable(outcome.payload);
+    problem = child.reason_in(outcome);
     if (outcome.type_as<SqliteReport>() == SqliteReport::refused) {
       return {Delivery::refused, problem};
     }
@@ -143,7 +152,7 @@ ChannelReply call_sqlite(const SqlCall& call, Errand& errand) {
     const Frame first = child.next_report();
     if (first.type_as<SqliteReport>() != SqliteReport::rows) {
       const bool has_run = first.type_as<SqliteReport>() == SqliteReport::refused;
-      return {has_run ? Delivery::refused : Delivery::not_sent, printable(first.payload)};
+      return {has_run ? Delivery::refused : Delivery::not_sent, child.reason_in(first)};
     }
     ChannelReply reply{.delivery = Delivery::succeeded,
                        .output = std::string(first.payload),

@@ -1,6 +1,5 @@
 #include "execution/channels/sql/sqlite_helper.h"
 
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -19,8 +18,8 @@
 #include "base/text.h"
 #include "contract/channel.h"
 #include "execution/channels/errand.h"
-#include "execution/channels/sql/database_url.h"
 #include "execution/channels/sql/rows.h"
+#include "execution/channels/sql/sqlite_confinement.h"
 
 namespace provost {
 namespace {
@@ -43,7 +42,10 @@ struct SqliteFree {
 using SqliteStatement = std::unique_ptr<sqlite3_stmt, SqliteFree>;
 
 void report(SqliteReport kind, std::string_view text = {}, bool is_cut = false) {
-  write_all(daemon_socket, encode_frame(kind, text, is_cut ? 1 : 0));
+  try {
+    write_all(daemon_socket, encode_frame(kind, text, is_cut ? 1 : 0));
+  } catch (const SystemError&) {  // NOLINT(bugprone-empty-catch): the daemon has gone
+  }
 }
 
 // The daemon sends nothing while a statement runs, so this is the end of its stream.
@@ -124,13 +126,7 @@ class SqliteTransaction {
   explicit SqliteTransaction(const SqlCall& call)
       : call_(call), is_read_only_(call.read_only.value_or(true)) {}
 
-  void begin() {
-    const std::string file = parse_database_url(call_.database).file;
-    struct stat status{};
-    check_call(stat(file.c_str(), &status), "open", file);
-    if (!S_ISREG(status.st_mode)) {
-      throw Error("cannot open " + file + ": it is not a regular file");
-    }
+  void begin(const std::string& file) {
     sqlite3* opened = nullptr;
     const int code =
         sqlite3_open_v2(file.c_str(), &opened,
@@ -198,7 +194,11 @@ class SqliteTransaction {
     if (code == SQLITE_NOMEM) {
       return "the statement needs more than " + format_size(sqlite_memory_limit) + " of memory";
     }
-    const std::string message = abbreviate(sqlite3_errmsg(database_.get()), 600);
+    // Only the daemon may cut it, since it knows the secrets.
+    std::string message = sqlite3_errmsg(database_.get());
+    if (message.size() > mebibyte) {
+      message = "the error's message is too long to show";
+    }
     if (code == SQLITE_AUTH) {
       return message + ": a call can neither attach files, set pragmas nor steer its transaction";
     }
@@ -279,27 +279,39 @@ void limit_this_process(unsigned seconds) {
   alarm(seconds);
   const rlimit nothing{};
   check_call(setrlimit(RLIMIT_CORE, &nothing), "forbid core dumps");
-  check_call(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges");
   sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 1);
   sqlite3_hard_heap_limit64(sqlite_memory_limit);
 }
 
-}  // namespace
-
-int sqlite_main(std::string_view seconds) {
+void run_call_on(const std::string& file) {
   SqliteReport failure = SqliteReport::not_opened;
   try {
-    limit_this_process(parse_number<unsigned>(seconds).value_or(1));
     const auto call = from_json_text<SqlCall>(
         read_to_end(STDIN_FILENO, 4 * largest_channel_output, "the call"), "the call");
     SqliteTransaction transaction(call);
-    transaction.begin();
+    transaction.begin(file);
     failure = SqliteReport::refused;
     transaction.run();
     failure = SqliteReport::uncertain;
     transaction.commit_if_told();
   } catch (const std::exception& error) {
     report(failure, error.what());
+  }
+}
+
+}  // namespace
+
+int sqlite_main(std::span<const std::string> words) {
+  try {
+    limit_this_process(parse_number<unsigned>(words[0]).value_or(1));
+    run_confined_to_database(
+        words[2], words[1] != "write", run_call_on, [](const std::string& reason) {
+          report(SqliteReport::not_opened,
+                 "the statement was not run, since it cannot be confined: " + reason +
+                     "; the daemon needs a kernel, and a container, that allow seccomp filters");
+        });
+  } catch (const std::exception& error) {
+    report(SqliteReport::not_opened, error.what());
   }
   return 0;
 }

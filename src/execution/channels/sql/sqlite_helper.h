@@ -1,5 +1,5 @@
-// `provostd sqlite SECONDS`: the process in which an SQLite statement runs, since the daemon runs
-// no user code.
+// `provostd sqlite SECONDS read|write FILE`: runs an SQLite statement, since the daemon runs no
+// user code. Only a child that is confined to that file reads it: see sqlite_confinement.h.
 //
 // Standard input is the SqlCall as JSON. Standard output is a socket, on which it sends frames.
 // After `rows` it ends a read. A write it commits once it gets a byte on that socket. At the end of
@@ -7,7 +7,8 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+#include <span>
+#include <string>
 
 #include "base/units.h"
 
@@ -23,6 +24,7 @@ enum class SqliteReport : std::uint8_t {
   uncertain,  // COMMIT failed in a way that may have left it done
 };
 
-int sqlite_main(std::string_view seconds);
+// Takes the three words after "sqlite".
+int sqlite_main(std::span<const std::string> words);
 
 }  // namespace provost

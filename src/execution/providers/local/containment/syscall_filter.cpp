@@ -2,6 +2,7 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -55,6 +56,11 @@ void fake_ownership_calls() {
 
 void forbid_set_id_modes() {
   check_call(install(set_id_filter, 0), "forbid set-id modes");
+}
+
+void confine_to_descriptors() {
+  check_call(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges");
+  check_call(install(descriptors_only_filter, 0), "install a seccomp filter");
 }
 
 }  // namespace provost

@@ -21,4 +21,8 @@ void fake_ownership_calls();
 // For commands whose files land on the host.
 void forbid_set_id_modes();
 
+// For a process outside any sandbox. It can then compute and use the descriptors that it has or is
+// sent, and nothing else. The C library's fstat() takes a path, so only SYS_fstat works.
+void confine_to_descriptors();
+
 }  // namespace provost

@@ -166,6 +166,21 @@ Filter set_id() {
   return filter;
 }
 
+// No call here takes a path, makes a socket, a process or code, or reaches another process.
+Filter descriptors_only() {
+  Filter filter(refuse);
+  filter.add(allow,
+             "read write pread64 pwrite64 lseek fstat ftruncate fsync fdatasync close poll ppoll "
+             "recvmsg brk munmap mremap madvise futex getpid gettid geteuid getrandom "
+             "clock_gettime gettimeofday time nanosleep clock_nanosleep restart_syscall exit "
+             "exit_group");
+  filter.add(allow, "mmap mprotect", {masked(2, PROT_EXEC, 0)});
+  for (const int command : {F_GETFD, F_SETFD, F_GETLK, F_SETLK, F_SETLKW}) {
+    filter.add(allow, "fcntl", {equal(1, command)});
+  }
+  return filter;
+}
+
 }  // namespace
 }  // namespace provost
 
@@ -183,6 +198,7 @@ int main(int count, char** arguments) try {
   header += provost::reporting(provost::image_seal()).as_array("reporting_image_seal");
   header += provost::faked_ownership().as_array("faked_ownership");
   header += provost::set_id().as_array("set_id");
+  header += provost::descriptors_only().as_array("descriptors_only");
   provost::write_file(arguments[1], header + "}\n", 0644);
   return 0;
 } catch (const std::exception& error) {

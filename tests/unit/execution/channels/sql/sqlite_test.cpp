@@ -1,4 +1,12 @@
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+
+#include <array>
+#include <thread>
+#include <utility>
 
 #include <gmock/gmock.h>
 #include <sqlite3.h>
@@ -115,6 +123,42 @@ TEST_F(SqliteChannel, ReachesNoOtherFileAndSetsNoPragma) {
   EXPECT_EQ(result_of(reading("PRAGMA table_info(orders); -- all")).at("row_count"), 4);
 }
 
+TEST_F(SqliteChannel, WorksOnAWriteAheadLogAndThroughASymlink) {
+  directly("PRAGMA journal_mode = WAL; DELETE FROM orders WHERE id = 3");
+  EXPECT_EQ(orders(), 2);
+  sqlite3_close(std::exchange(own, nullptr));
+  ASSERT_EQ(symlink(file.c_str(), (folder / "link.db").c_str()), 0);
+  ASSERT_EQ(chmod(file.c_str(), 0664), 0);
+  const std::string log = std::exchange(file, folder / "link.db") + "-wal";
+  EXPECT_EQ(orders(), 2);
+  EXPECT_EQ(status_of(log).value().st_mode & 0777, 0664);
+  EXPECT_EQ(result_of(writing("DELETE FROM orders")).at("affected_rows"), 2);
+  EXPECT_FALSE(status_of(log));
+  EXPECT_EQ(orders(), 0);
+}
+
+TEST_F(SqliteChannel, MasksAnErrorBeforeCuttingIt) {
+  const std::string secret = errand.secrets["TOKEN"] = "made_up_" + std::string(900, 'x');
+  EXPECT_THAT(refusal_of(reading("SELECT " + secret)), HasSubstr("[secret:TOKEN]"));
+}
+
+TEST_F(SqliteChannel, RunsNothingWhereItCannotBeConfined) {
+  // A filter holds for its thread and what that starts.
+  std::thread([&] {
+    std::array<sock_filter, 4> steps{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                                      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_seccomp, 0, 1),
+                                      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+                                      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+    const sock_fprog filter{steps.size(), steps.data()};
+    ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+    ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+    const ChannelReply reply = run_sql(writing("DELETE FROM orders"), errand);
+    EXPECT_EQ(reply.delivery, Delivery::not_sent);
+    EXPECT_THAT(reply.problem, HasSubstr("cannot be confined"));
+  }).join();
+  EXPECT_EQ(orders(), 3);
+}
+
 TEST_F(SqliteChannel, NeverCreatesTheFile) {
   const std::string missing = folder / "missing.db";
   const ChannelReply reply =
@@ -186,8 +230,8 @@ TEST_F(SqliteChannel, ACommitThatAReaderBlocksIsNotLeftOpen) {
 
 // As provostd does, this program serves as its own SQLite helper.
 int main(int count, char** arguments) {
-  if (count == 3 && std::string_view(arguments[1]) == "sqlite") {
-    return provost::sqlite_main(arguments[2]);
+  if (count == 5 && std::string_view(arguments[1]) == "sqlite") {
+    return provost::sqlite_main(std::vector<std::string>(arguments + 2, arguments + count));
   }
   testing::InitGoogleMock(&count, arguments);
   return RUN_ALL_TESTS();
