@@ -132,6 +132,10 @@ def test_a_workload_token_tells_a_stock_verifier_who_acts_for_whom(provost, mock
     assert provost.sh(script, *flags).returncode == 0
     assert shop.claims[1]["jti"] != claims["jti"]
     assert "act" not in shop.claims[1]
+    admin = Holder.create(provost, "lead", "--role", "admin")
+    assert provost.sh(script, *flags, **admin.options).returncode == 0
+    who = [(each["role"], each["sub"]) for each in shop.claims]
+    assert who == [("agent", "lead"), ("owner", "owner"), ("admin", "lead")]
     assert provost.sh(script, *set_workload_secret(provost, "bank")).returncode != 0
 
     ticket = jwt.JWT(jwt=provost.operation("first")["ticket"], key=shop.keys, check_claims=False)

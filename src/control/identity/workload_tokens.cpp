@@ -41,7 +41,8 @@ WorkloadToken WorkloadTokens::mint(const SecretUse& use, const std::string& audi
                       {"sub", caller.user},
                       {"iat", seconds_since_1970(at)},
                       {"exp", seconds_since_1970(expiry)},
-                      {"tenant", caller.tenant}};
+                      {"tenant", caller.tenant},
+                      {"role", name_of(caller.role)}};
   if (!caller.agent.empty()) {
     claims["act"] = actor_claim(caller.agent);
   }
@@ -70,7 +71,7 @@ std::string discovery_document(const std::string& issuer) {
       {"response_types_supported", list({"id_token"})},
       {"subject_types_supported", list({"public"})},
       {"id_token_signing_alg_values_supported", list({"EdDSA"})},
-      {"claims_supported", list({"iss", "aud", "sub", "iat", "exp", "jti", "act", "tenant",
+      {"claims_supported", list({"iss", "aud", "sub", "iat", "exp", "jti", "act", "tenant", "role",
                                  "workload", "operation_id", "capability"})}});
 }
 
