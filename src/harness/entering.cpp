@@ -125,6 +125,9 @@ Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resoluti
   services_.faults.reach("admit");
   const bool is_allowed = ruling.ticket.has_value();
   auto place = is_allowed ? queueing_.admit(caller, proposal, resolution, options) : nullptr;
+  if (!is_allowed && ruling.decision.effect == Effect::ask) {
+    queueing_.park(caller, proposal, options);
+  }
   Operation operation =
       new_operation(caller, proposal, resolution, ruling.decision, services_.provider);
   if (is_allowed) {

@@ -2,10 +2,13 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "contract/approval.h"
+#include "contract/capability.h"
 #include "contract/json.h"
 #include "harness/in_flight.h"
 
@@ -43,6 +46,23 @@ QuotaStanding standing_of(const Action& action, QuotaStanding otherwise) {
   return otherwise;
 }
 
+// The router chooses later, so any route of a call may be the one.
+bool may_start_sandbox(const Action& action, const Resolution& resolution) {
+  const auto* call = std::get_if<CallAction>(&action);
+  if (call == nullptr) {
+    return resolution.environment_id.empty();
+  }
+  return !call->request && resolution.capability &&
+         std::ranges::count(resolution.capability->routes, ChannelKind::shell,
+                            &CapabilityRoute::channel) > 0;
+}
+
+// A step that follows another of its task.
+bool is_sequel(const Proposal& proposal, const SubmitOptions& options) {
+  return options.slot ? place_of(*options.slot) != nullptr
+                      : options.is_upkeep && proposal.call() != nullptr;
+}
+
 void require_same_ruling(const Decision& before, const Decision& present) {
   const bool was_asked_before = present.effect == Effect::ask && present.rule_id == before.rule_id;
   if (present.effect != Effect::allow && !was_asked_before) {
@@ -74,6 +94,9 @@ Queueing::Queueing(Services& services, std::function<ResourceBudget()> default_l
 std::shared_ptr<QuotaPlace> Queueing::admit(const Identity& caller, const Proposal& proposal,
                                             const Resolution& resolution,
                                             const SubmitOptions& options) {
+  if (!options.slot && is_sequel(proposal, options)) {
+    return quotas_.admit(caller, demand_of(proposal.action, resolution, QuotaStanding::sequel));
+  }
   if (options.is_upkeep) {
     return nullptr;
   }
@@ -82,12 +105,23 @@ std::shared_ptr<QuotaPlace> Queueing::admit(const Identity& caller, const Propos
   }
   // The sandbox lasts from one step to the next, and so does the place.
   std::shared_ptr<QuotaPlace>& shared = place_of(*options.slot);
-  if (shared) {
+  const bool was_parked = resolution.approval && resolution.approval->sequel != Sequel::is_claimed;
+  if (!shared) {
+    shared = quotas_.admit(
+        caller, demand_of(ExecAction(), resolution,
+                          was_parked ? QuotaStanding::accepted : QuotaStanding::newcomer));
+  } else if (!was_parked) {
     quotas_.admit(caller, {QuotaStanding::sequel});
-  } else {
-    shared = quotas_.admit(caller, demand_of(ExecAction(), resolution, QuotaStanding::newcomer));
   }
   return shared;
+}
+
+void Queueing::park(const Identity& caller, const Proposal& proposal,
+                    const SubmitOptions& options) {
+  if (standing_of(proposal.action, QuotaStanding::newcomer) != QuotaStanding::upkeep) {
+    quotas_.admit(caller,
+                  {is_sequel(proposal, options) ? QuotaStanding::sequel : QuotaStanding::nested});
+  }
 }
 
 std::shared_ptr<QuotaPlace> Queueing::readmit(const Operation& operation,
@@ -123,7 +157,7 @@ Demand Queueing::demand_of(const Action& action, const Resolution& resolution,
   if (const auto* lifecycle = std::get_if<LifecycleAction>(&action)) {
     demand.new_environment = lifecycle->environment_id;
   }
-  if (resolution.environment_id.empty() && !std::holds_alternative<CallAction>(action)) {
+  if (may_start_sandbox(action, resolution)) {
     demand.footprint = footprint_of(resolution.environment.budget, default_limits_());
   }
   return demand;

@@ -22,7 +22,10 @@ class Queueing {
   std::shared_ptr<QuotaPlace> admit(const Identity& caller, const Proposal& proposal,
                                     const Resolution& resolution,
                                     const SubmitOptions& options = {});
-  // The same for an operation that is in the ledger already, such as one that has been approved.
+  // In its place, for an operation that is to wait for an approval. It counts towards the rate now,
+  // and not again when it is approved.
+  void park(const Identity& caller, const Proposal& proposal, const SubmitOptions& options);
+  // As admit(), for an operation that is in the ledger already, such as one that has been approved.
   // Only a sandbox that can never fit is refused.
   std::shared_ptr<QuotaPlace> readmit(const Operation& operation, const Resolution& resolution);
 

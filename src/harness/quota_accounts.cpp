@@ -79,6 +79,19 @@ std::optional<OverQuota> QuotaAccount::refuse_footprint(const Footprint& asked,
                                     unless_none(fmt::format("{}", processors_in(beside)))));
 }
 
+std::optional<OverQuota> QuotaAccount::refuse_footprint_now(const Footprint& asked) const {
+  const Footprint total = of_running + of_environments + asked;
+  const std::string cause =
+      "it has no room for this call's sandbox beside its task's and the others";
+  if (can_hold(total)) {
+    return std::nullopt;
+  }
+  if (!can_hold({.memory_mb = total.memory_mb})) {
+    return over_quota(*this, "memory", format_size(limits.memory_mb.value_or(0) * mebibyte), cause);
+  }
+  return over_quota(*this, "cpu", limits.cpu.value_or(0), cause);
+}
+
 std::optional<OverQuota> QuotaAccount::refuse_queue() const {
   if (!limits.queued || waiting <= *limits.queued) {
     return std::nullopt;

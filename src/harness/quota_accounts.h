@@ -56,6 +56,8 @@ struct QuotaAccount {
   std::optional<OverQuota> refuse_environment() const;
   // For a sandbox that would not fit even if no operation ran.
   std::optional<OverQuota> refuse_footprint(const Footprint& asked, const Footprint& beside) const;
+  // For one that does not fit beside those that run.
+  std::optional<OverQuota> refuse_footprint_now(const Footprint& asked) const;
   // `waiting` includes the newcomer.
   std::optional<OverQuota> refuse_queue() const;
 

@@ -80,7 +80,9 @@ std::shared_ptr<QuotaPlace> Quotas::admit(const Identity& caller, Demand demand)
   if (standing == QuotaStanding::upkeep) {
     return nullptr;
   }
-  const bool needs_place = standing != QuotaStanding::nested && standing != QuotaStanding::sequel;
+  const bool needs_place = standing == QuotaStanding::sequel ? !demand.footprint.empty()
+                                                             : standing != QuotaStanding::nested;
+  const bool is_counted = standing != QuotaStanding::running && standing != QuotaStanding::accepted;
   // Its destructor takes the lock.
   std::shared_ptr<QuotaPlace> place(needs_place ? new QuotaPlace(*this, std::move(demand))
                                                 : nullptr);
@@ -105,7 +107,7 @@ std::shared_ptr<QuotaPlace> Quotas::admit(const Identity& caller, Demand demand)
     }
   }
   for (QuotaAccount* account : path) {
-    if (account->limits.operations_per_minute && standing != QuotaStanding::running) {
+    if (account->limits.operations_per_minute && is_counted) {
       account->admissions.push_back(at);
     }
   }
@@ -194,7 +196,10 @@ void Quotas::add_environment(const LivingHolding& holding) {
 
 void Quotas::enter(QuotaPlace& place, const Identity& caller) {
   const Demand& demand = place.demand_;
-  if (demand.standing == QuotaStanding::running) {
+  if (demand.standing == QuotaStanding::sequel) {
+    require_room_to_run(place);
+  }
+  if (demand.standing == QuotaStanding::running || demand.standing == QuotaStanding::sequel) {
     move(place, QuotaPlace::State::granted);
     return;
   }
@@ -219,6 +224,16 @@ void Quotas::enter(QuotaPlace& place, const Identity& caller) {
   hand_out();
   if (place.state_ == QuotaPlace::State::waiting && demand.standing == QuotaStanding::newcomer) {
     require_room_to_wait(place);
+  }
+}
+
+// It cannot wait, since the room may be held by its parent.
+void Quotas::require_room_to_run(const QuotaPlace& place) {
+  if (limits_holdings(place.path_)) {
+    count_environments();
+    for (const QuotaAccount* account : std::views::reverse(place.path_)) {
+      throw_refusal(account->refuse_footprint_now(place.demand_.footprint));
+    }
   }
 }
 
@@ -322,15 +337,16 @@ void Quotas::move(QuotaPlace& place, QuotaPlace::State state) {
   if (state == QuotaPlace::State::waiting) {
     waiting_.push_back(&place);
   }
+  const std::uint64_t operations = place.demand_.standing == QuotaStanding::sequel ? 0 : 1;
   for (QuotaAccount* account : place.path_) {
     account->waiting -= before == QuotaPlace::State::waiting ? 1 : 0;
     account->waiting += state == QuotaPlace::State::waiting ? 1 : 0;
     if (state == QuotaPlace::State::granted) {
-      ++account->running;
+      account->running += operations;
       account->of_running = account->of_running + place.own_footprint();
       account->turn = accounts_.next_turn();
     } else if (before == QuotaPlace::State::granted) {
-      --account->running;
+      account->running -= operations;
       account->of_running = account->of_running - place.own_footprint();
       account->turn = accounts_.next_turn();
     }

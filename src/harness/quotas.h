@@ -24,10 +24,10 @@ class Quotas;
 
 enum class QuotaStanding : std::uint8_t {
   newcomer,  // waits for a place, and may be refused
-  accepted,  // waits for a place, however long the queue and whatever the rate
+  accepted,  // waits for a place, however long the queue; it has counted towards the rate
   running,   // takes a place at once, even beyond the quota
   nested,    // runs in its parent's place, and may be refused for the rate
-  sequel,    // runs in its parent's place, and only counts towards the rate
+  sequel,    // runs in its parent's place, and is refused only if its own sandbox has no room
   upkeep,    // the daemon's own, which no quota touches
 };
 
@@ -109,6 +109,7 @@ class Quotas {
   void count_environments();
   void add_environment(const LivingHolding& holding);
   void enter(QuotaPlace& place, const Identity& caller);
+  void require_room_to_run(const QuotaPlace& place);
   void require_room_to_wait(const QuotaPlace& place) const;
   void hand_out();
   QuotaPlace* next_to_run() const;

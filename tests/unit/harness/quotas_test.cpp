@@ -146,6 +146,24 @@ TEST_F(QuotasTest, OnlyANewcomerIsRefusedForAFullQueue) {
   EXPECT_EQ(admit("a/x", {QuotaStanding::nested}), nullptr);
 }
 
+TEST_F(QuotasTest, WhatWasAcceptedEarlierDoesNotCountTowardsTheRateAgain) {
+  configure("quota: {operations_per_minute: 1}");
+  EXPECT_EQ(refusal_of("a/x", {QuotaStanding::accepted}), "");
+  EXPECT_EQ(refusal_of("a/x"), "");
+  EXPECT_EQ(refusal_of("a/x"), "operations_per_minute");
+}
+
+TEST_F(QuotasTest, ASequelsOwnSandboxTakesRoomAtOnceOrIsRefused) {
+  configure("quota: {operations: 1, memory: 1G}");
+  const Demand sequel{QuotaStanding::sequel, Footprint::of(512, 1)};
+  const Held task = admit("a/x", sandbox(512));
+  Held step = admit("a/x", sequel);
+  EXPECT_TRUE(step->is_granted());
+  EXPECT_EQ(refusal_of("a/x", sequel), "memory");
+  step.reset();
+  EXPECT_EQ(refusal_of("a/x", sequel), "");
+}
+
 TEST_F(QuotasTest, SmallSandboxesDoNotOvertakeALargeOneButOthersDo) {
   configure("quota: {memory: 1G, cpu: 2.5}");
   Held first = admit("a/x", sandbox(512));
