@@ -26,6 +26,7 @@ struct UnpackedArchive {
   std::string digest;  // of the archive, without its compression
   std::string base_digest;
   std::uint64_t bytes = 0;  // in its files
+  std::uint64_t entries = 0;
 };
 
 // What the daemon's records refer to, as they were read from `since` on.
@@ -55,6 +56,8 @@ class FileStore {
   // keeps nothing, for an unsafe entry or beyond `most_bytes`.
   virtual void unpack_base(const Identity& owner, int archive, std::uint64_t most_bytes,
                            const std::function<void(const UnpackedArchive&)>& record) = 0;
+  // Frees the space of those that no environment has, at once.
+  virtual void remove_bases(const std::set<std::string>& digests) = 0;
   virtual bool has_base(const std::string& digest) = 0;
   // A regular file of a base, with no symlink on the way. Nothing if there is none, or if it is
   // longer than `longest`.

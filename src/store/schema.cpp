@@ -242,6 +242,8 @@ CREATE TABLE uploads (
   digest TEXT NOT NULL,
   subject TEXT NOT NULL,
   used_at TEXT NOT NULL,
+  disk_bytes BIGINT NOT NULL,
+  is_dropped BIGINT NOT NULL,
   record TEXT NOT NULL,
   PRIMARY KEY (tenant, digest, subject)
 );

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from driver import changes_of, content_hash, shell_action, wait_for
+from holders import Holder
 from remote import Remote
 
 
@@ -223,6 +224,65 @@ def test_uploads_have_limits_that_are_named(provost, remote):
 
     sent = [upload(provost, token, archive(("a", os.urandom(900_000)))).json for _ in range(3)]
     assert provost.request("GET", "/v1/uploads", token=token).json == [sent[2], sent[1]]
+
+
+def large_archive():
+    return archive(("a", os.urandom(800_000)))
+
+
+def test_sub_agents_share_a_total_that_bounds_the_disk(provost):
+    provost.configure("uploads: {max_size: 1M, max_total: 2M}")
+    other = provost.token("ci2")
+    kept = upload(provost, other, large_archive()).json
+    parent = Holder.create(provost, "ci")
+    holders = [parent, *(parent.delegate(name) for name in "abcd")]
+    for holder in holders:
+        data = large_archive()
+        assert [upload(provost, holder.token, data).status for _ in range(2)] == [201, 201]
+        assert len(stored_layers(provost)) <= 3
+    assert [len(one.request("GET", "/v1/uploads").json) for one in holders] == [0, 0, 0, 1, 1]
+    assert provost.request("GET", "/v1/uploads", token=other).json == [kept]
+
+    for _ in range(3):
+        digest = upload(provost, parent.token, large_archive()).json["digest"]
+        assert parent.request("DELETE", f"/v1/uploads/{digest}").status == 200
+        assert len(stored_layers(provost)) <= 3
+
+
+@pytest.mark.parametrize("user", ["environment", "snapshot", "approval"])
+def test_an_upload_in_use_stays_and_counts_even_if_it_is_removed(provost, user):
+    asking = "policy: [{id: ask, match: {command: 'wc *'}, effect: ask}]"
+    provost.configure("uploads: {max_size: 1M, max_total: 1M}\n" + asking)
+    bot = Holder.create(provost, "ci")
+    first = upload(provost, bot.token, large_archive()).json
+    workspace = ["--workspace", first["workspace"]]
+    if user == "approval":
+        provost.sh("wc a", "--no-wait", "--operation-id", "parked", *workspace, **bot.options)
+        release = ["op", "cancel", "parked"]
+    else:
+        release = ["env", "destroy", box := provost.create_environment(*workspace, **bot.options)]
+    if user == "snapshot":
+        snapshot = bot.json("env", "snapshot", box)["snapshot_id"]
+        bot.json(*release)
+        release = ["snapshot", "remove", snapshot]
+
+    assert bot.request("DELETE", f"/v1/uploads/{first['digest']}").status == 200
+    before = stored_layers(provost)
+    refused = upload(provost, bot.token, large_archive())
+    assert (refused.status, "uploads.max_total" in refused.json["detail"]) == (413, True)
+    assert stored_layers(provost) == before
+    provost.output(*release, **bot.options)
+    assert upload(provost, bot.token, large_archive()).status == 201
+    assert len(stored_layers(provost)) == 1
+
+
+def test_folders_and_empty_files_count_towards_the_total(provost):
+    provost.configure("uploads: {max_size: 1M, max_total: 1M}")
+    token = provost.token("ci")
+    for count, status in [(300, 413), (200, 201)]:
+        folders = archive(*((f"d{n}", {"type": tarfile.DIRTYPE}) for n in range(count)))
+        assert upload(provost, token, folders).status == status
+    assert len(stored_layers(provost)) == 1
 
 
 def test_an_upload_streams_and_one_that_is_cut_leaves_nothing(provost):

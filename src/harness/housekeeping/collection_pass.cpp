@@ -12,6 +12,7 @@
 #include "control/audit/erasure.h"
 #include "control/environments/upload_registry.h"
 #include "control/ledger/expiry.h"
+#include "harness/housekeeping/uploads.h"
 #include "harness/manifest_sources.h"
 #include "harness/services.h"
 #include "harness/templates/templates.h"
@@ -275,7 +276,7 @@ class CollectionPass {
 
   void remove_uploads() {
     const std::string before = cutoff(order_.upload_retention);
-    write([&](Transaction& transaction) { delete_uploads_unused_since(transaction, before); });
+    write([&](Transaction& transaction) { drop_uploads_unused_since(transaction, before); });
     Snapshot snapshot = database_.read();
     needed_.base_digests.merge(bases_of_uploads_used_since(snapshot, before));
   }
@@ -333,6 +334,7 @@ class CollectionPass {
 
   void remove_stored_files() {
     const RemovedFiles removed = services_.provider.files().collect(needed_, order_.dry_run);
+    write([&](Transaction& transaction) { forget_uploads_without_files(services_, transaction); });
     report_.bases = removed.bases;
     report_.leftovers += removed.leftovers;
     report_.bytes += removed.bytes;

@@ -24,6 +24,7 @@ class LocalFileStore : public FileStore {
   std::string capture(const EnvironmentSpec& spec) override;
   void unpack_base(const Identity& owner, int archive, std::uint64_t most_bytes,
                    const std::function<void(const UnpackedArchive&)>& record) override;
+  void remove_bases(const std::set<std::string>& digests) override;
   bool has_base(const std::string& digest) override;
   std::optional<std::string> read_base_file(const std::string& digest, const std::string& path,
                                             std::size_t longest) override;
@@ -52,6 +53,8 @@ class LocalFileStore : public FileStore {
   std::set<std::string> collect_records(const NeededFiles& needed, bool dry_run,
                                         RemovedFiles& removed);
 
+  // As keep_base() for one that is there already. False if it is not.
+  bool renew_base(const std::string& digest);
   void keep_base(const std::string& digest, const std::string& top, const BaseShape& shape);
   // As if the records in `gone` were.
   LayerStore::Swept sweep(const std::set<std::string>& gone, bool dry_run);

@@ -96,6 +96,9 @@ int layer_main(std::string_view mode) {
   try {
     const Unpacked layer = carry_out(mode);
     std::string answer = layer.diff_id + "\n" + std::to_string(layer.bytes) + "\n";
+    if (mode.starts_with(upload_mode)) {
+      answer += std::to_string(layer.entries) + "\n";
+    }
     for (const std::string& path : layer.implied_folders) {
       answer.append(path).push_back('\0');
     }

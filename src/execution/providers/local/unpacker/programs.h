@@ -8,7 +8,7 @@
 // | seal              | turns the writable layer that is there into one that can be shared    |
 //
 // It answers with a line of the plain archive's hash, a line of the bytes in the layer's files, and
-// its implied folders, each ended by a zero byte.
+// its implied folders, each ended by a zero byte. An upload has a line of its entries instead.
 #pragma once
 
 #include <string_view>

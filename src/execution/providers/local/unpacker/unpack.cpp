@@ -82,7 +82,7 @@ class Unpacker {
       count_entry();
       add(*entry);
     }
-    return {archive_.finish(), bytes_, finish_folders()};
+    return {archive_.finish(), bytes_, finish_folders(), entries_};
   }
 
  private:

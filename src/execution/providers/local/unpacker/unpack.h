@@ -24,6 +24,7 @@ struct Unpacked {
   std::uint64_t bytes = 0;  // in its files
   // Folders that it needs and has no entry for. Their mode and owner are those of a lower layer.
   std::vector<std::string> implied_folders;
+  std::uint64_t entries = 0;  // counting implied folders
 };
 
 // Throws `invalid` for an unsafe entry or beyond a limit. The folder must then be thrown away.
