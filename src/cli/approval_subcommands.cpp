@@ -56,6 +56,11 @@ void add_particulars(const Approval& approval, std::vector<Row>& rows) {
     }
     rows.push_back({"body", call->request->body});
     rows.push_back({"caught from", call->request->sent_by});
+    if (!call->request->is_exact) {
+      rows.push_back({"inexact",
+                      "it is not what a capability would send, so rules on arguments "
+                      "could not judge it; read the request itself"});
+    }
   }
   if (json::object* spec = members["environment"].if_object()) {
     spec->erase("tool_path");
@@ -70,6 +75,14 @@ void add_particulars(const Approval& approval, std::vector<Row>& rows) {
   }
 }
 
+std::string format_vote(const Vote& vote) {
+  const std::vector<std::string>& issuers = vote.voter.issuers;
+  return vote.voter.subject() +
+         (issuers.empty() ? "" : " (counts as " + issuers.front() + ", who issued the token)") +
+         (vote.comment.empty() ? "" : ": " + vote.comment) +
+         (vote.lapsed ? "; it no longer counts: " + *vote.lapsed : "");
+}
+
 std::string format_approval(const Approval& approval) {
   const Decision& decision = approval.decision;
   std::vector<Row> rows{
@@ -82,17 +95,23 @@ std::string format_approval(const Approval& approval) {
   if (approval.streams_input) {
     rows.push_back({"input", "streamed by its caller, so it cannot be shown"});
   }
-  rows.push_back(
-      {"risk", text_of(decision.risk) + "; " + decision.reason + " (" + decision.rule_id + ")"});
+  for (const std::string& files : approval.unpinned) {
+    rows.push_back({"can still change", files});
+  }
+  rows.push_back({"risk", text_of(decision.risk) + "; " + decision.reason +
+                              (decision.reason_names_rule() ? "" : " (" + decision.rule_id + ")")});
   if (!approval.unrecoverable.empty()) {
     rows.push_back({"unrecoverable", approval.unrecoverable});
   }
   for (const ApprovalNeed& need : decision.approvals) {
     rows.push_back({"needs", need.text()});
   }
+  if (!approval.contributors.empty()) {
+    rows.push_back({"no say", join(approval.contributors, ", ") + ", for having worked in " +
+                                  approval.environment_id});
+  }
   for (const Vote& vote : approval.votes) {
-    rows.push_back({vote.approves ? "approved by" : "denied by",
-                    vote.voter.subject() + (vote.comment.empty() ? "" : ": " + vote.comment)});
+    rows.push_back({vote.approves ? "approved by" : "denied by", format_vote(vote)});
   }
   rows.push_back(approval.reason ? Row{"closed", *approval.reason}
                                  : Row{"expires", format_to_the_second(approval.expires_at)});
@@ -125,6 +144,12 @@ int cast_vote(const Arguments& arguments) {
   return 0;
 }
 
+int withdraw_approval(const Arguments& arguments) {
+  show_reply<Approval>(arguments, Client().post(approval_target(arguments, "/withdraw")),
+                       format_approval);
+  return 0;
+}
+
 }  // namespace
 
 std::vector<Subcommand> approval_subcommands() {
@@ -153,10 +178,16 @@ std::vector<Subcommand> approval_subcommands() {
        cast_vote<true>},
       {"approval deny",
        "ID",
-       "Say no. One no is final.",
+       "Say no. One no is final, and overrules an approval that has not been used.",
        "provost approval deny apr_0198c1 --comment 'wrong customer'",
        {comment_flag, approval_tenant_flag},
        cast_vote<false>},
+      {"approval withdraw",
+       "ID",
+       "Take back a request whose approval has not been used, even if it has been given.",
+       "provost approval withdraw apr_0198c1",
+       {approval_tenant_flag},
+       withdraw_approval},
   };
 }
 

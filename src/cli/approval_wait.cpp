@@ -44,7 +44,7 @@ std::string await_observation(const std::string& operation_id) {
 }  // namespace
 
 void remark_on_approval(const std::string& approval_id) {
-  remark("waiting for approval: provost approval show|approve|deny " + printable(approval_id));
+  remark(waiting_line(printable(approval_id)));
 }
 
 call::Outcome outcome_after_approval(const Arguments& arguments, std::string reply) {
@@ -75,6 +75,9 @@ int repeating_after_approval(const Arguments& arguments, const std::function<int
       }
       const bool waits = !arguments.has(call::no_wait_flag.name);
       if (waits) {
+        if (const std::string lapse = problem.member("lapse"); !lapse.empty()) {
+          remark(lapse);
+        }
         remark_on_approval(*needed);
       }
       const ApprovalState state = waits ? await_decision(*needed).state : ApprovalState::pending;

@@ -61,7 +61,7 @@ class Batch {
   void work() {
     try {
       while (const std::optional<BatchLine> line = take_line()) {
-        record(roll_out(*line, options_.retry_faults));
+        record(roll_out(*line, options_.retry_faults, options_.waits_for_approval));
       }
     } catch (const std::exception& error) {
       const std::scoped_lock lock(mutex_);
@@ -104,8 +104,9 @@ class Batch {
                        " done: " + std::to_string(count(RolloutOutcome::verified)) + " verified, " +
                        std::to_string(count(RolloutOutcome::failed)) + " failed, " +
                        count_of(count(RolloutOutcome::fault), "platform fault");
-    for (const RolloutOutcome outcome : {RolloutOutcome::succeeded, RolloutOutcome::cancelled,
-                                         RolloutOutcome::denied, RolloutOutcome::refused}) {
+    for (const RolloutOutcome outcome :
+         {RolloutOutcome::succeeded, RolloutOutcome::cancelled, RolloutOutcome::denied,
+          RolloutOutcome::refused, RolloutOutcome::awaiting_approval}) {
       if (count(outcome) > 0) {
         text.append(", ")
             .append(std::to_string(count(outcome)))
@@ -143,6 +144,9 @@ class Batch {
     }
     if (count(RolloutOutcome::fault) + count(RolloutOutcome::cancelled) > 0) {
       return exit_cannot_tell;
+    }
+    if (count(RolloutOutcome::awaiting_approval) > 0) {
+      return exit_awaiting_approval;
     }
     if (count(RolloutOutcome::denied) > 0) {
       return exit_denied;

@@ -11,6 +11,7 @@ struct BatchOptions {
   std::uint64_t parallel = 1;
   bool retry_faults = false;
   bool as_json = false;
+  bool waits_for_approval = true;
 };
 
 // Returns the exit code. On SIGINT or SIGTERM it prints its summary and ends the program; what was

@@ -66,15 +66,19 @@ call::Outcome send_tree(const Side& destination, const Arguments& arguments,
                         std::function<std::size_t(std::span<char>)> source) {
   return call::stream(proposal_for(FileVerb::unpack, destination, arguments),
                       {.input = std::move(source),
-                       .output = [](Stream, std::string_view bytes) { pass_on_complaint(bytes); }});
+                       .output = [](Stream, std::string_view bytes) { pass_on_complaint(bytes); },
+                       .waits_for_approval = !arguments.has(call::no_wait_flag.name)});
 }
 
 call::Outcome fetch_tree(const Side& source, const Arguments& arguments,
                          const std::function<void(std::string_view)>& sink) {
   return call::stream(proposal_for(FileVerb::pack, source, arguments),
-                      {.output = [&](Stream stream, std::string_view bytes) {
-                        stream == Stream::standard_output ? sink(bytes) : pass_on_complaint(bytes);
-                      }});
+                      {.output =
+                           [&](Stream stream, std::string_view bytes) {
+                             stream == Stream::standard_output ? sink(bytes)
+                                                               : pass_on_complaint(bytes);
+                           },
+                       .waits_for_approval = !arguments.has(call::no_wait_flag.name)});
 }
 
 int upload(const Side& source, const Side& destination, const Arguments& arguments) {

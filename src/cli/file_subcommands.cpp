@@ -138,7 +138,7 @@ std::vector<Subcommand> file_subcommands() {
        "Copy a file, a symlink or a folder, with its modes. Either side may be ENV:PATH. It goes "
        "into DST if that is a folder; SRC/. copies what is in a folder.",
        "provost cp ./data dev:inputs/",
-       {timeout_flag},
+       {timeout_flag, call::no_wait_flag},
        copy},
       {"file read",
        "ENV PATH",

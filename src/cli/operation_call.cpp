@@ -1,5 +1,7 @@
 #include "cli/operation_call.h"
 
+#include <algorithm>
+
 #include "base/glob.h"
 #include "base/ids.h"
 #include "cli/account.h"
@@ -9,6 +11,7 @@
 #include "cli/image_notice.h"
 #include "cli/reply.h"
 #include "cli/settings.h"
+#include "contract/approval.h"
 
 namespace provost::cli::call {
 namespace {
@@ -66,10 +69,22 @@ Outcome await_outcome(StreamClient& stream) {
   return {read_reply<Observation>(frame.payload), std::string(frame.payload)};
 }
 
+// The account has the warning too, unless an identical request came first.
+void warn_of_lost_input(const Arguments& arguments, const Observation& observation) {
+  if (observation.state == OperationState::awaiting_approval &&
+      (arguments.wants_json() ||
+       std::ranges::count(observation.warnings, lost_input_warning) == 0)) {
+    remark("warning: " + std::string(lost_input_warning));
+  }
+}
+
 int follow(const Arguments& arguments, StreamClient& stream, const std::string& operation_id,
-           const std::vector<std::string>& artifact_patterns) {
+           const std::vector<std::string>& artifact_patterns, bool has_input = false) {
   try {
     const Outcome outcome = await_outcome(stream);
+    if (has_input) {
+      warn_of_lost_input(arguments, outcome.observation);
+    }
     if (arguments.wants_json()) {
       print_observation(outcome.json_text);
     } else {
@@ -139,7 +154,8 @@ int carry_out(const Arguments& arguments, Proposal proposal, bool with_input) {
       return start_detached(arguments, proposal);
     }
     StreamClient client(send(proposal, ends), ends);
-    return follow(arguments, client, proposal.operation_id, proposal.artifacts);
+    return follow(arguments, client, proposal.operation_id, proposal.artifacts,
+                  with_input && !arguments.has("tty"));
   } catch (const http::ConnectionLost& error) {
     return report_unknown(arguments, proposal.operation_id, proposal.run_id, error);
   }

@@ -6,6 +6,7 @@
 #include "cli/exit_code.h"
 #include "cli/operation_call.h"
 #include "cli/reply.h"
+#include "contract/approval.h"
 #include "contract/rerun.h"
 #include "contract/template.h"
 
@@ -89,7 +90,8 @@ std::string follow_replay(const ReplayRequest& request, bool is_for_people) {
     for (std::size_t end = pending.find('\n'); end != std::string::npos; end = pending.find('\n')) {
       report = pending.substr(0, end);
       pending.erase(0, end + 1);
-      if (const auto line = read_reply<ProgressLine>(report).progress; line && is_for_people) {
+      if (const auto line = read_reply<ProgressLine>(report).progress;
+          line && (is_for_people || line->starts_with(waiting_for_approval))) {
         remark(*line);
       }
     }
@@ -131,6 +133,10 @@ int retry(const Arguments& arguments) {
   }
   if (!arguments.wants_json()) {
     remark("the attempt is " + attempt.operation_id);
+  }
+  if (attempt.state == OperationState::awaiting_approval &&
+      arguments.has(call::no_wait_flag.name)) {
+    return call::report(arguments, {attempt, reply});
   }
   return call::attach(arguments, attempt.operation_id);
 }
@@ -182,7 +188,8 @@ std::vector<Subcommand> rerun_subcommands() {
        "Make a new attempt, if that can repeat no outside effect, and exit as `run` would have. "
        "Given again, it reports the same attempt.",
        "provost op retry fix-7",
-       {{"detach", "", "Print the attempt's id and return at once. Default: wait for it."}},
+       {{"detach", "", "Print the attempt's id and return at once. Default: wait for it."},
+        call::no_wait_flag},
        retry},
       {"op manifest",
        "OP",

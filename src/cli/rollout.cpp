@@ -5,6 +5,7 @@
 #include "base/http/problem.h"
 #include "base/ids.h"
 #include "base/units.h"
+#include "cli/approval_wait.h"
 #include "cli/client.h"
 #include "cli/reply.h"
 #include "contract/rerun.h"
@@ -66,8 +67,18 @@ bool exists(const std::string& operation_id) {
   }
 }
 
-void follow_attempts(Rollout& rollout, bool retry_faults) {
+void await_approval(Observation& last, bool waits) {
+  if (waits && last.state == OperationState::awaiting_approval) {
+    remark_on_approval(last.approval_id.value_or(""));
+    last = ask([&](Client& client) {
+      return client.get(operation_path(last.operation_id, "/observation?wait=true"));
+    });
+  }
+}
+
+void follow_attempts(Rollout& rollout, bool retry_faults, bool waits_for_approval) {
   Observation& last = rollout.observation;
+  await_approval(last, waits_for_approval);
   int new_attempts = 0;
   while (outcome_of(last) == RolloutOutcome::fault ||
          outcome_of(last) == RolloutOutcome::cancelled) {
@@ -89,6 +100,7 @@ void follow_attempts(Rollout& rollout, bool retry_faults) {
       last.warnings.emplace_back(problem.what());
       return;
     }
+    await_approval(last, waits_for_approval);
   }
 }
 
@@ -97,6 +109,9 @@ void follow_attempts(Rollout& rollout, bool retry_faults) {
 RolloutOutcome outcome_of(const Observation& observation) {
   if (observation.state == OperationState::denied) {
     return RolloutOutcome::denied;
+  }
+  if (observation.state == OperationState::awaiting_approval) {
+    return RolloutOutcome::awaiting_approval;
   }
   if (observation.state == OperationState::cancelled) {
     return RolloutOutcome::cancelled;
@@ -116,7 +131,7 @@ RolloutOutcome outcome_of(const Observation& observation) {
   return observation.reason ? RolloutOutcome::fault : RolloutOutcome::succeeded;
 }
 
-Rollout roll_out(const BatchLine& line, bool retry_faults) {
+Rollout roll_out(const BatchLine& line, bool retry_faults, bool waits_for_approval) {
   Rollout rollout{.line = line.number, .known_before = exists(line.operation_id)};
   try {
     rollout.observation =
@@ -132,7 +147,7 @@ Rollout roll_out(const BatchLine& line, bool retry_faults) {
         .reason = problem.what()};
     return rollout;
   }
-  follow_attempts(rollout, retry_faults);
+  follow_attempts(rollout, retry_faults, waits_for_approval);
   rollout.outcome = outcome_of(rollout.observation);
   return rollout;
 }

@@ -17,9 +17,11 @@ enum class RolloutOutcome : std::uint8_t {
   cancelled,
   denied,
   refused,  // the daemon did not take the proposal
+  awaiting_approval,
 };
 constexpr auto names_of(RolloutOutcome) {
-  return names("verified", "succeeded", "failed", "fault", "cancelled", "denied", "refused");
+  return names("verified", "succeeded", "failed", "fault", "cancelled", "denied", "refused",
+               "awaiting_approval");
 }
 
 RolloutOutcome outcome_of(const Observation& observation);
@@ -41,6 +43,6 @@ struct Rollout {
 // What is known not to have run is always tried again. With `retry_faults`, so is any fault or
 // cancellation that `op retry` accepts. Throws only if no line could do better, as when the daemon
 // cannot be reached.
-Rollout roll_out(const BatchLine& line, bool retry_faults);
+Rollout roll_out(const BatchLine& line, bool retry_faults, bool waits_for_approval);
 
 }  // namespace provost::cli

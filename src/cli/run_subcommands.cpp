@@ -36,7 +36,8 @@ BatchOptions batch_options(const Arguments& arguments) {
   if (arguments.has("detach")) {
     refuse_input("--detach is for a single proposal");
   }
-  return {parallel, arguments.has("retry"), arguments.wants_json()};
+  return {parallel, arguments.has("retry"), arguments.wants_json(),
+          !arguments.has(call::no_wait_flag.name)};
 }
 
 int submit(const Arguments& arguments) {
@@ -103,9 +104,11 @@ int exit_code_of(const RunReport& report, std::optional<int> last_code) {
 
 int follow_task(const Arguments& arguments, const Task& task) {
   const bool is_for_people = !arguments.wants_json();
-  StreamClient stream(
-      Client().upgrade(is_for_people ? "/v1/runs?output=true" : "/v1/runs?output=false",
-                       to_json_text(task, Emit::set_only), stream_protocol));
+  const bool waits = !arguments.has(call::no_wait_flag.name);
+  StreamClient stream(Client().upgrade(std::string("/v1/runs?output=") +
+                                           (is_for_people ? "true" : "false") +
+                                           (waits ? "" : "&wait_for_approval=false"),
+                                       to_json_text(task, Emit::set_only), stream_protocol));
   std::optional<int> last_code;
   std::size_t started = 0;
   Frame frame = stream.next();
@@ -136,7 +139,10 @@ int follow_task(const Arguments& arguments, const Task& task) {
   } else {
     print_reply(frame.payload);
   }
-  return exit_code_of(report, last_code);
+  const bool is_parked =
+      std::ranges::count(report.steps, std::optional(OperationState::awaiting_approval),
+                         &StepReport::state) > 0;
+  return is_parked && !waits ? exit_awaiting_approval : exit_code_of(report, last_code);
 }
 
 int run_task(const Arguments& arguments) {
@@ -184,7 +190,8 @@ std::vector<Subcommand> run_subcommands() {
         {"resume", "",
          "Go on with that Run after its last finished step, on the base plus that step's patch. "
          "Default: only report it."},
-        {"resume-in", "ENV", "The same, in this living environment. Default: a rebuilt one."}},
+        {"resume-in", "ENV", "The same, in this living environment. Default: a rebuilt one."},
+        call::no_wait_flag},
        run_task},
       {"submit",
        "FILE",

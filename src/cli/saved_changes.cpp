@@ -1,6 +1,7 @@
 #include "cli/saved_changes.h"
 
 #include "base/text.h"
+#include "cli/approval_wait.h"
 #include "cli/reply.h"
 #include "contract/environment_json.h"
 
@@ -22,8 +23,10 @@ EnvironmentRecord find_environment(Client& client, const std::string& name) {
 Operation save_now(Client& client, const EnvironmentRecord& environment) {
   const Proposal proposal{.action = VerifyAction{},
                           .environment = {.reference = environment.environment_id}};
-  const auto observation = read_reply<Observation>(
-      client.post("/v1/operations", to_json_text(proposal, Emit::set_only)));
+  const Observation observation =
+      outcome_after_approval({},
+                             client.post("/v1/operations", to_json_text(proposal, Emit::set_only)))
+          .observation;
   if (observation.state != OperationState::completed) {
     throw Error(ErrorKind::conflict,
                 "cannot read what " + environment.title() + " has changed: " + observation.summary);

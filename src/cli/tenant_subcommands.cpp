@@ -29,6 +29,14 @@ int list_tenants(const Arguments& arguments) {
   return 0;
 }
 
+std::string format_doubts(const std::vector<std::string>& operation_ids) {
+  std::string lines;
+  for (const std::string& id : operation_ids) {
+    lines += "may have had its effect: provost op show " + printable(id) + "\n";
+  }
+  return lines;
+}
+
 int stop_tenant(const Arguments& arguments) {
   const StopRequest request{arguments.value("reason").value_or("")};
   show_reply<StoppedTenant>(
@@ -36,7 +44,8 @@ int stop_tenant(const Arguments& arguments) {
       [](const StoppedTenant& stopped) {
         return "stopped the agents of " + printable(stopped.record.tenant) + ": " +
                count_of(stopped.ended.operation_ids.size(), "operation") + " ended, " +
-               count_of(stopped.ended.environment_ids.size(), "environment") + " stopped\n";
+               count_of(stopped.ended.environment_ids.size(), "environment") + " stopped\n" +
+               format_doubts(stopped.ended.in_doubt);
       });
   return 0;
 }

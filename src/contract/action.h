@@ -96,11 +96,13 @@ struct LifecycleAction {
   LifecycleVerb verb = LifecycleVerb::create;
   std::string environment_id;
   LivingTerms terms;
+  std::string forked_from;
 
   static void describe(auto& self, auto& field) {
     field("verb", self.verb, required);
     field("environment_id", self.environment_id);
     field("terms", self.terms);
+    field("forked_from", self.forked_from);
   }
 };
 

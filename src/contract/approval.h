@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "contract/action.h"
@@ -23,12 +24,14 @@ struct Vote {
   bool approves = false;
   std::string comment;
   Time at;
+  std::optional<std::string> lapsed;  // why this yes no longer counts
 
   static void describe(auto& self, auto& field) {
     field("identity", self.voter);
     field("approves", self.approves);
     field("comment", self.comment);
     field("at", self.at);
+    field("lapsed", self.lapsed);
   }
 };
 
@@ -55,13 +58,18 @@ struct Approval {
   std::vector<std::string> requests;  // what each of a capability's routes would send
   std::string unrecoverable;
   bool streams_input = false;  // which nobody can see beforehand
-  std::string base_digest;     // of the workspace as it was captured for this
-  std::string binding;         // a hash of all that the yes is for
+  Origin origin;               // what the daemon had fixed for it, such as the captured workspace
+  std::string folder_digest;   // of a host workspace that is used as it is, and must stay the same
+  std::string environment_id;  // that it acts in or on, or that its request was caught from
+  std::vector<std::string> unpinned;      // files that can differ from what the approvers saw
+  std::vector<std::string> contributors;  // other users who have worked there, and so have no say
+  std::string binding;                    // a hash of all that the yes is for
 
   Decision decision;
   std::vector<Vote> votes;
   Sequel sequel = Sequel::runs;
-  std::optional<std::string> reason;  // why it was withdrawn
+  std::vector<std::string> ticket_nonces;  // of the tickets that were handed to its caller
+  std::optional<std::string> reason;       // why it was withdrawn
   Time created_at;
   Time expires_at;
   std::optional<Time> decided_at;
@@ -79,11 +87,16 @@ struct Approval {
     field("unrecoverable", self.unrecoverable);
     field("proposal", self.proposal);
     field("streams_input", self.streams_input);
-    field("base_digest", self.base_digest);
+    field("origin", self.origin);
+    field("folder_digest", self.folder_digest);
+    field("environment_id", self.environment_id);
+    field("unpinned", self.unpinned);
+    field("contributors", self.contributors);
     field("binding", self.binding);
     field("decision", self.decision);
     field("votes", self.votes);
     field("sequel", self.sequel);
+    field("ticket_nonces", self.ticket_nonces);
     field("reason", self.reason);
     field("created_at", self.created_at);
     field("expires_at", self.expires_at);
@@ -91,6 +104,15 @@ struct Approval {
     field("closed_at", self.closed_at);
   }
 };
+
+inline constexpr std::string_view lost_input_warning =
+    "its standard input is dropped, because its caller does not wait for the approval";
+
+inline constexpr std::string_view waiting_for_approval = "waiting for approval: ";
+// Tells a person what is being waited for, and how that is given.
+inline std::string waiting_line(const std::string& approval_id) {
+  return std::string(waiting_for_approval) + "provost approval show|approve|deny " + approval_id;
+}
 
 struct VoteRequest {
   std::string comment;

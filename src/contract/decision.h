@@ -66,6 +66,9 @@ struct Decision {
   std::vector<ApprovalNeed> approvals;  // all must be met
   std::vector<RuleReport> reported;
 
+  // So it is for a rule that gives no reason of its own.
+  bool reason_names_rule() const { return reason.starts_with("the rule " + rule_id + " "); }
+
   static void describe(auto& self, auto& field) {
     field("effect", self.effect);
     field("rule_id", self.rule_id);

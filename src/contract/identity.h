@@ -48,6 +48,9 @@ struct Identity {
   std::vector<std::string> token_ids;
   std::vector<std::string> delegators;  // the subjects that it was delegated by, the first first
   DelegatedScope scope;
+  // The admin who created its token, after the one who created that admin's, and so on. Empty for a
+  // token from the owner or from signing in.
+  std::vector<std::string> issuers;
 
   static Identity owner() { return {"default", "owner", Role::owner}; }
 
@@ -73,6 +76,7 @@ struct Identity {
     field("token_ids", self.token_ids);
     field("delegators", self.delegators);
     field("scope", self.scope);
+    field("issuers", self.issuers);
   }
 };
 

@@ -70,6 +70,8 @@ struct Resolution {
   JsonText arguments;  // with the defaults of its schema
   std::string business_key;
 
+  // Only while an approval is asked for: of a host workspace that will be used as it is.
+  std::string folder_digest;
   // One that people have given. Policy weighs it, and no fingerprint covers it.
   std::shared_ptr<const Approval> approval;
 };

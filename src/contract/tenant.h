@@ -34,6 +34,8 @@ struct StopRequest {
 struct EndedWork {
   std::vector<std::string> operation_ids;
   std::vector<std::string> environment_ids;
+  std::vector<std::string> approval_ids;
+  std::vector<std::string> in_doubt;  // operations that may have had their effect
 };
 
 struct StoppedTenant {
@@ -44,6 +46,8 @@ struct StoppedTenant {
     TenantRecord::describe(self.record, field);
     field("operation_ids", self.ended.operation_ids);
     field("environment_ids", self.ended.environment_ids);
+    field("approval_ids", self.ended.approval_ids);
+    field("in_doubt", self.ended.in_doubt);
   }
 };
 

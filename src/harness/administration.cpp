@@ -98,7 +98,7 @@ std::string Administration::describe_issuer() const {
 IssuedToken Administration::create_token(const Identity& caller, const TokenRequest& request) {
   require_management(caller, request.tenant, "tokens");
   Transaction transaction = services_.database.begin();
-  IssuedToken issued = Tokens::create(transaction, request, now());
+  IssuedToken issued = Tokens::create(transaction, caller, request, now());
   services_.audit.append(transaction, request.tenant, "token.created",
                          describe_token(caller, issued.record));
   transaction.commit();

@@ -3,11 +3,11 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/text.h"
-#include "contract/file_store.h"
 #include "control/ledger/kept_proposals.h"
 #include "control/policy/granting.h"
 #include "control/secrets/redaction/redactor.h"
 #include "control/secrets/secret_use.h"
+#include "harness/approvals/lapses.h"
 #include "harness/queueing.h"
 #include "harness/resolution.h"
 #include "verifier/verify.h"
@@ -56,15 +56,7 @@ Entry Gate::admit(const Identity& caller, Proposal proposal, SubmitOptions optio
   Resolution resolution = understand(caller, proposal);
   Ruling ruling = decide(caller, proposal, resolution);
   if (ruling.decision.effect == Effect::ask) {
-    // The steps of a task share a sandbox, which has its base already.
-    if (!options.slot) {
-      capture_workspace(caller, proposal, resolution);
-    }
-    if (std::holds_alternative<LifecycleAction>(proposal.action)) {
-      ruling = decide_with_claim(caller, proposal, resolution, std::move(ruling.decision));
-    } else if (options.is_input_lost_if_parked) {
-      options.input = Input::none;
-    }
+    ruling = ask(caller, proposal, resolution, std::move(ruling.decision), options);
   }
   if (ruling.ticket) {
     require_ticket(services_, ruling.ticket->text, caller, proposal.operation_id, resolution);
@@ -118,8 +110,11 @@ Authorization Gate::authorize(const Identity& caller, Proposal proposal) {
   Resolution resolution = understand(caller, proposal);
   Ruling ruling = decide(caller, proposal, resolution);
   if (ruling.decision.effect == Effect::ask) {
-    capture_workspace(caller, proposal, resolution);
+    pin_workspace(caller, proposal, resolution, false);
     ruling = decide_with_claim(caller, proposal, resolution, std::move(ruling.decision));
+    if (ruling.ticket) {
+      asking_.note_ticket(*resolution.approval, ruling.ticket->claims.nonce);
+    }
   }
   const SharedPatterns secrets = services_.secrets.patterns(caller.tenant);
   std::vector<std::string> words = words_of(proposal.action);
@@ -155,12 +150,18 @@ Entry Gate::admit(const Identity& caller, const std::string& ticket, Proposal pr
   const std::shared_ptr<const Approval> approval =
       asking_.claimed_by(caller, proposal.operation_id);
   if (approval) {
-    proposal.environment.origin.base_digest = approval->base_digest;
+    proposal.environment.origin = approval->origin;
   }
   Resolution resolution = understand(caller, proposal);
-  resolution.approval = approval;
   const CheckedTicket checked =
       require_ticket(services_, ticket, caller, proposal.operation_id, resolution);
+  if (approval) {
+    const auto present = std::make_shared<Approval>(*approval);
+    if (const std::optional<std::string> lapse = find_lapse(services_, *present)) {
+      refuse_ticket(services_, caller, proposal.operation_id, {TicketFault::revoked, *lapse});
+    }
+    resolution.approval = present;
+  }
   // A ticket does not outlast a change of the rules that would deny it or add checks to it.
   Ruling ruling = without_asking({decide_without_ticket(caller, proposal, resolution)});
   if (ruling.decision.effect == Effect::allow) {
@@ -213,16 +214,6 @@ std::optional<Decision> Gate::find_bar(const Identity& caller, const Proposal& p
   }
   return Decision{Effect::deny, std::move(bar->rule_id), std::move(bar->reason), Risk::high,
                   services_.policy.version()};
-}
-
-// What is approved must not change while people look at it.
-void Gate::capture_workspace(const Identity& caller, Proposal& proposal, Resolution& resolution) {
-  const EnvironmentSpec& spec = resolution.environment;
-  if (resolution.environment_id.empty() && spec.has_host_workspace() &&
-      spec.origin.base_digest.empty()) {
-    proposal.environment.origin.base_digest = services_.provider.files().capture(spec);
-    resolution = resolve_again(caller, proposal, resolution);
-  }
 }
 
 void Gate::require_still_allowed(const Operation& operation, const Proposal& proposal,

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "harness/approvals/asking.h"
 #include "harness/harness.h"
@@ -60,6 +61,14 @@ class Gate {
   };
   std::variant<Released, Obstacle> admit_approved(const Approval& approval);
 
+  // Throws `conflict` if it has an approval, and its files may have changed since that was asked.
+  void require_files_as_approved(const Resolution& resolution);
+
+  // For proposals that will share a sandbox with this spec. If one of them would need an approval,
+  // the spec comes to name a captured copy of its workspace.
+  void capture_if_asked(const Identity& caller, const std::vector<Proposal>& proposals,
+                        EnvironmentSpec& spec);
+
   // Before a call is sent again. Throws unless all is as it was allowed, and still is allowed.
   void require_still_allowed(const Operation& operation, const Proposal& proposal,
                              const Resolution& earlier);
@@ -85,7 +94,10 @@ class Gate {
                                  const Resolution& resolution) const;
   std::optional<Decision> find_bar(const Identity& caller, const Proposal& proposal,
                                    const Resolution& resolution) const;
-  void capture_workspace(const Identity& caller, Proposal& proposal, Resolution& resolution);
+  void pin_workspace(const Identity& caller, Proposal& proposal, Resolution& resolution,
+                     bool has_sandbox);
+  Ruling ask(const Identity& caller, Proposal& proposal, Resolution& resolution, Decision asking,
+             SubmitOptions& options);
   Ruling decide_with_claim(const Identity& caller, const Proposal& proposal, Resolution& resolution,
                            Decision asking);
   void give_ticket(Operation& operation, const Proposal& proposal, const Resolution& resolution,

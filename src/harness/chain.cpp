@@ -167,6 +167,7 @@ bool Chain::take_turn() {
 }
 
 void Chain::provision() {
+  gate_.require_files_as_approved(resolution_);
   venue_->enter(operation_, resolution_);
   const EnvironmentRecord& record = venue_->record();
   operation_.workspace = record.workspace;

@@ -64,7 +64,16 @@ void Dispatcher::take_up(Operation operation) {
 
 std::shared_ptr<const Operation> Dispatcher::perform(const Identity& caller, Proposal proposal,
                                                      const Work& work) {
-  Entry entry = gate.admit(caller, std::move(proposal));
+  return perform(caller, gate.admit(caller, std::move(proposal)), work);
+}
+
+std::shared_ptr<const Operation> Dispatcher::renew(const Identity& owner, Proposal proposal,
+                                                   const Work& work) {
+  return perform(owner, gate.admit(owner, std::move(proposal), {.is_continuation = true}), work);
+}
+
+std::shared_ptr<const Operation> Dispatcher::perform(const Identity& caller, Entry entry,
+                                                     const Work& work) {
   if (!entry.admitted) {
     return follow(caller, entry.operation_id)->wait();
   }
@@ -87,7 +96,8 @@ std::shared_ptr<const Operation> Dispatcher::perform(const Identity& caller, Pro
 }
 
 void Dispatcher::launch(const Identity& caller, Proposal proposal) {
-  start(caller, gate.admit(caller, std::move(proposal), {.is_upkeep = true}));
+  start(caller,
+        gate.admit(caller, std::move(proposal), {.is_upkeep = true, .is_continuation = true}));
 }
 
 std::shared_ptr<const Operation> Dispatcher::save_changes(const Identity& owner,

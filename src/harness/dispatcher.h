@@ -43,6 +43,8 @@ class Dispatcher final : public ChainAccess {
 
   std::shared_ptr<const Operation> perform(const Identity& caller, Proposal proposal,
                                            const Work& work) override;
+  std::shared_ptr<const Operation> renew(const Identity& owner, Proposal proposal,
+                                         const Work& work) override;
   void launch(const Identity& caller, Proposal proposal) override;
   std::shared_ptr<const Operation> save_changes(const Identity& owner,
                                                 const std::string& environment_id) override;
@@ -61,6 +63,7 @@ class Dispatcher final : public ChainAccess {
  private:
   using Steps = std::function<std::shared_ptr<const Operation>(Chain&)>;
 
+  std::shared_ptr<const Operation> perform(const Identity& caller, Entry entry, const Work& work);
   std::unique_ptr<Venue> venue_for(const Admitted& admitted, const SubmitOptions& options);
   std::shared_ptr<Chain> chain_for(Admitted admitted, const SubmitOptions& options);
   void run_to_end(Chain& chain, const Steps& steps, const std::string& tenant, LiveOperation& live);

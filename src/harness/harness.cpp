@@ -117,6 +117,11 @@ Decision Harness::preview(const Identity& caller, const Proposal& proposal) {
   return dispatcher_->gate.preview(caller, proposal);
 }
 
+void Harness::capture_if_asked(const Identity& caller, const std::vector<Proposal>& proposals,
+                               EnvironmentSpec& spec) {
+  dispatcher_->gate.capture_if_asked(caller, proposals, spec);
+}
+
 DestinationAnswer Harness::preview(const Identity& caller, const DestinationQuestion& question) {
   Decision decision = preview(caller, question.proposal);
   if (decision.effect == Effect::deny) {

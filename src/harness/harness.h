@@ -62,6 +62,10 @@ class Harness {
   // What policy would say. Records nothing.
   Decision preview(const Identity& caller, const Proposal& proposal);
 
+  // See Gate::capture_if_asked().
+  void capture_if_asked(const Identity& caller, const std::vector<Proposal>& proposals,
+                        EnvironmentSpec& spec);
+
   // What the gateway would do with a connection of the proposal's action. Sends nothing.
   DestinationAnswer preview(const Identity& caller, const DestinationQuestion& question);
   // `id` is a Run's or an operation's.

@@ -119,9 +119,10 @@ std::string describe_state(const Operation& operation) {
           operation.approval_id ? "denied" : "denied by rule " + quote(decision.rule_id),
           operation.reason.value_or(decision.reason));
     case OperationState::awaiting_approval:
-      return with_reason("waiting for the approval " + operation.approval_id.value_or("") +
-                             " under rule " + quote(decision.rule_id),
-                         decision.reason);
+      return with_reason(
+          "waiting for the approval " + operation.approval_id.value_or("") +
+              (decision.reason_names_rule() ? "" : " under rule " + quote(decision.rule_id)),
+          decision.reason);
     case OperationState::authorized:
       return "authorized, and not started yet";
     case OperationState::cancelling:

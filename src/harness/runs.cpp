@@ -87,6 +87,7 @@ class Progression {
   }
 
   void go(const Harness::StepListener& on_step) {
+    capture_if_asked();
     for (; next_ < task_.steps.size(); ++next_) {
       Proposal proposal = task_.proposal_for(task_.steps[next_]);
       proposal.operation_id = new_id("op");
@@ -94,13 +95,13 @@ class Progression {
       store(services_, run_);
       const bool is_call = proposal.call() != nullptr;
       SubmitOptions options = options_;
-      options.slot = is_call ? nullptr : options.slot;
+      // A call needs no sandbox, but shares the task's place under the quotas if there is one.
+      options.slot = is_call && !place_of(*options_.slot) ? nullptr : options.slot;
       options.starting_patch = is_call ? std::nullopt : options.starting_patch;
-      // Its place under the quotas is the task's, if the task has one already.
-      options.is_upkeep = is_call && place_of(*options_.slot) != nullptr;
       const Submission submission = harness_.submit(run_.caller, std::move(proposal), options);
       options_ = {.slot = options_.slot,
-                  .starting_patch = is_call ? options_.starting_patch : std::nullopt};
+                  .starting_patch = is_call ? options_.starting_patch : std::nullopt,
+                  .is_later_step = true};
       if (on_step) {
         on_step(task_.steps[next_], submission);
       }
@@ -121,6 +122,17 @@ class Progression {
   }
 
  private:
+  // The steps share a sandbox, so its base is chosen before the first.
+  void capture_if_asked() {
+    std::vector<Proposal> proposals;
+    for (const TaskStep& step : task_.steps | std::views::drop(next_)) {
+      if (!std::holds_alternative<CallAction>(step.action)) {
+        proposals.push_back(task_.proposal_for(step));
+      }
+    }
+    harness_.capture_if_asked(run_.caller, proposals, task_.environment);
+  }
+
   // In a living environment, a step may have outlived the daemon that began it.
   std::shared_ptr<const Operation> outcome_of(const RunStep& step) const {
     const std::string& tenant = run_.caller.tenant;

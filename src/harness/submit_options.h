@@ -34,6 +34,11 @@ struct SubmitOptions {
   std::shared_ptr<Caught> caught;
   // The caller will not stay for an approval, so a command that is parked for one gets no input.
   bool is_input_lost_if_parked = false;
+  // The caller will not stay, and it is of no use without them: see Asking::claim().
+  bool asks_again = false;
+  // It keeps a living environment going, so nobody is asked: see approvals/carrying_over.h.
+  bool is_continuation = false;
+  bool is_later_step = false;  // of a task that has been let in
 
   // Whether the operation depends on something that only this daemon's memory holds.
   bool needs_caller() const { return input == Input::streamed || slot || starting_patch || caught; }

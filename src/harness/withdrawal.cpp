@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "control/environments/description.h"
 #include "control/stored_record.h"
+#include "harness/approvals/desk.h"
+#include "harness/calls/calls.h"
 #include "harness/harness.h"
 #include "harness/living/environments.h"
 #include "harness/services.h"
@@ -30,10 +32,14 @@ class Sweep {
     std::erase_if(operations, [&](const Operation& operation) {
       return !concerns_(operation.caller) || operation.decision.rule_id == "builtin.clean-up";
     });
+    attempt("the approvals", [&] { withdraw_approvals(); });
     // All are told first, so that none works on while another is waited for.
     for (const Operation& operation : operations) {
       attempt(operation.operation_id, [&] {
         harness_.follow(owner_for(operation), operation.operation_id)->interrupts().cancel();
+        if (operation.state == OperationState::unknown) {
+          harness_.calls().cancel(operation.caller.tenant, operation.operation_id);
+        }
       });
     }
     stop_environments();
@@ -58,8 +64,21 @@ class Sweep {
 
   void cancel(const Operation& operation) {
     const std::string& id = operation.operation_id;
-    if (harness_.cancel(owner_for(operation), id)->state != OperationState::unknown) {
-      ended_.operation_ids.push_back(id);
+    const Identity owner = owner_for(operation);
+    // To cancel such a call again would ask its target again, and one after the other.
+    const std::optional<Operation> present = services_.ledger.find(owner.tenant, id);
+    const bool is_told =
+        present && present->state == OperationState::unknown && present->call.cancel_requested;
+    const std::shared_ptr<const Operation> outcome =
+        is_told ? harness_.follow(owner, id)->wait() : harness_.cancel(owner, id);
+    const bool is_in_doubt =
+        outcome->state == OperationState::unknown || outcome->state == OperationState::needs_human;
+    (is_in_doubt ? ended_.in_doubt : ended_.operation_ids).push_back(id);
+  }
+
+  void withdraw_approvals() {
+    for (const Approval& approval : harness_.approvals().withdraw_all(concerns_, reason_)) {
+      ended_.approval_ids.push_back(approval.approval_id);
     }
   }
 
@@ -109,15 +128,23 @@ void forget_withdrawal(Transaction& transaction, const Withdrawal& withdrawal) {
 EndedWork carry_out(Services& services, Harness& harness, const Withdrawal& withdrawal) {
   services.faults.reach("withdraw");
   const std::string& token_id = withdrawal.token_id;
+  const std::optional<TokenRecord> token = services.tokens.find(token_id);
   const auto concerns = [&](const Identity& identity) {
-    return identity.tenant == withdrawal.tenant &&
-           (token_id.empty() ? identity.role == Role::agent
-                             : std::ranges::count(identity.token_ids, token_id) > 0);
+    if (identity.tenant != withdrawal.tenant) {
+      return false;
+    }
+    if (token_id.empty()) {
+      return identity.role == Role::agent;
+    }
+    // The records of an earlier version name no token, so any of that time may be the one.
+    return identity.token_ids.empty()
+               ? token && token->holder.token_ids.empty() && token->holder == identity
+               : std::ranges::count(identity.token_ids, token_id) > 0;
   };
   std::vector<Operation> unfinished = list_records<Operation>(
       services.database.read(),
       "SELECT record FROM operations WHERE tenant = $1 AND state IN "
-      "('awaiting_approval', 'authorized', 'running', 'cancelling', 'unknown')",
+      "('awaiting_approval', 'authorized', 'running', 'cancelling', 'unknown', 'needs_human')",
       {withdrawal.tenant});
   const std::string reason = token_id.empty() ? "its tenant's agents were stopped"
                                               : "the token " + token_id + " was revoked";

@@ -30,8 +30,8 @@ EndedWork carry_out(Services& services, Harness& harness, const Withdrawal& with
 // Those that an earlier daemon did not finish.
 void finish_withdrawals(Services& services, Harness& harness);
 
-// Ends the commands and living environments of delegated tokens as these expire. Otherwise an agent
-// could outlast its delegation by leaving a process running.
+// Ends the commands, approvals and living environments of delegated tokens as these expire.
+// Otherwise an agent could outlast its delegation by leaving a process running.
 class ExpiryWatch {
  public:
   ExpiryWatch(Services& services, Harness& harness);

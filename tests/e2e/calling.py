@@ -5,6 +5,7 @@ import json
 from driver import wait_for
 
 ALLOW_ORDERS = {"id": "orders", "match": {"capability": "orders.*"}, "effect": "allow"}
+ASK_EXEC = {"id": "review", "match": {"action": "exec"}, "effect": "ask"}
 
 
 def as_holder(token):

@@ -155,6 +155,7 @@ def calling():
         yield Case("GET /v1/approvals/{id}", "$approval", query)
         yield Case("POST /v1/approvals/{id}/approve", "$approval", query)
         yield Case("POST /v1/approvals/{id}/deny", "$spare_approval", query, {"comment": "no"})
+        yield Case("POST /v1/approvals/{id}/withdraw", "$unwanted_approval", query)
 
 
 def living():

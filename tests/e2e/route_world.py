@@ -186,7 +186,7 @@ class World:
 
         self.ids["order"] = call("$capability", sku=f"now-{self.canary}")["operation_id"]
         self.ids["handed_off"] = call("by_hand")["operation_id"]
-        for kind in ("approval", "spare_approval"):
+        for kind in ("approval", "spare_approval", "unwanted_approval"):
             self.ids[kind] = call("$capability", sku=f"{kind}-{self.canary}")["approval_id"]
 
     def make_environments(self):

@@ -7,11 +7,9 @@ import subprocess
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from calling import approve, as_holder, op, order, pending, vote, with_exit
+from calling import ASK_EXEC, approve, as_holder, op, order, pending, vote, with_exit
 from driver import shell_action, wait_for
 from mocks.shop import Shop, answer
-
-ASK_EXEC = {"id": "review", "match": {"action": "exec"}, "effect": "ask"}
 
 
 def asking(**approval):
@@ -134,9 +132,17 @@ def test_an_approval_for_one_target_does_nothing_for_another(provost, shop):
     assert order(provost, "A", "--no-wait")["exit"] == 122 and len(shop.posts) == 1
 
 
-@pytest.mark.parametrize("change", ["rule", "token", "target", "approvers"])
+@pytest.mark.parametrize(
+    ("change", "vote_exit", "state", "exit_code", "reason"),
+    [
+        ("rule", 0, "denied", 120, "the rule no denies it now"),
+        ("token", 125, "cancelled", 125, "was revoked"),
+        ("target", 0, "not_executed", 125, "have changed since its approval"),
+        ("approvers", 0, "not_executed", 125, "now asks for other approvers"),
+    ],
+)
 def test_an_approval_does_nothing_once_the_right_or_the_target_has_changed(
-    provost, mocks, shop, change
+    provost, mocks, shop, change, vote_exit, state, exit_code, reason
 ):
     issued = provost.json("token", "create", "--user", "bot")
     parked = order(provost, "A", "--no-wait", **as_holder(issued["token"]))
@@ -152,9 +158,9 @@ def test_an_approval_does_nothing_once_the_right_or_the_target_has_changed(
             else asking(count=2)
         )
         mocks.configure(provost, capabilities=shop.capabilities(), policy=[rule])
-    vote(provost, "approve", parked)
+    assert vote(provost, "approve", parked).returncode == vote_exit
     ended = op(provost, "wait", parked)
-    assert ended["state"] in ("denied", "not_executed", "cancelled") and ended["exit"] != 0
+    assert (ended["state"], ended["exit"]) == (state, exit_code) and reason in ended["reason"]
     assert provost.operation(parked["operation_id"])["ticket"] is None
     assert shop.server.requests == elsewhere.server.requests == []
 

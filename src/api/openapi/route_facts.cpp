@@ -143,6 +143,8 @@ Facts call_facts() {
      "Approve. With the last vote that it needs, policy decides again", maybe<VoteRequest>, {one<Approval>}},
     {"POST", "/v1/approvals/{id}/deny", "deny", approvers,
      "Deny, which is final", maybe<VoteRequest>, {one<Approval>}},
+    {"POST", "/v1/approvals/{id}/withdraw", "withdraw_approval", proposers,
+     "Take back a request whose approval has not been used", no_body, {one<Approval>}},
   };
 }
 

@@ -26,6 +26,11 @@ void cast_vote(Call& call) {
                                                    Approves, request));
 }
 
+void withdraw_approval(Call& call) {
+  call.reply(
+      call.backend.harness.approvals().take_back(call.caller, call.query.text("tenant"), call.id));
+}
+
 }  // namespace
 
 std::vector<Route> approval_routes() {
@@ -34,6 +39,7 @@ std::vector<Route> approval_routes() {
       {"GET", "/v1/approvals/{id}", show_approval, {"tenant"}},
       {"POST", "/v1/approvals/{id}/approve", cast_vote<true>, {"tenant"}},
       {"POST", "/v1/approvals/{id}/deny", cast_vote<false>, {"tenant"}},
+      {"POST", "/v1/approvals/{id}/withdraw", withdraw_approval, {"tenant"}},
   };
 }
 

@@ -100,9 +100,11 @@ void submit_operation(Call& call) {
   if (input == Input::streamed && exec != nullptr && exec->input) {
     throw Error(ErrorKind::invalid, "`input` cannot be combined with the action's own `stdin`");
   }
-  const SubmitOptions options{.input = input,
-                              .is_input_lost_if_parked = wishes && !wishes->waits_for_approval &&
-                                                         !can_be_typed_to && exec != nullptr};
+  const bool leaves = wishes && !wishes->waits_for_approval;
+  const SubmitOptions options{
+      .input = input,
+      .is_input_lost_if_parked = leaves && !can_be_typed_to && exec != nullptr,
+      .asks_again = leaves && std::holds_alternative<FileAction>(proposal.action)};
   const Submission submission =
       call.backend.harness.submit(call.caller, std::move(proposal), options);
   if (input == Input::streamed && submission.is_new) {
@@ -163,19 +165,32 @@ void run_task(Call& call) {
     return;
   }
   StreamSession session(call, *wishes);
+  Harness& harness = call.backend.harness;
+  // A caller who does not wait for an approval is told how far it has come, and the Run goes on.
+  bool has_left = false;
   const auto follow_step = [&](const TaskStep& step, const Submission& submission) {
+    if (has_left) {
+      return;
+    }
     const RunStep started{step.name, submission.operation->operation_id()};
     session.send(ServerFrame::step, to_json_text(started));
     session.follow(submission);
+    if (!wishes->waits_for_approval && submission.operation->progress().approval_id) {
+      const RunReport so_far = harness.report_run(call.caller, submission.operation->run_id());
+      session.send(ServerFrame::report, to_json_text(so_far));
+      session.flush();
+      has_left = true;
+    }
   };
   try {
-    const RunReport report =
-        call.backend.harness.run_task(call.caller, std::move(task), follow_step);
+    const RunReport report = harness.run_task(call.caller, std::move(task), follow_step);
     session.send(ServerFrame::report, to_json_text(report));
   } catch (const std::exception& error) {
     session.send_problem(error);
   }
-  session.flush();
+  if (!has_left) {
+    session.flush();
+  }
 }
 
 void report_run(Call& call) {
@@ -193,7 +208,7 @@ std::vector<Route> submission_routes() {
       {"POST", "/v1/tickets", issue_ticket},
       {"POST", "/v1/tickets/revoke", revoke_ticket},
       {"POST", "/v1/executions", execute_ticket, {"detach", "wait_for_approval"}},
-      {"POST", "/v1/runs", run_task, {"output"}},
+      {"POST", "/v1/runs", run_task, {"output", "wait_for_approval"}},
       {"GET", "/v1/runs/{id}", report_run},
   };
 }

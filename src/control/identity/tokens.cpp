@@ -155,10 +155,15 @@ TokenRecord with_own_id(TokenRecord record) {
 
 }  // namespace
 
-IssuedToken Tokens::create(Transaction& transaction, const TokenRequest& request, Time at) {
+IssuedToken Tokens::create(Transaction& transaction, const Identity& issuer,
+                           const TokenRequest& request, Time at) {
   validate(request);
   Identity holder{request.tenant, request.user,     request.role,
                   request.agent,  request.workload, request.groups};
+  holder.issuers = issuer.issuers;
+  if (issuer.role != Role::owner && std::ranges::count(holder.issuers, issuer.user) == 0) {
+    holder.issuers.push_back(issuer.user);
+  }
   require_own_name(transaction, holder, at);
   return issue_token(transaction, std::move(holder), at,
                      request.ttl ? std::optional(at + *request.ttl) : std::nullopt);
@@ -246,6 +251,7 @@ AuditDetails describe_token(const Identity& caller, const TokenRecord& token) {
       {"workload", holder.workload},
       {"groups", join(holder.groups, ", ")},
       {"signed_in", holder.signed_in ? "true" : ""},
+      {"issuers", join(holder.issuers, " ")},
       {"delegators", join(holder.delegators, " ")},
       {"token_ids", is_delegated ? join(holder.token_ids, " ") : ""},
       {"scope", holder.scope.is_narrowed() ? to_json_text(holder.scope, Emit::set_only) : ""},

@@ -21,7 +21,8 @@ class Tokens {
   explicit Tokens(Database& database) : database_(database) {}
 
   // Throws `invalid` for a bad name or lifetime, and for the role `owner`.
-  static IssuedToken create(Transaction& transaction, const TokenRequest& request, Time at);
+  static IssuedToken create(Transaction& transaction, const Identity& issuer,
+                            const TokenRequest& request, Time at);
 
   // Throws `forbidden` for more than the parent has, and `conflict` for a name that is another's.
   static IssuedToken delegate(Transaction& transaction, const Identity& parent,

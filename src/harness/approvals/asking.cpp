@@ -9,11 +9,14 @@
 #include "control/approvals/voting.h"
 #include "control/capabilities/filling.h"
 #include "control/secrets/redaction/redactor.h"
+#include "harness/approvals/approved_files.h"
+#include "harness/approvals/lapses.h"
 
 namespace provost {
 namespace {
 
 constexpr std::size_t most_joined_listed = 100;
+constexpr std::size_t most_tickets_of_approval = 16;
 
 std::vector<std::string> requests_to_show(const Operation& operation, const Proposal& proposal,
                                           const Resolution& resolution) {
@@ -37,6 +40,51 @@ Duration lifetime_of(const Decision& decision, const ApprovalTerms& terms) {
   return shortest.value_or(terms.ttl);
 }
 
+// Names the environment that there is, and leaves out the ids that the next attempt makes up anew.
+void show_lifecycle(Approval& approval, LifecycleAction& lifecycle) {
+  std::string existing = lifecycle.environment_id;
+  if (lifecycle.verb == LifecycleVerb::create || lifecycle.verb == LifecycleVerb::fork) {
+    existing = lifecycle.forked_from;
+    lifecycle.environment_id.clear();
+  }
+  if (lifecycle.verb == LifecycleVerb::fork) {
+    lifecycle.terms.snapshot_id.clear();
+    approval.origin.snapshot_id.clear();
+  }
+  std::vector<std::string> words = words_of(lifecycle);
+  words.back() = existing.empty() ? lifecycle.terms.name : existing;
+  std::erase(words, "");
+  approval.command = shell_words(words);
+  if (!existing.empty()) {
+    approval.target = "environment:" + existing;
+  }
+}
+
+bool takes_streamed_file(const Proposal& proposal) {
+  const auto* file = std::get_if<FileAction>(&proposal.action);
+  return file != nullptr && !file->content &&
+         (file->verb == FileVerb::write || file->verb == FileVerb::unpack);
+}
+
+bool suffices(const Approval& approval, const Operation& operation) {
+  return approval.state == ApprovalState::approved && approval.expires_at > now() &&
+         are_met(operation.decision.approvals, approval.votes);
+}
+
+[[noreturn]] void refuse_until(const Approval& pending, const Operation& operation,
+                               const std::string& news) {
+  const Decision& decision = operation.decision;
+  http::Problem problem =
+      http::Problem(403, (news.empty() ? "" : news + "; ") + "it needs the approval " +
+                             pending.approval_id + ", because " + decision.reason +
+                             "; ask again once that is given")
+          .with_member("approval_id", pending.approval_id)
+          .with_member("operation_id", operation.operation_id)
+          .with_member("rule_id", decision.rule_id)
+          .with_member("effect", "ask");
+  throw news.empty() ? std::move(problem) : std::move(problem).with_member("lapse", news);
+}
+
 }  // namespace
 
 Approval Asking::open(Transaction& transaction, const Operation& operation,
@@ -52,13 +100,20 @@ Approval Asking::open(Transaction& transaction, const Operation& operation,
       .target = operation.target,
       .requests = requests_to_show(operation, proposal, resolution),
       .unrecoverable = resolution.capability ? resolution.capability->unrecoverable : "",
-      .streams_input = streams_input,
-      .base_digest =
-          resolution.environment_id.empty() ? resolution.environment.origin.base_digest : "",
+      .streams_input = streams_input || takes_streamed_file(proposal),
+      .origin = proposal.environment.origin,
+      .folder_digest = resolution.folder_digest,
       .binding = binding_of(proposal, resolution),
       .decision = operation.decision,
       .sequel = sequel,
       .created_at = now()};
+  if (resolution.environment_id.empty()) {
+    approval.origin.base_digest = resolution.environment.origin.base_digest;
+  }
+  if (auto* lifecycle = std::get_if<LifecycleAction>(&approval.proposal.action)) {
+    show_lifecycle(approval, *lifecycle);
+  }
+  note_files(services_, transaction, resolution, approval);
   // They may hold acceptance files, and an agent can read its own approvals.
   approval.decision.required_checks.clear();
   for (std::string& request : approval.requests) {
@@ -78,11 +133,15 @@ Approval Asking::open(Transaction& transaction, const Operation& operation,
 void Asking::park(Transaction& transaction, Operation& operation, const Proposal& proposal,
                   const Resolution& resolution, const SubmitOptions& options) {
   const Sequel sequel = options.needs_caller() ? Sequel::runs_if_met : Sequel::runs;
+  if (options.is_input_lost_if_parked) {
+    operation.warnings.emplace_back(lost_input_warning);
+  }
   // Streamed input and a task's sandbox make two requests differ where no hash can tell.
   const bool may_join = sequel == Sequel::runs || options.caught;
   for (Approval& first :
        open_approvals_for(transaction, operation.caller, binding_of(proposal, resolution))) {
-    if (!may_join || first.sequel != sequel || first.expires_at <= now()) {
+    if (!may_join || first.sequel != sequel || first.expires_at <= now() ||
+        find_change(transaction, first, resolution.folder_digest)) {
       continue;
     }
     operation.state = OperationState::not_executed;
@@ -115,15 +174,72 @@ std::shared_ptr<const Approval> Asking::claimed_by(const Identity& caller,
   return latest;
 }
 
+bool Asking::expects_claim(const Identity& caller, const std::string& binding) const {
+  Snapshot snapshot = services_.database.read();
+  return std::ranges::count(open_approvals_for(snapshot, caller, binding), Sequel::is_claimed,
+                            &Approval::sequel) > 0;
+}
+
+void Asking::note_ticket(const Approval& claimed, const std::string& nonce) {
+  Transaction transaction = services_.database.begin();
+  Approval approval =
+      find_approval(transaction, claimed.caller.tenant, claimed.approval_id).value();
+  approval.ticket_nonces.push_back(nonce);
+  save_approval(transaction, services_.audit, approval, "approval.ticketed", {{"nonce", nonce}});
+  transaction.commit();
+}
+
+// The reply with its ticket may have been lost. An operation runs once however many it has.
+std::shared_ptr<const Approval> Asking::claim_again(const Operation& operation,
+                                                    const Resolution& resolution,
+                                                    const std::string& binding, std::string& news) {
+  const std::shared_ptr<const Approval> used = claimed_by(operation.caller, operation.operation_id);
+  if (!used || used->binding != binding || used->ticket_nonces.size() >= most_tickets_of_approval) {
+    return nullptr;
+  }
+  const auto approval = std::make_shared<Approval>(*used);
+  std::optional<std::string> objection = find_lapse(services_, *approval);
+  if (!objection) {
+    Snapshot snapshot = services_.database.read();
+    objection = find_change(snapshot, *approval, resolution.folder_digest);
+  }
+  news = objection.value_or("");
+  return !objection && suffices(*approval, operation) ? approval : nullptr;
+}
+
+// Withdraws an open one whose files have changed, and makes one that has lost a yes pending again.
+// Says why, if it did either.
+std::optional<std::string> Asking::bring_up_to_date(Transaction& transaction, Approval& approval,
+                                                    const Resolution& resolution) {
+  const std::string& tenant = approval.caller.tenant;
+  if (approval.state == ApprovalState::denied) {
+    return std::nullopt;
+  }
+  if (auto change = find_change(transaction, approval, resolution.folder_digest)) {
+    approval.state = ApprovalState::withdrawn;
+    approval.closed_at = now();
+    approval.reason = change;
+    save_approval(transaction, services_.audit, approval, "approval.closed", {{"reason", *change}});
+    announcer.announce(transaction, tenant, "approval.withdrawn", to_json(approval));
+    return change;
+  }
+  std::optional<std::string> lapse =
+      approval.state == ApprovalState::approved ? find_lapse(services_, approval) : std::nullopt;
+  if (lapse) {
+    approval.state = ApprovalState::pending;
+    approval.decided_at.reset();
+    save_approval(transaction, services_.audit, approval, "approval.reopened",
+                  {{"reason", *lapse}});
+    announcer.announce(transaction, tenant, "approval.requested", to_json(approval));
+  }
+  return lapse;
+}
+
 std::shared_ptr<const Approval> Asking::claim(const Operation& operation, const Proposal& proposal,
                                               const Resolution& resolution) {
   const std::string binding = binding_of(proposal, resolution);
-  const auto suffices = [&](const Approval& approval) {
-    return approval.binding == binding && approval.expires_at > now() &&
-           are_met(operation.decision.approvals, approval.votes);
-  };
-  // The reply with its ticket may have been lost. An operation runs once however many it has.
-  if (auto used = claimed_by(operation.caller, operation.operation_id); used && suffices(*used)) {
+  std::string news;
+  if (auto used = claim_again(operation, resolution, binding, news)) {
     return used;
   }
   Transaction transaction = services_.database.begin();
@@ -132,7 +248,8 @@ std::shared_ptr<const Approval> Asking::claim(const Operation& operation, const 
     if (approval.sequel != Sequel::is_claimed) {
       continue;
     }
-    if (approval.state == ApprovalState::approved && suffices(approval)) {
+    news = bring_up_to_date(transaction, approval, resolution).value_or(news);
+    if (suffices(approval, operation)) {
       approval.operation_id = operation.operation_id;
       approval.closed_at = now();
       save_approval(transaction, services_.audit, approval, "approval.used");
@@ -145,15 +262,9 @@ std::shared_ptr<const Approval> Asking::claim(const Operation& operation, const 
   }
   if (!pending) {
     pending = open(transaction, operation, proposal, resolution, Sequel::is_claimed, false);
-    transaction.commit();
   }
-  const Decision& decision = operation.decision;
-  throw http::Problem(403, "it needs the approval " + pending->approval_id + ", because " +
-                               decision.reason + "; ask again once that is given")
-      .with_member("approval_id", pending->approval_id)
-      .with_member("operation_id", operation.operation_id)
-      .with_member("rule_id", decision.rule_id)
-      .with_member("effect", "ask");
+  transaction.commit();
+  refuse_until(*pending, operation, news);
 }
 
 }  // namespace provost

@@ -26,6 +26,10 @@ class Asking {
   // Problem with its `approval_id`.
   std::shared_ptr<const Approval> claim(const Operation& operation, const Proposal& proposal,
                                         const Resolution& resolution);
+  // Whether claim() has opened one for this that is still open.
+  bool expects_claim(const Identity& caller, const std::string& binding) const;
+  // For a ticket that is handed to the caller. To revoke one is to take back the approval.
+  void note_ticket(const Approval& claimed, const std::string& nonce);
   // What claim() has returned for the operation; or null.
   std::shared_ptr<const Approval> claimed_by(const Identity& caller,
                                              const std::string& operation_id);
@@ -41,6 +45,12 @@ class Asking {
  private:
   Approval open(Transaction& transaction, const Operation& operation, const Proposal& proposal,
                 const Resolution& resolution, Sequel sequel, bool streams_input);
+
+  std::shared_ptr<const Approval> claim_again(const Operation& operation,
+                                              const Resolution& resolution,
+                                              const std::string& binding, std::string& news);
+  std::optional<std::string> bring_up_to_date(Transaction& transaction, Approval& approval,
+                                              const Resolution& resolution);
 
   Services& services_;
 };

@@ -9,6 +9,7 @@
 #include "control/approvals/approval_store.h"
 #include "control/approvals/voting.h"
 #include "control/secrets/redaction/redactor.h"
+#include "harness/approvals/lapses.h"
 #include "harness/dispatcher.h"
 #include "harness/outcome.h"
 
@@ -34,17 +35,21 @@ bool add_vote(Approval& approval, Vote vote) {
   const bool is_known = std::ranges::any_of(approval.votes, [&](const Vote& earlier) {
     return earlier.voter == vote.voter && earlier.approves == vote.approves &&
            earlier.voter.signed_in == vote.voter.signed_in &&
-           earlier.voter.groups == vote.voter.groups;
+           earlier.voter.groups == vote.voter.groups &&
+           earlier.voter.issuers == vote.voter.issuers && !earlier.lapsed;
   });
   const bool has_expired =
       approval.state == ApprovalState::pending && approval.expires_at <= vote.at;
   if (is_known && !has_expired) {
     return false;
   }
-  if (approval.state != ApprovalState::pending || has_expired) {
+  const bool is_approved = approval.state == ApprovalState::approved;
+  const bool overrules = is_approved && !vote.approves && !approval.closed_at;
+  if ((approval.state != ApprovalState::pending && !overrules) || has_expired) {
     throw Error(ErrorKind::conflict,
                 "the approval " + approval.approval_id + " is " +
-                    std::string(has_expired ? "expired" : name_of(approval.state)));
+                    std::string(has_expired ? "expired" : name_of(approval.state)) +
+                    (is_approved && approval.closed_at ? ", and closed" : ""));
   }
   approval.votes.push_back(std::move(vote));
   if (!approval.votes.back().approves) {
@@ -105,6 +110,9 @@ Approval ApprovalDesk::find(const Identity& caller, const Tenant& tenant,
   if (!found || (caller.role == Role::agent && found->caller != caller)) {
     throw Error(ErrorKind::not_found, "there is no approval " + in_backticks(approval_id, 140));
   }
+  if (!found->closed_at) {
+    mark_lapsed_votes(services_.standing, *found);
+  }
   return std::move(*found);
 }
 
@@ -124,6 +132,15 @@ Approval ApprovalDesk::vote(const Identity& caller, const Tenant& tenant,
       throw Error(ErrorKind::forbidden, *objection);
     }
     const std::string comment = redact(services_.secrets.patterns(own), request.comment);
+    if (!approval.closed_at) {
+      mark_lapsed_votes(services_.standing, approval);
+    }
+    // One that waits for its caller may have lost a yes since it was approved.
+    if (!approval.closed_at && approval.state == ApprovalState::approved &&
+        !are_met(approval.decision.approvals, approval.votes)) {
+      approval.state = ApprovalState::pending;
+      approval.decided_at.reset();
+    }
     if (add_vote(approval, {caller, approves, comment, now()})) {
       save_approval(transaction, services_.audit, approval, "approval.voted",
                     {{"voter", caller.subject()},
@@ -154,6 +171,39 @@ bool ApprovalDesk::withdraw(const std::string& tenant, const std::string& operat
     return !approval.closed_at && approval.sequel != Sequel::is_claimed &&
            close(approval, ApprovalState::withdrawn, OperationState::cancelled, reason);
   });
+}
+
+Approval ApprovalDesk::take_back(const Identity& caller, const Tenant& tenant,
+                                 const std::string& approval_id) {
+  const Approval seen = find(caller, tenant, approval_id);
+  if (caller.role == Role::approver) {
+    throw Error(ErrorKind::forbidden, "an approver cannot withdraw an approval, only deny it");
+  }
+  close(seen, ApprovalState::withdrawn, OperationState::cancelled,
+        caller.subject() + " withdrew its approval");
+  Approval approval = find(caller, tenant, approval_id);
+  if (approval.state != ApprovalState::withdrawn) {
+    throw Error(ErrorKind::conflict, "the approval " + approval_id + " is " +
+                                         std::string(name_of(approval.state)) + ", and closed");
+  }
+  return approval;
+}
+
+std::vector<Approval> ApprovalDesk::withdraw_all(
+    const std::function<bool(const Identity&)>& concerns, const std::string& reason) {
+  std::vector<Approval> open;
+  {
+    Snapshot snapshot = services_.database.read();
+    open = open_approvals(snapshot);
+  }
+  std::vector<Approval> closed;
+  for (Approval& approval : open) {
+    if (concerns(approval.caller) &&
+        close(approval, ApprovalState::withdrawn, OperationState::cancelled, reason)) {
+      closed.push_back(std::move(approval));
+    }
+  }
+  return closed;
 }
 
 // Does what is due, or sets the alarm for when something will be.

@@ -2,6 +2,7 @@
 // approvals, and only the owner may name another tenant. Safe to use from many threads.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,13 +30,19 @@ class ApprovalDesk {
 
   // One no denies. With the last yes that is needed, policy decides again and the operation goes
   // on. Safe to repeat. Throws `forbidden` for a voter who has no say, and `conflict` once it has
-  // been decided otherwise.
+  // been decided otherwise. A no still counts after the last yes, until the approval is used.
   Approval vote(const Identity& caller, const Tenant& tenant, const std::string& approval_id,
                 bool approves, const VoteRequest& request);
 
   // Cancels a parked operation. False if it is not parked, or no longer.
   bool withdraw(const std::string& tenant, const std::string& operation_id,
                 const std::string& reason);
+
+  // For its caller, an admin or the owner. Safe to repeat. Throws `conflict` once it is closed.
+  Approval take_back(const Identity& caller, const Tenant& tenant, const std::string& approval_id);
+  // Every open one of such callers. Returns those that this closed.
+  std::vector<Approval> withdraw_all(const std::function<bool(const Identity&)>& concerns,
+                                     const std::string& reason);
 
  private:
   void attend(const std::string& tenant, const std::string& approval_id);

@@ -4,6 +4,8 @@
 #include "control/approvals/voting.h"
 #include "control/ledger/kept_proposals.h"
 #include "harness/admission.h"
+#include "harness/approvals/approved_files.h"
+#include "harness/approvals/lapses.h"
 #include "harness/queueing.h"
 #include "harness/redaction.h"
 
@@ -33,6 +35,15 @@ std::optional<Gate::Obstacle> obstacle_to(const Ruling& ruling, const Approval& 
 
 }  // namespace
 
+void Gate::require_files_as_approved(const Resolution& resolution) {
+  if (!resolution.approval) {
+    return;
+  }
+  if (const auto change = find_change(services_, *resolution.approval, resolution.environment)) {
+    throw Error(ErrorKind::conflict, *change + "; nothing was run");
+  }
+}
+
 std::variant<Gate::Released, Gate::Obstacle> Gate::admit_approved(const Approval& approval) {
   const Identity& caller = approval.caller;
   Admitted admitted{.operation =
@@ -51,13 +62,18 @@ std::variant<Gate::Released, Gate::Obstacle> Gate::admit_approved(const Approval
       return Obstacle{OperationState::not_executed, "its proposal, or its caller, is gone"};
     }
     admitted.proposal = std::move(*sent);
-    admitted.proposal.environment.origin.base_digest = approval.base_digest;
+    admitted.proposal.environment.origin = approval.origin;
     admitted.resolution = understand(caller, admitted.proposal);
-    admitted.resolution.approval = std::make_shared<const Approval>(approval);
+    const auto present = std::make_shared<Approval>(approval);
+    if (const std::optional<std::string> lapse = find_lapse(services_, *present)) {
+      return Obstacle{OperationState::not_executed, *lapse};
+    }
+    admitted.resolution.approval = present;
     ruling = decide(caller, admitted.proposal, admitted.resolution);
     if (std::optional<Obstacle> obstacle = obstacle_to(ruling, approval, admitted)) {
       return std::move(*obstacle);
     }
+    require_files_as_approved(admitted.resolution);
     place = options && options->slot
                 ? queueing_.admit(caller, admitted.proposal, admitted.resolution, *options)
                 : queueing_.readmit(operation, admitted.resolution);
@@ -73,7 +89,7 @@ std::variant<Gate::Released, Gate::Obstacle> Gate::admit_approved(const Approval
 
   Transaction transaction = services_.database.begin(Durability::deferred);
   Approval used = find_approval(transaction, caller.tenant, approval.approval_id).value();
-  if (used.closed_at) {
+  if (used.closed_at || used.state != ApprovalState::approved) {
     return Released();
   }
   used.closed_at = now();

@@ -270,7 +270,8 @@ class CollectionPass {
     write([&](Transaction& transaction) { delete_unused_approvals(transaction, before); });
     Snapshot snapshot = database_.read();
     for (const Approval& approval : open_approvals(snapshot)) {
-      needed_.base_digests.insert(approval.base_digest);
+      needed_.base_digests.insert(approval.origin.base_digest);
+      needed_images_.insert(approval.origin.image ? approval.origin.image->digest : "");
     }
   }
 

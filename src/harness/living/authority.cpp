@@ -82,8 +82,8 @@ void reopen_network(LivingParts& parts, const Turn& turn) {
   drop_lost_secrets(parts.services, record->tenant, proposal.environment.grants);
   try {
     require_completed(
-        *parts.chain.perform(owner_of(*record), std::move(proposal),
-                             [&](const Authority& given) { open_network(parts, turn, given); }));
+        *parts.chain.renew(owner_of(*record), std::move(proposal),
+                           [&](const Authority& given) { open_network(parts, turn, given); }));
   } catch (const Error& error) {
     // Anything else may pass, so the next command tries again.
     if (error.kind() != ErrorKind::forbidden && error.kind() != ErrorKind::invalid) {

@@ -31,7 +31,13 @@ class ChainAccess {
   virtual std::shared_ptr<const Operation> perform(const Identity& caller, Proposal proposal,
                                                    const Work& work) = 0;
 
-  // Returns once the operation is in the ledger. It goes on in the background.
+  // The same for authority that the environment has had all along. Nobody is asked: its approval
+  // still covers it, or it is denied.
+  virtual std::shared_ptr<const Operation> renew(const Identity& owner, Proposal proposal,
+                                                 const Work& work) = 0;
+
+  // For its start command, which that approval covers too. Returns once the operation is in the
+  // ledger. It goes on in the background.
   virtual void launch(const Identity& caller, Proposal proposal) = 0;
 
   // A VerifyAction without checks, which no rule of the operator's can deny.

@@ -78,6 +78,7 @@ class Creation {
     require_no_secret_values(services_, caller_.tenant, request_.spec, request_.terms);
     Proposal proposal = lifecycle_proposal(parent_id_ ? LifecycleVerb::fork : LifecycleVerb::create,
                                            id_, request_.spec, request_.terms);
+    std::get<LifecycleAction>(proposal.action).forked_from = parent_id_.value_or("");
     proposal.operation_id = request_.operation_id;
     if (snapshot_) {
       // They are findings, which do not keep its files from being restored.

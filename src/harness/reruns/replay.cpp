@@ -4,8 +4,10 @@
 #include <csignal>
 #include <thread>
 
+#include "base/http/problem.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "contract/approval.h"
 #include "harness/records.h"
 #include "harness/reruns/comparison.h"
 #include "harness/reruns/repetition.h"
@@ -93,6 +95,7 @@ class Performance {
       watcher_.tell_progress("[" + std::to_string(planned.number + 1) + "/" +
                              std::to_string(report_.steps.size()) + "] " + step.command);
       submit(planned, std::move(original));
+      tell_of_approval(planned);
     }
   }
 
@@ -104,6 +107,15 @@ class Performance {
       playing_.push_back({&planned, std::move(original), std::move(live), now()});
     } catch (const Error& error) {
       give_up(step, original, std::string("it could not be run again: ") + error.what());
+    }
+  }
+
+  void tell_of_approval(const PlannedStep& planned) const {
+    if (playing_.empty() || playing_.back().step != &planned) {
+      return;
+    }
+    if (const auto approval_id = playing_.back().live->progress().approval_id) {
+      watcher_.tell_progress(waiting_line(*approval_id));
     }
   }
 
@@ -218,6 +230,11 @@ std::string names_in(const std::vector<Difference>& list) {
   return join(named, ", ") + (list.size() > most_named ? " and more" : "");
 }
 
+bool asks_for_approval(const Error& error) {
+  const auto* problem = dynamic_cast<const http::Problem*>(&error);
+  return problem != nullptr && !problem->member("approval_id").empty();
+}
+
 void conclude(ReplayReport& report, bool strict) {
   const auto first = [&](StepOutcome outcome) {
     const auto found = std::ranges::find(report.steps, outcome, &ReplayedStep::outcome);
@@ -258,6 +275,7 @@ ReplayReport run_replay(Services& services, Harness& harness, const Identity& ca
   ReplayReport report{
       .replay_of = request.of, .run_id = new_id("run"), .steps = std::move(plan.steps)};
   const Counted usual = plan.has_checks ? Counted::results : Counted::standard_output_too;
+  bool has_begun = false;
   for (const Scene& scene : plan.scenes) {
     if (scene.steps.empty()) {
       continue;
@@ -276,6 +294,10 @@ ReplayReport run_replay(Services& services, Harness& harness, const Identity& ca
     try {
       site.emplace(services, harness, caller, request, scene, report.run_id);
     } catch (const Error& error) {
+      // Nothing has run, so the caller can ask again once the approval is given.
+      if (!has_begun && asks_for_approval(error)) {
+        throw;
+      }
       for (const PlannedStep& step : scene.steps) {
         report.steps[step.number].outcome = StepOutcome::inconclusive;
         report.steps[step.number].reason =
@@ -285,6 +307,7 @@ ReplayReport run_replay(Services& services, Harness& harness, const Identity& ca
     }
     Performance performance(services, caller, scene, *site, watcher,
                             request.strict ? Counted::everything : usual, report);
+    has_begun = true;
     performance.play();
     if (performance.was_cancelled()) {
       break;

@@ -179,7 +179,7 @@ class Build {
     }
     const Decision decision =
         builder_.harness.preview(caller_, task.proposal_for(task.steps.front()));
-    if (decision.effect != Effect::allow) {
+    if (decision.effect == Effect::deny) {
       throw Error(ErrorKind::forbidden, decision.reason);
     }
     return hash_tree(copied, progress_.check);

@@ -1,6 +1,7 @@
 #include "harness/templates/step_runner.h"
 
 #include "base/text.h"
+#include "contract/approval.h"
 #include "contract/image_store.h"
 #include "harness/observe.h"
 
@@ -76,6 +77,9 @@ std::uint64_t run_into_layer(Services& services, Harness& harness, const Identit
   harness.run_task(caller, std::move(task), [&](const TaskStep&, const Submission& submission) {
     LiveOperation& live = *submission.operation;
     try {
+      if (const std::optional<std::string> approval_id = live.progress().approval_id) {
+        progress.note(waiting_line(*approval_id));
+      }
       follow_output(live, progress);
     } catch (const std::exception&) {
       harness.cancel(caller, live.operation_id());

@@ -14,7 +14,8 @@ class StandingTest : public testing::Test {
   TokenRecord create(std::optional<Duration> ttl = {}, Time at = now()) const {
     TokenRecord token;
     control_.write([&](Transaction& transaction) {
-      token = Tokens::create(transaction, {"shop", "ci", Role::agent, ttl}, at).record;
+      token = Tokens::create(transaction, Identity::owner(), {"shop", "ci", Role::agent, ttl}, at)
+                  .record;
     });
     return token;
   }
