@@ -57,10 +57,13 @@ bool may_start_sandbox(const Action& action, const Resolution& resolution) {
                             &CapabilityRoute::channel) > 0;
 }
 
-// A step that follows another of its task.
-bool is_sequel(const Proposal& proposal, const SubmitOptions& options) {
-  return options.slot ? place_of(*options.slot) != nullptr
-                      : options.is_upkeep && proposal.call() != nullptr;
+bool has_shared_place(const SubmitOptions& options) {
+  return options.slot && place_of(*options.slot);
+}
+
+// A step that follows another of its task, and so is not refused for the rate.
+bool is_sequel(const SubmitOptions& options) {
+  return options.is_later_step || has_shared_place(options);
 }
 
 void require_same_ruling(const Decision& before, const Decision& present) {
@@ -94,24 +97,26 @@ Queueing::Queueing(Services& services, std::function<ResourceBudget()> default_l
 std::shared_ptr<QuotaPlace> Queueing::admit(const Identity& caller, const Proposal& proposal,
                                             const Resolution& resolution,
                                             const SubmitOptions& options) {
-  if (!options.slot && is_sequel(proposal, options)) {
-    return quotas_.admit(caller, demand_of(proposal.action, resolution, QuotaStanding::sequel));
-  }
   if (options.is_upkeep) {
     return nullptr;
   }
+  const bool was_parked = resolution.approval && resolution.approval->sequel != Sequel::is_claimed;
+  if (has_shared_place(options) && proposal.call() != nullptr) {
+    const Demand demand = demand_of(proposal.action, resolution, QuotaStanding::sequel);
+    return was_parked && demand.footprint.empty() ? nullptr : quotas_.admit(caller, demand);
+  }
+  if (is_sequel(options) && !was_parked) {
+    quotas_.admit(caller, {QuotaStanding::sequel});
+  }
+  const QuotaStanding standing =
+      is_sequel(options) || was_parked ? QuotaStanding::accepted : QuotaStanding::newcomer;
   if (!options.slot) {
-    return quotas_.admit(caller, demand_of(proposal.action, resolution, QuotaStanding::newcomer));
+    return quotas_.admit(caller, demand_of(proposal.action, resolution, standing));
   }
   // The sandbox lasts from one step to the next, and so does the place.
   std::shared_ptr<QuotaPlace>& shared = place_of(*options.slot);
-  const bool was_parked = resolution.approval && resolution.approval->sequel != Sequel::is_claimed;
   if (!shared) {
-    shared = quotas_.admit(
-        caller, demand_of(ExecAction(), resolution,
-                          was_parked ? QuotaStanding::accepted : QuotaStanding::newcomer));
-  } else if (!was_parked) {
-    quotas_.admit(caller, {QuotaStanding::sequel});
+    shared = quotas_.admit(caller, demand_of(ExecAction(), resolution, standing));
   }
   return shared;
 }
@@ -119,8 +124,7 @@ std::shared_ptr<QuotaPlace> Queueing::admit(const Identity& caller, const Propos
 void Queueing::park(const Identity& caller, const Proposal& proposal,
                     const SubmitOptions& options) {
   if (standing_of(proposal.action, QuotaStanding::newcomer) != QuotaStanding::upkeep) {
-    quotas_.admit(caller,
-                  {is_sequel(proposal, options) ? QuotaStanding::sequel : QuotaStanding::nested});
+    quotas_.admit(caller, {is_sequel(options) ? QuotaStanding::sequel : QuotaStanding::nested});
   }
 }
 

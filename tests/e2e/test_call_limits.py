@@ -123,6 +123,33 @@ def test_a_parked_step_of_a_task_counts_once(provost, mocks, bot):
     assert used(bot, "operations_per_minute") == 2
 
 
+@pytest.mark.parametrize("command_at", [None, 0, 2])
+def test_each_step_of_a_task_counts_and_only_the_first_is_refused(
+    provost, mocks, shop, bot, command_at
+):
+    quota = {"operations_per_minute": 2, "operations": 1}
+    mocks.configure(provost, quota=quota, capabilities={"ping": ping(shop)})
+    actions = [{"type": "call", "capability": "ping"}] * 4
+    if command_at is not None:
+        actions[command_at] = {"type": "exec", "argv": ["true"]}
+    task = {"steps": [{"name": str(at), "action": action} for at, action in enumerate(actions)]}
+    assert bot.request("POST", "/v1/runs", task).json["state"] == "completed"
+    assert used(bot, "operations_per_minute") == 4
+    assert bot.request("POST", "/v1/runs", task).status == 429
+
+
+def test_an_approved_call_of_a_task_runs_in_the_tasks_place(provost, mocks, shop, bot):
+    quota = {"operations_per_minute": 9, "operations": 1}
+    mocks.configure(provost, quota=quota, capabilities=shop.capabilities())
+    steps = [{"run": ["true"]}, {"call": "orders.create", "args": {"sku": "A"}}]
+    task = provost.write("../task.yaml", json.dumps({"steps": steps}))
+    waiting = provost.start("task", "run", task)
+    approve(provost, pending(provost))
+    waiting.communicate()
+    assert waiting.returncode == 0 and len(shop.orders) == 1
+    assert used(bot, "operations_per_minute") == 2
+
+
 def test_a_held_request_counts_towards_the_rate_and_needs_no_place(provost, mocks, shop, bot):
     quota = {"operations": 1, "queued": 0, "operations_per_minute": 2}
     mocks.configure(provost, policy=[GRANT], quota=quota, capabilities=shop.capabilities())
