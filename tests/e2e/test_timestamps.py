@@ -88,7 +88,9 @@ def test_verification_needs_a_stamp_under_the_given_authority(provost, authority
 
 
 def test_the_signing_key_cannot_rewrite_what_was_stamped(provost, authority):
-    provost.sh("true")
+    # A sandbox would not do: its clean-up may be recorded after the stamp.
+    for user in ("ci", "lead"):
+        provost.token(user)
     provost.output("audit", "timestamp")
 
     def forge(records):
