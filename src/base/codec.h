@@ -163,7 +163,8 @@ json::value write_struct(const Struct& value, Emit emit) {
       return write_text(value.reference);
     }
   }
-  json::object object;
+  // Room for about all its fields, since growing would move each of them several times.
+  json::object object(emit == Emit::all ? std::min<std::size_t>(2 + (sizeof(Struct) / 24), 64) : 0);
   if constexpr (Tagged<Struct>) {
     object["type"] = Struct::type;
   }

@@ -50,7 +50,11 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 bool is_utf8(std::string_view bytes) {
-  while (!bytes.empty()) {
+  unsigned char all_bits = 0;
+  for (const char byte : bytes) {
+    all_bits |= static_cast<unsigned char>(byte);
+  }
+  while (all_bits >= 0x80 && !bytes.empty()) {
     const std::size_t size = character_size(bytes);
     if (size == 0) {
       return false;

@@ -9,7 +9,9 @@
 namespace provost {
 namespace {
 
-constexpr std::size_t most_idle_readers = 4;
+constexpr std::size_t most_idle_readers = 8;
+// Each takes several syncs and holds up the writers, so under load the log grows instead.
+constexpr std::chrono::milliseconds pause_between_checkpoints(200);
 
 }  // namespace
 
@@ -41,7 +43,8 @@ std::optional<std::int64_t> Reader::find_integer(std::string_view sql, Parameter
   return found;
 }
 
-Snapshot::Snapshot(Database& database) : database_(database), connection_(database.take_reader()) {
+Snapshot::Snapshot(Database& database, bool waits_for_syncs)
+    : database_(database), connection_(database.take_reader()), has_waited_(!waits_for_syncs) {
   connection_->begin_reading();
 }
 
@@ -173,8 +176,9 @@ void Database::return_reader(std::unique_ptr<Connection> reader) {
 
 void Database::request_checkpoint() {
   const std::scoped_lock lock(checkpoint_mutex_);
-  checkpoint_due_ = true;
-  checkpoint_requested_.notify_one();
+  if (!std::exchange(checkpoint_due_, true)) {
+    checkpoint_requested_.notify_one();
+  }
 }
 
 void Database::run_checkpoints(const std::stop_token& stop) {
@@ -194,6 +198,9 @@ void Database::run_checkpoints(const std::stop_token& stop) {
       log_line(error.what());
     }
     lock.lock();
+    // Commits asked again while it ran.
+    checkpoint_due_ = false;
+    checkpoint_requested_.wait_for(lock, stop, pause_between_checkpoints, [] { return false; });
   }
 }
 

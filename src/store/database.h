@@ -47,7 +47,7 @@ class Reader {
 // transaction, whose own commit cannot reach the disk before them.
 class Snapshot final : public Reader {
  public:
-  explicit Snapshot(Database& database);
+  Snapshot(Database& database, bool waits_for_syncs);
   ~Snapshot();
 
  private:
@@ -56,7 +56,7 @@ class Snapshot final : public Reader {
 
   Database& database_;
   std::unique_ptr<Connection> connection_;
-  bool has_waited_ = false;
+  bool has_waited_;
 };
 
 // Rolls back unless committed. It stays on the thread that began it, and no other can begin until
@@ -90,7 +90,9 @@ class Database {
   ~Database();
 
   Transaction begin(Durability durability = Durability::synced) { return {*this, durability}; }
-  Snapshot read() { return Snapshot(*this); }
+  Snapshot read() { return {*this, true}; }
+  // Never waits for the disk. For what is safe to act on early, such as that a token is revoked.
+  Snapshot glance() { return {*this, false}; }
 
   // Puts every deferred commit so far on disk.
   void sync();

@@ -81,7 +81,8 @@ class SqliteConnection final : public Connection {
     // still synced before a checkpoint, and the database before the log starts over.
     run_script(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-        "PRAGMA journal_size_limit = 16777216");
+        "PRAGMA journal_size_limit = 67108864");
+    rollback_ = prepared("ROLLBACK");
   }
 
   std::size_t run(std::string_view sql, std::span<const Parameter> parameters,
@@ -143,7 +144,8 @@ class SqliteConnection final : public Connection {
   void roll_back() noexcept override {
     in_transaction_ = false;
     if (sqlite3_get_autocommit(handle_.get()) == 0) {
-      sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+      sqlite3_step(rollback_);
+      sqlite3_reset(rollback_);
     }
   }
 
@@ -182,6 +184,7 @@ class SqliteConnection final : public Connection {
   int log_pages_ = 0;
   Handle handle_{nullptr, sqlite3_close_v2};
   std::map<std::string, Statement, std::less<>> statements_;
+  sqlite3_stmt* rollback_ = nullptr;
   sqlite3_file* log_ = nullptr;
   bool in_transaction_ = false;
 };
@@ -189,6 +192,8 @@ class SqliteConnection final : public Connection {
 }  // namespace
 
 std::unique_ptr<Connection> open_sqlite(const std::string& path) {
+  // Counting its memory would take one lock of the whole process for every allocation.
+  [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   return std::make_unique<SqliteConnection>(path);
 }
 

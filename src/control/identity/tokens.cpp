@@ -198,7 +198,7 @@ TokenRecord Tokens::enrol_id_token(Transaction& transaction, std::string_view ke
 }
 
 std::optional<TokenRecord> Tokens::find_id_token(std::string_view key) const {
-  return find_record<TokenRecord>(database_.read(), find_by_hash, {hash_of_id_token(key)});
+  return find_record<TokenRecord>(database_.glance(), find_by_hash, {hash_of_id_token(key)});
 }
 
 std::vector<TokenRecord> Tokens::revoke(Transaction& transaction, const TokenRecord& token,
@@ -222,7 +222,7 @@ std::vector<TokenRecord> Tokens::revoke(Transaction& transaction, const TokenRec
 }
 
 std::optional<Identity> Tokens::authenticate(std::string_view token, Time at) const {
-  auto record = find_record<TokenRecord>(database_.read(), find_by_hash, {sha256(token)});
+  auto record = find_record<TokenRecord>(database_.glance(), find_by_hash, {sha256(token)});
   if (!record || !record->is_good(at) || record->holder.role == Role::owner) {
     return std::nullopt;
   }
@@ -230,7 +230,7 @@ std::optional<Identity> Tokens::authenticate(std::string_view token, Time at) co
 }
 
 std::optional<TokenRecord> Tokens::find(const std::string& token_id) const {
-  return find_record<TokenRecord>(database_.read(), find_by_id, {token_id});
+  return find_record<TokenRecord>(database_.glance(), find_by_id, {token_id});
 }
 
 std::vector<TokenRecord> Tokens::list(const std::optional<std::string>& tenant) const {
