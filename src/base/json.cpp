@@ -135,7 +135,7 @@ int utf16_rank(char byte) {
   return value == 0xEE || value == 0xEF ? value + 0x100 : value;
 }
 
-void write_canonical(const json::value& value, std::string& text) {
+void write_canonical(const json::value& value, bool is_exact, std::string& text) {
   if (const json::object* object = value.if_object()) {
     std::vector<const json::key_value_pair*> members;
     for (const auto& member : *object) {
@@ -149,17 +149,17 @@ void write_canonical(const json::value& value, std::string& text) {
     for (const auto* member : members) {
       text += member == members.front() ? "" : ",";
       text += json::serialize(member->key()) + ':';
-      write_canonical(member->value(), text);
+      write_canonical(member->value(), is_exact, text);
     }
     text += '}';
   } else if (const json::array* array = value.if_array()) {
     text += '[';
     for (const json::value& item : *array) {
       text += &item == array->begin() ? "" : ",";
-      write_canonical(item, text);
+      write_canonical(item, is_exact, text);
     }
     text += ']';
-  } else if (value.is_number()) {
+  } else if (is_exact ? value.is_double() : value.is_number()) {
     text += canonical_number(value.to_number<double>());
   } else {
     text += json::serialize(value);
@@ -217,7 +217,13 @@ json::value parse_json(std::string_view text, std::string_view source) {
 
 std::string canonical_json(const json::value& value) {
   std::string text;
-  write_canonical(value, text);
+  write_canonical(value, false, text);
+  return text;
+}
+
+std::string exact_json(const json::value& value) {
+  std::string text;
+  write_canonical(value, true, text);
   return text;
 }
 

@@ -20,6 +20,9 @@ json::value parse_json(std::string_view text, std::string_view source);
 // RFC 8785.
 std::string canonical_json(const json::value& value);
 
+// The same, but an integer of 64 bits keeps all its digits. For what is data, and is not signed.
+std::string exact_json(const json::value& value);
+
 // Indented, for people.
 std::string pretty_json(const json::value& value);
 

@@ -27,7 +27,14 @@ std::optional<Time> parse_time(std::string_view text) {
   if (end == nullptr) {
     return std::nullopt;
   }
+  const int day = parts.tm_mday;
   Time time{std::chrono::seconds(timegm(&parts))};
+  // strptime also takes spaces, single digits and the 31st of February.
+  constexpr std::size_t size_in_full = 19;
+  if (parts.tm_mday != day || end != terminated.c_str() + size_in_full ||
+      text.find(' ') != std::string_view::npos) {
+    return std::nullopt;
+  }
   if (*end == '.') {
     ++end;
     for (int scale = 100'000; *end >= '0' && *end <= '9'; scale /= 10, ++end) {

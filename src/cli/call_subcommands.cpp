@@ -47,7 +47,7 @@ JsonText arguments_of_call(const Arguments& arguments) {
   for (const auto& [name, text] : pairs) {
     values[to_utf8(name)] = to_json(typed_argument(schema, name, text));
   }
-  return {canonical_json(values)};
+  return {exact_json(values)};
 }
 
 // On a terminal the last line is ended, since the replies of servers often leave it open.
@@ -114,15 +114,15 @@ int show_capability(const Arguments& arguments) {
   return 0;
 }
 
-// It has done its job once the outcome is known, whatever that is.
+// It has done its job once the outcome is known, unless checks then speak against it.
 int report_finding(const Arguments& arguments, const std::string& reply) {
   const auto observation = read_reply<Observation>(reply);
-  print(arguments.wants_json()
-            ? reply
-            : text_of(observation.state) + ": " + printable(observation.summary) + "\n");
+  print(arguments.wants_json() ? reply : printable(observation.summary) + "\n");
   const bool is_open = observation.state == OperationState::unknown ||
                        observation.state == OperationState::needs_human;
-  return is_open ? exit_cannot_tell : 0;
+  const bool is_judged =
+      observation.state == OperationState::completed && observation.verdict != Verdict::unverified;
+  return is_open || is_judged ? exit_code_for(observation) : 0;
 }
 
 int reconcile_operation(const Arguments& arguments) {
@@ -134,7 +134,8 @@ int resolve_operation(const Arguments& arguments) {
   if (arguments.has("applied") == arguments.has("absent")) {
     refuse_input("give either --applied or --absent");
   }
-  const ResolutionRequest word{arguments.has("applied"), arguments.value("note").value_or("")};
+  const ResolutionRequest word{arguments.has("applied"), arguments.value("note").value_or(""),
+                               arguments.value("resource-id")};
   return report_finding(
       arguments,
       Client().post(operation_path(arguments.operands.front(), "/resolve"), to_json_text(word)));
@@ -182,7 +183,7 @@ std::vector<Subcommand> call_subcommands() {
       {"op reconcile",
        "OP",
        "Ask the target whether a call has happened, and make the ledger follow it. Exits 123 if it "
-       "still cannot be told.",
+       "still cannot be told, and 121 if it has happened and its checks fail.",
        "provost op reconcile order-42",
        {},
        reconcile_operation},
@@ -192,6 +193,7 @@ std::vector<Subcommand> call_subcommands() {
        "provost op resolve order-42 --applied --note 'it is order 1017 in the shop'",
        {{"applied", "", "It has happened. Default: one of the two is required."},
         {"absent", "", "It has not happened, and will not. Default: one of the two is required."},
+        {"resource-id", "ID", "What the target calls the thing that it made. Default: none."},
         {"note", "TEXT", "How that is known, for the record. Default: none."}},
        resolve_operation},
       {"op compensate",

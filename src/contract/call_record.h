@@ -76,6 +76,7 @@ struct Reconciliation {
 
 struct CallRecord {
   std::optional<std::string> capability_digest;
+  std::optional<std::string> outside_id;  // what the target knows it by, unless that is its id
   std::optional<std::string> target_resource_id;
   std::optional<std::string> resource_id;  // what the target calls the thing that it made
   std::optional<bool> applied;             // absent until it is known
@@ -89,6 +90,7 @@ struct CallRecord {
 
   static void describe(auto& self, auto& field) {
     field("capability_digest", self.capability_digest);
+    field("outside_id", self.outside_id);
     field("target_resource_id", self.target_resource_id);
     field("resource_id", self.resource_id);
     field("applied", self.applied);
@@ -106,10 +108,12 @@ struct CallRecord {
 struct ResolutionRequest {
   bool applied = false;
   std::string note;
+  std::optional<std::string> resource_id;
 
   static void describe(auto& self, auto& field) {
     field("applied", self.applied, required);
     field("note", self.note);
+    field("resource_id", self.resource_id);
   }
 };
 

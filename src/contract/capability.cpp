@@ -20,7 +20,7 @@ JsonText typed_argument(const JsonText& schema, const std::string& name, const s
       return as_text;
     }
     const Document value = json_document(text, name);
-    return {canonical_json(Node(value).typed_value())};
+    return {exact_json(Node(value).typed_value())};
   } catch (const Error&) {
     return as_text;
   }

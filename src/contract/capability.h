@@ -112,6 +112,7 @@ struct StatusQuery {
 struct RemoteJob {
   ChannelRequest request;
   JsonConditions done;
+  JsonConditions failed;
   ChannelRequest cancel;
   JsonConditions stopped;
   Duration timeout;
@@ -152,6 +153,7 @@ struct Capability {
   std::optional<Idempotency> idempotency;
   std::optional<StatusQuery> status;
   ChannelRequest state;  // read before and after
+  bool is_state_from_status = false;
   std::optional<RemoteJob> job;
   std::vector<Check> checks;
   std::optional<Compensation> compensation;

@@ -42,12 +42,37 @@ std::optional<double> number_in(const json::value* value) {
                                                 : std::nullopt;
 }
 
+// A number is the same as its text, since ids and a database's decimals come as either.
 bool is_same_json(const json::value& left, const json::value& right) {
-  // The canonical form would round integers that a double cannot hold.
-  if (left.is_int64() && right.is_int64()) {
-    return left == right;
+  if (left.is_string() && right.is_number()) {
+    return left.get_string() == exact_json(right);
   }
-  return canonical_json(left) == canonical_json(right);
+  return left.is_number() && right.is_string() ? is_same_json(right, left)
+                                               : exact_json(left) == exact_json(right);
+}
+
+// That a member is absent says something only if what should hold it is there.
+bool has_parent(const json::value& document, const std::string& pointer) {
+  const json::value* parent = value_at(document, pointer.substr(0, pointer.rfind('/')));
+  return pointer.empty() || (parent != nullptr && parent->is_structured());
+}
+
+void validate_comparison(const json::value& condition) {
+  if (!condition.is_object()) {
+    return;
+  }
+  for (const auto& [key, bound] : condition.get_object()) {
+    const std::string_view name = key;
+    if (std::ranges::count(comparisons, name) == 0) {
+      refuse_input(in_backticks(name) + " is no comparison; the nearest is " +
+                   in_backticks(nearest(name, comparisons)) +
+                   ", and a whole object is compared by {equals: {...}}");
+    }
+    if (name == "exists" ? !bound.is_bool() : name.starts_with("at_") && !number_in(&bound)) {
+      refuse_input(in_backticks(name) + " takes " +
+                   (name == "exists" ? "true or false" : "a number"));
+    }
+  }
 }
 
 bool compares(std::string_view comparison, const json::value& bound, const json::value* found) {
@@ -84,6 +109,7 @@ void validate_conditions(const JsonConditions& conditions) {
   validate_count(conditions.size(), 64, "conditions");
   for (const auto& [pointer, condition] : conditions) {
     validate_pointer(pointer);
+    validate_comparison(read_document(condition.text));
   }
 }
 
@@ -91,10 +117,15 @@ std::optional<std::string> find_unmet(const JsonConditions& conditions, std::str
   const json::value root = read_document(document);
   for (const auto& [pointer, condition] : conditions) {
     const json::value* found = value_at(root, pointer);
+    if (!has_parent(root, pointer)) {
+      return root.is_structured()
+                 ? printable(pointer.substr(0, pointer.rfind('/'))) + " is no object or array"
+                 : "the reply is no JSON object or array";
+    }
     if (!meets(read_document(condition.text), found)) {
       return (pointer.empty() ? "the reply" : printable(pointer))
           .append(" is ")
-          .append(found == nullptr ? "absent" : abbreviate(canonical_json(*found), 120))
+          .append(found == nullptr ? "absent" : abbreviate(exact_json(*found), 120))
           .append(", where ")
           .append(abbreviate(condition.text, 120))
           .append(" is expected");
@@ -112,11 +143,11 @@ std::optional<std::string> find_scalar(std::string_view document, const std::str
   if (found == nullptr || !found->is_number()) {
     return std::nullopt;
   }
-  return found->is_double() ? canonical_json(*found) : json::serialize(*found);
+  return exact_json(*found);
 }
 
 JsonText as_json(std::string_view document) {
-  return {canonical_json(read_document(document))};
+  return {exact_json(read_document(document))};
 }
 
 }  // namespace provost

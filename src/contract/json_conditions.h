@@ -1,7 +1,7 @@
 // Conditions on a JSON document, by JSON Pointer (RFC 6901). All must hold.
 //
 // A condition is the value that must be there, or an object with only the keys `equals`,
-// `at_least`, `at_most`, `not` and `exists`.
+// `at_least`, `at_most`, `not` and `exists`. None holds unless the pointer's parent is there.
 #pragma once
 
 #include <map>

@@ -164,6 +164,16 @@ bool NetworkRule::permits_path(const RequestPath& path) const {
   return !path_ || path_->matches(path);
 }
 
+std::vector<http::HostPort> NetworkRule::single_servers() const {
+  const std::optional<Host> host =
+      Host::parse(range_ && range_->prefix == 128 ? range_->first.text() : name_);
+  std::vector<http::HostPort> servers;
+  for (const Ports& ports : host && !is_wildcard() ? ports_ : std::vector<Ports>()) {
+    servers.push_back({host->text, ports.first});
+  }
+  return servers;
+}
+
 bool NetworkRule::covers(const NetworkRule& other) const {
   const bool covers_host =
       other.range_ ? range_ && range_->contains(*other.range_) : matches(Host{other.name_});

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/http/url.h"
 #include "base/ip_address.h"
 #include "contract/path_pattern.h"
 
@@ -51,6 +52,9 @@ class NetworkRule {
   bool has_path() const { return path_.has_value(); }
   bool permits_method(std::string_view method) const;
   bool permits_path(const RequestPath& path) const;
+
+  // Its host with the first of each range of ports. None for a wildcard or a range of addresses.
+  std::vector<http::HostPort> single_servers() const;
 
   // True only if this allows all that `other` does.
   bool covers(const NetworkRule& other) const;

@@ -8,6 +8,7 @@
 #include "control/secrets/redaction/redactor.h"
 #include "control/secrets/secret_use.h"
 #include "harness/approvals/lapses.h"
+#include "harness/calls/route_access.h"
 #include "harness/queueing.h"
 #include "harness/resolution.h"
 #include "verifier/verify.h"
@@ -208,6 +209,12 @@ std::optional<Decision> Gate::find_bar(const Identity& caller, const Proposal& p
         bar = Prohibition{"builtin.secret-binding", std::move(*objection)};
       }
     }
+  }
+  if (auto objection =
+          resolution.capability && !bar
+              ? object_to_all_routes(services_, caller, *resolution.capability, *proposal.call())
+              : std::nullopt) {
+    bar = Prohibition{"builtin.route-access", std::move(*objection)};
   }
   if (!bar) {
     return std::nullopt;

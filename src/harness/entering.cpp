@@ -5,6 +5,7 @@
 #include "contract/capability.h"
 #include "control/ledger/business_keys.h"
 #include "control/ledger/kept_proposals.h"
+#include "control/ledger/references.h"
 #include "harness/admission.h"
 #include "harness/outcome.h"
 #include "harness/queueing.h"
@@ -146,6 +147,9 @@ Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resoluti
             claim_business_key(transaction, operation, resolution)) {
       yield_to(*holder, operation);
     }
+  }
+  if (proposal.call() != nullptr && operation.state != OperationState::denied) {
+    claim_reference(transaction, operation);
   }
   if (operation.state == OperationState::awaiting_approval) {
     asking_.park(transaction, operation, proposal, resolution, options);

@@ -72,11 +72,17 @@ std::string describe_call(const Operation& operation, const CallAction& call) {
   const ExecutionResult& result = operation.result.value();
   std::string text = quote(call.capability.empty() ? operation.target : call.capability);
   if (operation.call.applied == true) {
-    text += operation.call.reconciliations.empty()
-                ? " done"
-                : " done, by the word of " + operation.call.reconciliations.back().by;
+    const std::vector<Reconciliation>& findings = operation.call.reconciliations;
+    text += " done";
+    if (!findings.empty() && findings.back().finding == Presumption::applied &&
+        result.status.value_or(0) / 100 != 2) {
+      const std::string& by = findings.back().by;
+      text += ", says " + (by == "target" ? "its status query" : by.substr(by.find(':') + 1));
+    }
   } else {
-    text += operation.call.applied ? " was refused" : " failed";
+    text += operation.call.applied      ? " was refused"
+            : result.ending.succeeded() ? " was accepted"
+                                        : " failed";
   }
   if (result.status) {
     text += " (HTTP " + std::to_string(*result.status) + ")";

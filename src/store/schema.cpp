@@ -298,6 +298,10 @@ CREATE TABLE business_keys (
   PRIMARY KEY (tenant, key_hash)
 );
 
+CREATE TABLE call_references (
+  reference TEXT PRIMARY KEY
+);
+
 CREATE TABLE route_records (
   tenant TEXT NOT NULL,
   capability TEXT NOT NULL,

@@ -72,7 +72,7 @@ std::optional<std::string> find_out_of_range(const Rows& rows, const TimeRange& 
     if (!at || *at < *from || *at >= *to) {
       return ("a row has " + range.column)
           .append(" ")
-          .append(canonical_json(*cell))
+          .append(exact_json(*cell))
           .append(", which is not from ")
           .append(range.from)
           .append(" up to ")
@@ -89,7 +89,7 @@ std::optional<std::string> find_unfiltered(const Rows& rows, const SqlCheck& che
       if (cell == nullptr) {
         return "the rows have no column " + in_backticks(column);
       }
-      if (const std::string found = canonical_json(*cell); found != wanted.text) {
+      if (const std::string found = exact_json(*cell); found != wanted.text) {
         return ("a row has " + column)
             .append(" ")
             .append(found)
@@ -110,7 +110,7 @@ std::vector<std::string> sorted_values(const Rows& rows) {
       const json::value* cell = column.is_string() ? cell_of(row, column.get_string()) : nullptr;
       values.push_back(cell == nullptr ? json::value() : *cell);
     }
-    lines.push_back(canonical_json(values));
+    lines.push_back(exact_json(values));
   }
   std::ranges::sort(lines);
   return lines;
@@ -137,6 +137,11 @@ std::optional<std::string> find_fault(const Rows& rows, const SqlCheck& check) {
   }
   if (check.rows && rows.rows.size() != *check.rows) {
     return count_of(rows.rows.size(), "row") + ", not " + std::to_string(*check.rows);
+  }
+  // What holds of every row holds of none too, as over a year that has no data.
+  if (rows.rows.empty() && !check.rows && !check.equals_result &&
+      (check.time_range || !check.filters.empty())) {
+    return "there are no rows; `rows: 0` says that this is right";
   }
   std::optional<std::string> fault =
       check.time_range ? find_out_of_range(rows, *check.time_range) : std::nullopt;

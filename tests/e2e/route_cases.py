@@ -149,7 +149,8 @@ def calling():
     yield Case("POST /v1/operations", body=call)
     yield Case("POST /v1/operations/{id}/reconcile", "$order")
     yield Case("POST /v1/operations/{id}/compensate", "$order")
-    yield Case("POST /v1/operations/{id}/resolve", "$handed_off", body={"applied": False})
+    word = {"applied": True, "resource_id": "the target's own"}
+    yield Case("POST /v1/operations/{id}/resolve", "$handed_off", body=word)
     yield Case("GET /v1/approvals", query="before=$spare_approval")
     for query in ("", "tenant=$tenant"):
         yield Case("GET /v1/approvals/{id}", "$approval", query)

@@ -155,7 +155,7 @@ def test_a_held_request_counts_towards_the_rate_and_needs_no_place(provost, mock
     mocks.configure(provost, policy=[GRANT], quota=quota, capabilities=shop.capabilities())
     running = curl_orders(provost, shop, bot, "A", "B")
     approve(provost, pending(provost))
-    assert statuses_of(running) in (["201", "429"], ["201", "503"])
+    assert statuses_of(running) == ["201", "429"]
     assert (len(shop.posts), used(bot, "operations_per_minute")) == (1, 2)
     assert provost.json("approval", "list") == []
 

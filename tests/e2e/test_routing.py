@@ -53,8 +53,10 @@ def test_a_forbidden_route_never_wins_and_none_at_all_is_a_hand_off(provost, moc
     api = http_route("POST", server.url()) | {"only": {"group": ["ops"]}}
     bot = as_holder(provost.token("bot"))
     assert route(api, SHELL, **bot)["channel"] == "shell"
-    handed = route(api, **bot)
-    assert handed["state"] == "needs_human" and "not open to agent:bot" in handed["reason"]
+    closed = route(api, **bot)
+    assert closed["state"] == "denied" and "not open to agent:bot" in closed["reason"]
+    handed = route(api, {"channel": "desktop"}, **bot)
+    assert handed["state"] == "needs_human" and "desktop is not supported" in handed["reason"]
     assert op(provost, "cancel", handed)["state"] == "cancelled" and server.requests == []
     member = provost.json("token", "create", "--user", "lead", "--group", "ops")["token"]
     assert route(api, SHELL, **as_holder(member))["channel"] == "http"

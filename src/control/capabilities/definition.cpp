@@ -190,6 +190,12 @@ class DefinitionReader {
     return route;
   }
 
+  // Searches often come by POST. At high risk that is not believed: a repeat could be an effect.
+  bool may_only_read(const std::string& method) const {
+    return method != "PUT" && method != "PATCH" && method != "DELETE" &&
+           (method != "POST" || capability_.risk != Risk::high);
+  }
+
   void read_routes() {
     const Node list = node_.at("routes");
     std::vector<CapabilityRoute>& routes = capability_.routes;
@@ -212,6 +218,11 @@ class DefinitionReader {
     codec::FieldReader field(node_);
     field("read_only", capability_.read_only);
     for (const CapabilityRoute& route : routes) {
+      if (const auto* web = std::get_if<HttpCall>(&route.request);
+          web != nullptr && capability_.read_only && !may_only_read(web->method)) {
+        list.refuse("the route " + route.name + " is a " + web->method +
+                    ", so this capability cannot be `read_only`");
+      }
       if (route.channel == ChannelKind::sql &&
           is_read_only_sql(route.request) != capability_.read_only) {
         list.refuse("the route " + route.name + " and the capability differ in `read_only`" +
@@ -226,7 +237,7 @@ class DefinitionReader {
     if (const std::optional<Node> node = find_unless_none(node_, "idempotency")) {
       node->allow_only(names("header", "ttl"));
       capability_.idempotency = {node->at("header").text(), read_period(node->at("ttl"))};
-      placing_errors(*node, [&] { validate_name(capability_.idempotency->header, "the header"); });
+      placing_errors(*node, [&] { validate_header_name(capability_.idempotency->header); });
     }
     if (const std::optional<Node> node = find_unless_none(node_, "status")) {
       capability_.status = {
@@ -241,6 +252,7 @@ class DefinitionReader {
     } else if (capability_.status && !node_.find("state") &&
                worst_grade(capability_) == Risk::high) {
       capability_.state = capability_.status->request;
+      capability_.is_state_from_status = true;
     }
   }
 
@@ -249,11 +261,13 @@ class DefinitionReader {
     if (!node) {
       return;
     }
-    RemoteJob job{
-        read_lookup(*node, Moment::afterwards, names("done", "cancel", "stopped", "timeout")),
-        read_conditions(node->at("done")), read_query(node->at("cancel")),
-        read_conditions(node->at("stopped")),
-        find_period(*node, "timeout").value_or(default_timeout)};
+    RemoteJob job{read_lookup(*node, Moment::afterwards,
+                              names("done", "failed", "cancel", "stopped", "timeout")),
+                  read_conditions(node->at("done")),
+                  node->find("failed") ? read_conditions(node->at("failed")) : JsonConditions(),
+                  read_query(node->at("cancel")),
+                  read_conditions(node->at("stopped")),
+                  find_period(*node, "timeout").value_or(default_timeout)};
     try_out(*node, Moment::afterwards,
             [&](const Variables& values) { filled(job.cancel, values); });
     capability_.job = std::move(job);
@@ -269,7 +283,13 @@ class DefinitionReader {
       }
       try_out(node, Moment::afterwards, [&](const Variables& values) {
         validate_count(capability_.checks.size(), 32, "checks");
-        reach_of(filled(check, values));
+        const Check tried = filled(check, values);
+        reach_of(tried);
+        if (const auto* web = std::get_if<HttpCheck>(&tried)) {
+          validate_conditions(web->json);
+        } else if (const auto* sql = std::get_if<SqlCheck>(&tried)) {
+          validate_conditions(sql->json);
+        }
       });
     }
   }
@@ -280,6 +300,9 @@ class DefinitionReader {
       return;
     }
     if (!node->value().is_object()) {
+      if (node->text() == capability_.name) {
+        node->refuse("the same call again undoes nothing; give it other `arguments`");
+      }
       capability_.compensation = {node->text()};
       return;
     }

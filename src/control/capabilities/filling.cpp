@@ -19,7 +19,10 @@ void fill_pairs(Pairs& pairs, const Variables& variables, bool are_headers) {
 }
 
 void fill_command(std::vector<std::string>& words, const Variables& variables) {
-  std::erase_if(words, [&](const std::string& word) { return variables.lacks(word); });
+  // Leaving out any but the last words would move the later ones into their places.
+  while (!words.empty() && variables.lacks(words.back())) {
+    words.pop_back();
+  }
   bool is_past_options = false;
   for (std::string& word : words) {
     const bool ends_options = word == "--";
@@ -36,7 +39,8 @@ void fill_statement(auto& query, const Variables& variables) {
 }
 
 void fill_in(HttpCall& call, const Variables& variables) {
-  call.url = variables.fill_url(call.url);
+  call.url = call.method == "DELETE" ? variables.without_omissions().fill_url(call.url)
+                                     : variables.fill_url(call.url);
   fill_pairs(call.headers, variables, true);
   call.json = variables.fill_json(call.json);
   fill_pairs(call.form, variables, false);

@@ -1,9 +1,30 @@
 #include "control/capabilities/guarded_hosts.h"
 
+#include <algorithm>
+
 #include "control/capabilities/filling.h"
 #include "control/capabilities/grading.h"
 
 namespace provost {
+namespace {
+
+// Those that a command's grants name exactly and may write to, and the one that is asked about it.
+std::vector<http::HostPort> servers_of_command(const ShellCall& shell,
+                                               const Capability& capability) {
+  std::vector<http::HostPort> servers;
+  for (const NetworkRule& rule : parse_network_rules(shell.grants.network.allow)) {
+    if (std::ranges::any_of(names("POST", "PUT", "PATCH", "DELETE"),
+                            [&](std::string_view method) { return rule.permits_method(method); })) {
+      std::ranges::move(rule.single_servers(), std::back_inserter(servers));
+    }
+  }
+  if (auto asked = capability.status ? server_of(capability.status->request) : std::nullopt) {
+    servers.push_back(std::move(*asked));
+  }
+  return servers;
+}
+
+}  // namespace
 
 std::vector<GuardedHost> guarded_hosts_of(const Capabilities& capabilities,
                                           const std::function<bool(const Capability&)>& is_ruled) {
@@ -11,10 +32,17 @@ std::vector<GuardedHost> guarded_hosts_of(const Capabilities& capabilities,
   for (const auto& [name, capability] : capabilities) {
     const bool is_strict = worst_grade(*capability) == Risk::high || is_ruled(*capability);
     for (const CapabilityRoute& route : capability->routes) {
-      const std::optional<http::HostPort> server = server_of(route.request);
-      const bool is_for_ledger = route.channel == ChannelKind::http && !capability->read_only;
-      if (server && (is_strict || is_for_ledger)) {
-        guarded.push_back({Host::parse(server->host).value(), server->port, name, is_strict});
+      if (!is_strict && (route.channel != ChannelKind::http || capability->read_only)) {
+        continue;
+      }
+      std::vector<http::HostPort> servers;
+      if (const auto* shell = std::get_if<ShellCall>(&route.request)) {
+        servers = servers_of_command(*shell, *capability);
+      } else if (const std::optional<http::HostPort> server = server_of(route.request)) {
+        servers = {*server};
+      }
+      for (const http::HostPort& server : servers) {
+        guarded.push_back({Host::parse(server.host).value(), server.port, name, is_strict});
       }
     }
   }

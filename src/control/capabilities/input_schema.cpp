@@ -18,6 +18,11 @@ constexpr auto type_names =
 constexpr auto limit_keywords = names("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
                                       "minLength", "maxLength", "minItems", "maxItems");
 
+constexpr std::array<std::pair<std::string_view, const char*>, 3> patterns_of_formats{
+    {{"uuid", "(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"},
+     {"email", R"([^\s@]+@[^\s@]+)"},
+     {"uri", R"([A-Za-z][A-Za-z0-9+.-]*:\S*)"}}};
+
 std::vector<Node> items_or_itself(const Node& node) {
   return node.value().is_array() ? node.items() : std::vector{node};
 }
@@ -65,7 +70,7 @@ json::value read_keyword(const std::string& keyword, const Node& node, bool is_f
     node.refuse("this is no RE2 pattern");
   }
   if (keyword == "format") {
-    node.choice(names("date", "date-time"));
+    node.choice(names("date", "date-time", "uuid", "email", "uri"));
   }
   const bool is_value = keyword == "default" || keyword == "const" || keyword == "examples";
   return is_value && (!is_for_text || keyword == "examples") ? node.typed_value()
@@ -186,6 +191,11 @@ class ArgumentCheck {
       }
       if (format == "date-time" && !parse_time(text)) {
         refuse("must be a time in UTC such as 2026-01-31T09:30:00Z");
+      }
+      for (const auto& [name, pattern] : patterns_of_formats) {
+        if (name == format && !RE2::FullMatch({text.data(), text.size()}, RE2(pattern))) {
+          refuse("must have the format " + format);
+        }
       }
     }
   }

@@ -25,7 +25,7 @@ std::size_t size_of_name(std::string_view text) {
 }
 
 std::string text_of_value(const json::value& value) {
-  return value.is_string() ? std::string(value.get_string()) : canonical_json(value);
+  return value.is_string() ? std::string(value.get_string()) : exact_json(value);
 }
 
 [[noreturn]] void refuse_value(const std::string& name, std::string_view complaint) {
@@ -141,10 +141,16 @@ const json::value& Variables::at(const std::string& name) const {
   return *found;
 }
 
+Variables Variables::without_omissions() const {
+  Variables strict = *this;
+  strict.may_omit_ = false;
+  return strict;
+}
+
 bool Variables::lacks(std::string_view text) const {
   const std::optional<std::string> name = sole_placeholder(text);
   // Leaving out what Provost itself should know could widen a query.
-  return name && find(*name) == nullptr && !is_reserved_variable(*name);
+  return may_omit_ && name && find(*name) == nullptr && !is_reserved_variable(*name);
 }
 
 std::string Variables::fill(std::string_view text, const Escape& escape) const {
@@ -250,7 +256,7 @@ json::value Variables::fill_value(const json::value& pattern) const {
 
 JsonText Variables::fill_json(const JsonText& pattern) const {
   return pattern.empty() ? pattern
-                         : JsonText{canonical_json(fill_value(parse_json(pattern.text, "JSON")))};
+                         : JsonText{exact_json(fill_value(parse_json(pattern.text, "JSON")))};
 }
 
 std::string Variables::fill_sql(std::string_view text, std::vector<JsonText>& parameters) const {
@@ -264,7 +270,7 @@ std::string Variables::fill_sql(std::string_view text, std::vector<JsonText>& pa
       refuse_input("{" + piece.text +
                    "} becomes a parameter of the statement, so it must not stand between quotes");
     }
-    parameters.push_back({lacks("{" + piece.text + "}") ? "null" : canonical_json(at(piece.text))});
+    parameters.push_back({lacks("{" + piece.text + "}") ? "null" : exact_json(at(piece.text))});
     statement += "$" + std::to_string(parameters.size());
   }
   return statement;

@@ -47,6 +47,10 @@ class Variables {
   void set(const std::string& name, std::string_view text);
   void set(const std::string& name, const JsonText& value);
 
+  // With these, a placeholder that has no value is never left out. Leaving one out of a query or a
+  // deletion would widen it.
+  Variables without_omissions() const;
+
   // Whether the text is one placeholder that has no value. What it stands for is then left out.
   bool lacks(std::string_view text) const;
 
@@ -73,6 +77,7 @@ class Variables {
   json::value fill_value(const json::value& pattern) const;
 
   json::object values_;
+  bool may_omit_ = true;
   std::function<void(const std::string&)> on_use_;
 };
 

@@ -125,6 +125,7 @@ class Unifier {
   bool unify_path(const std::string& pattern, const std::string& path) {
     const RequestPath read(path);
     return read.readings().size() == 1 && read.can_be_named() &&
+           (path.size() <= 1 || path.ends_with('/') == pattern.ends_with('/')) &&
            std::ranges::equal(split(pattern, '/'), split(path, '/'),
                               [&](const std::string& own, const std::string& segment) {
                                 return unify_text(own, percent_decoded(segment));
@@ -224,9 +225,12 @@ std::optional<RequestMatch> match_request(const Capabilities& capabilities,
       if (call == nullptr || !may_be_for(*call, request, path)) {
         continue;
       }
-      RequestMatch match{capability, Unifier(*capability).arguments_for(*call, request)};
+      RequestMatch match{
+          capability, Unifier(*capability).arguments_for(*call, request), {route.name}};
       if (!best || rank(match) > rank(*best)) {
         best = std::move(match);
+      } else if (best->capability == capability && best->arguments == match.arguments) {
+        best->routes.push_back(route.name);
       }
     }
   }

@@ -23,6 +23,7 @@ struct RequestMatch {
   // Only if the request says nothing but what a route would for these arguments. Otherwise it
   // merely has the route's method and path, in some way that a server might read it.
   std::optional<JsonText> arguments;
+  std::vector<std::string> routes;  // all of the capability that fit it as well
 };
 
 // Of several that fit, the riskiest exact one, or else the riskiest. Whether any fits depends

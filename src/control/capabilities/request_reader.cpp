@@ -12,20 +12,33 @@
 namespace provost {
 namespace {
 
-constexpr auto framing_headers =
-    names("host", "content-length", "transfer-encoding", "connection", "upgrade", "expect");
+constexpr auto framing_headers = names(
+    "host", "content-length", "transfer-encoding", "connection", "upgrade", "expect", "keep-alive",
+    "te", "trailer", "accept-encoding", "proxy-connection", "proxy-authorization");
 
-void validate_header_name(std::string_view name) {
-  const auto is_part = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '-' || letter == '_';
-  };
-  if (name.empty() || !std::ranges::all_of(name, is_part)) {
-    refuse_input(in_backticks(name) + " is no name of a header");
-  }
-  if (std::ranges::count(framing_headers, lower_case(name)) > 0) {
-    refuse_input("Provost sets the header " + in_backticks(name) + " itself");
-  }
-}
+struct Interpreter {
+  std::string_view name;     // without a version
+  std::string_view letters;  // of the options that take code
+};
+constexpr std::array<Interpreter, 19> interpreters{{{"sh", "c"},
+                                                    {"bash", "c"},
+                                                    {"dash", "c"},
+                                                    {"ash", "c"},
+                                                    {"ksh", "c"},
+                                                    {"zsh", "c"},
+                                                    {"fish", "c"},
+                                                    {"su", "c"},
+                                                    {"python", "c"},
+                                                    {"psql", "c"},
+                                                    {"perl", "eE"},
+                                                    {"ruby", "e"},
+                                                    {"node", "ep"},
+                                                    {"php", "r"},
+                                                    {"lua", "e"},
+                                                    {"mysql", "e"},
+                                                    {"mariadb", "e"},
+                                                    {"pwsh", "c"},
+                                                    {"Rscript", "e"}}};
 
 void validate_web(const auto& call) {
   for (const auto& [name, value] : call.headers) {
@@ -56,6 +69,9 @@ void validate_request(const HttpCall& call) {
   if ((call.json.empty() ? 0 : 1) + (call.form.empty() ? 0 : 1) + (call.body ? 1 : 0) > 1) {
     refuse_input("give only one of `json`, `form` and `body`");
   }
+  if (call.method.empty() && (!call.json.empty() || !call.form.empty() || call.body)) {
+    refuse_input("a request with a body needs a `method`, such as POST");
+  }
   if (call.body && !sole_placeholder(*call.body) &&
       std::ranges::any_of(pieces_of(*call.body), &TextPiece::is_placeholder)) {
     refuse_input("in `body` a value could not be kept apart from the text; use `json` or `form`");
@@ -74,15 +90,44 @@ void validate_request(const SqlCall& call) {
   }
 }
 
-void validate_program(const std::vector<std::string>& command) {
-  if (command.empty() || std::ranges::any_of(pieces_of(command[0]), &TextPiece::is_placeholder)) {
+bool has_placeholder(const std::string& word) {
+  return std::ranges::any_of(pieces_of(word), &TextPiece::is_placeholder);
+}
+
+bool takes_code(const Interpreter& interpreter, std::string_view word) {
+  if (word.starts_with("--")) {
+    return std::ranges::count(names("--eval", "--print", "--command", "--execute"),
+                              word.substr(0, word.find('='))) > 0;
+  }
+  return word.starts_with('-') &&
+         word.substr(0, word.find('{')).find_first_of(interpreter.letters) != std::string::npos;
+}
+
+// A script is code, however it is quoted on the way.
+bool has_value_in_script(const Interpreter& interpreter, std::span<const std::string> words) {
+  bool is_script_next = false;
+  for (const std::string& word : words) {
+    const bool announces = takes_code(interpreter, word);
+    if ((is_script_next || announces) && has_placeholder(word)) {
+      return true;
+    }
+    is_script_next =
+        announces ? word.find('=') == std::string::npos : is_script_next && word.starts_with('-');
+  }
+  return false;
+}
+
+void validate_program(std::span<const std::string> command) {
+  if (command.empty() || has_placeholder(command[0])) {
     refuse_input("`command` must start with a fixed program");
   }
-  // The word after a shell's -c is code, however it is quoted on the way.
-  for (std::size_t index = 2; index < command.size(); ++index) {
-    const std::string& option = command[index - 1];
-    if (command[index - 2].ends_with("sh") && option.starts_with('-') && option.ends_with('c') &&
-        std::ranges::any_of(pieces_of(command[index]), &TextPiece::is_placeholder)) {
+  for (std::size_t index = 0; index < command.size(); ++index) {
+    std::string_view name = command[index];
+    name.remove_prefix(name.rfind('/') + 1);
+    name = name.substr(0, name.find_last_not_of("0123456789.") + 1);
+    const auto* interpreter = std::ranges::find(interpreters, name, &Interpreter::name);
+    if (interpreter != interpreters.end() &&
+        has_value_in_script(*interpreter, command.subspan(index + 1))) {
       refuse_input(
           "a value in a script would be code; pass it after the script, as in "
           "[sh, -c, 'echo \"$1\"', sh, '{name}']");
@@ -131,6 +176,18 @@ ChannelRequest read_call(const Node& node, std::span<const std::string_view> oth
 }
 
 }  // namespace
+
+void validate_header_name(std::string_view name) {
+  const auto is_part = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '_';
+  };
+  if (name.empty() || !std::ranges::all_of(name, is_part)) {
+    refuse_input(in_backticks(name) + " is no name of a header");
+  }
+  if (std::ranges::count(framing_headers, lower_case(name)) > 0) {
+    refuse_input("Provost sets the header " + in_backticks(name) + " itself");
+  }
+}
 
 void placing_errors(const Node& node, const std::function<void()>& work) {
   try {

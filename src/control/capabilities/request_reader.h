@@ -20,4 +20,7 @@ ChannelRequest read_query(const Node& node, std::span<const std::string_view> ot
 // Gives what `work` throws the place of the node.
 void placing_errors(const Node& node, const std::function<void()>& work);
 
+// Throws `invalid`, also for one that Provost sets itself.
+void validate_header_name(std::string_view name);
+
 }  // namespace provost

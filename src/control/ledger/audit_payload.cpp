@@ -17,6 +17,7 @@ json::array each_of(const std::vector<Item>& items, const auto& describe) {
 
 void add_call(const CallRecord& call, json::object& payload) {
   codec::FieldWriter field(payload, Emit::set_only);
+  field("outside_id", call.outside_id);
   field("applied", call.applied);
   field("resource_id", call.resource_id);
   field("attempts", call.attempts);

@@ -44,6 +44,7 @@ Operation expired_form(const Operation& operation, Time expired_at) {
   kept.duplicate_of = operation.duplicate_of;
   kept.channel = operation.channel;
   kept.call.resource_id = operation.call.resource_id;
+  kept.call.outside_id = operation.call.outside_id;
   kept.call.applied = operation.call.applied;
   kept.call.compensated_by = operation.call.compensated_by;
   kept.environment_id = operation.environment_id;

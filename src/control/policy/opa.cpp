@@ -53,6 +53,10 @@ Rule consult_opa(const Rule& rule, const PostJson& post, const Identity& caller,
         json_document(post(rule.opa, opa_input(caller, proposal, resolution, risk)), "OPA's reply");
     if (const std::optional<Node> result = Node(reply).find("result")) {
       take_opa_result(*result, answered);
+    } else if (resolution.capability && resolution.arguments.empty()) {
+      // Otherwise one more header would take a request past every rule on its arguments.
+      throw Error("the request is not exactly what " + resolution.capability->name +
+                  " would send, so its arguments are not known");
     }
   } catch (const std::exception& error) {
     answered.effect = Effect::deny;

@@ -227,6 +227,7 @@ void Policy::replace_rules(RuleSet rules) {
       edition_->rules.quota != replacement->rules.quota ||
       edition_->rules.network.upstream_proxy != replacement->rules.network.upstream_proxy) {
     edition_ = std::move(replacement);
+    ++changes_;
   }
 }
 

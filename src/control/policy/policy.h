@@ -4,6 +4,7 @@
 // ask beats allow. Built-in defaults apply where none of those decides. Safe for many threads.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -61,6 +62,8 @@ class Policy {
 
   // The same object until the rules change.
   std::shared_ptr<const PolicyEdition> edition() const;
+  // Counts those changes. Cheap enough to read before every packet.
+  const std::atomic<std::uint64_t>& changes() const { return changes_; }
 
  private:
   Ruling rule_on(Decision decision, const Identity& caller, const Proposal& proposal,
@@ -74,6 +77,7 @@ class Policy {
 
   mutable std::mutex mutex_;
   std::shared_ptr<const PolicyEdition> edition_;
+  std::atomic<std::uint64_t> changes_ = 0;
 };
 
 }  // namespace provost

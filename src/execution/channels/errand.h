@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,6 +29,7 @@ struct HttpMessage {
   http::Fields fields;  // all but Host and Content-Length
   std::string body;
   HeaderSecret secret;
+  std::function<void()> before_first_byte;  // throws to keep it from being sent
 };
 
 struct HttpAnswer {

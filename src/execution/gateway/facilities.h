@@ -30,6 +30,7 @@ class Facilities {
   // As config.yaml has it now. While that is bad, the last good one.
   std::shared_ptr<const PolicyEdition> fresh_edition() const;
   std::shared_ptr<const PolicyEdition> edition() const { return policy_.edition(); }
+  const std::atomic<std::uint64_t>& policy_changes() const { return policy_.changes(); }
 
   OwnMachine own_machine() const;
   void set_daemon_port(std::uint16_t port) { daemon_port_ = port; }

@@ -23,9 +23,8 @@ std::optional<IpAddress> shared_address(const std::vector<IpAddress>& own,
 Guarding guarding_of(const Host& host, std::uint16_t port, const SecretUse& use,
                      const PolicyEdition& edition, Facilities& facilities, Leash& leash) {
   Guarding guarding;
-  if (!use.capability.empty()) {
-    return guarding;
-  }
+  bool is_own = false;
+  bool is_strictly_own = false;
   std::optional<std::vector<IpAddress>> addresses;
   for (const GuardedHost& guarded : edition.guarded_hosts(use.caller.tenant)) {
     bool is_it = guarded.host.text == host.text && guarded.has_port(port);
@@ -41,7 +40,12 @@ Guarding guarding_of(const Host& host, std::uint16_t port, const SecretUse& use,
     if (is_it) {
       guarding.servers.push_back({guarded.host.text, port});
       guarding.is_strict = guarding.is_strict || is_strict;
+      is_own = is_own || guarded.capability == use.capability;
+      is_strictly_own = is_strictly_own || (is_strict && guarded.capability == use.capability);
     }
+  }
+  if (guarding.is_strict ? is_strictly_own : is_own) {
+    return {};
   }
   if (guarding.is_on()) {
     guarding.servers.insert(guarding.servers.begin(), {host.text, port});

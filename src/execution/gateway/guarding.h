@@ -21,7 +21,7 @@ struct Guarding {
   bool is_on() const { return !servers.empty(); }
 };
 
-// A capability's own sandbox is not guarded against.
+// A capability's own sandbox is not guarded against, on a server that it guards as strictly as any.
 Guarding guarding_of(const Host& host, std::uint16_t port, const SecretUse& use,
                      const PolicyEdition& edition, Facilities& facilities, Leash& leash);
 

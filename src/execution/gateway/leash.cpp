@@ -53,7 +53,7 @@ void Leash::check() {
   if (allowance_.is_over()) {
     throw Ended();
   }
-  const std::uint64_t renewals = allowance_.renewals_;
+  const std::uint64_t renewals = allowance_.renewals();
   if (std::exchange(seen_renewals_, renewals) != renewals || instant_in({}) >= next_review_) {
     next_review_ = instant_in(std::chrono::seconds(1));
     if (review_) {

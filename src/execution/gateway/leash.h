@@ -53,6 +53,8 @@ class Allowance {
 
   // Each connection is reviewed before it moves another byte.
   void renew(const NetworkPolicy& limits);
+  // The same whenever this count grows. Call it before the first Leash is made.
+  void review_at(const std::atomic<std::uint64_t>& changes) { changes_ = &changes; }
 
   void expire_at(Instant deadline) { deadline_ = deadline; }
   // The command is gone. Connections pass on what it sent, and end without waiting for replies.
@@ -65,6 +67,10 @@ class Allowance {
  private:
   friend class Leash;
 
+  std::uint64_t renewals() const {
+    return renewals_ + (changes_ == nullptr ? 0 : changes_->load());
+  }
+
   // Call it with the mutex held. Nothing without a limit.
   std::optional<std::uint64_t> bytes_left() const;
 
@@ -73,6 +79,7 @@ class Allowance {
   std::atomic<bool> is_revoked_ = false;
   std::atomic<std::size_t> held_ = 0;
   std::atomic<std::uint64_t> renewals_ = 0;
+  const std::atomic<std::uint64_t>* changes_ = nullptr;
   Wakeup winding_down_;
   Wakeup revoked_;
 
@@ -115,7 +122,7 @@ class Leash {
   Allowance& allowance_;
   std::function<void()> review_;
   Instant next_review_ = instant_in(std::chrono::seconds(1));
-  std::uint64_t seen_renewals_ = allowance_.renewals_;
+  std::uint64_t seen_renewals_ = allowance_.renewals();
   std::size_t held_ = 0;
   bool has_seen_wind_down_ = false;
 };

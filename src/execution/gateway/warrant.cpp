@@ -10,6 +10,7 @@ namespace provost {
 
 Warrant::Warrant(Facilities& shared, SessionTerms terms, NetworkRecorder& events)
     : facilities(shared), log(events), allowance(terms.grants.network, terms.spent_bytes) {
+  allowance.review_at(facilities.policy_changes());
   renew(std::move(terms));
 }
 

@@ -8,6 +8,7 @@
 #include "control/approvals/approval_store.h"
 #include "control/approvals/voting.h"
 #include "control/capabilities/filling.h"
+#include "control/ledger/references.h"
 #include "control/secrets/redaction/redactor.h"
 #include "harness/approvals/approved_files.h"
 #include "harness/approvals/lapses.h"
@@ -24,7 +25,8 @@ std::vector<std::string> requests_to_show(const Operation& operation, const Prop
   if (!resolution.capability || proposal.call()->request) {
     return requests;
   }
-  const Variables variables = variables_of_call(operation.caller, proposal, resolution.arguments);
+  Variables variables = variables_of_call(operation.caller, proposal, resolution.arguments);
+  variables.set("operation_id", reference_of(operation));
   for (const CapabilityRoute& route : resolution.capability->routes) {
     requests.push_back(route.name + ": " + describe_request(filled(route, variables)));
   }

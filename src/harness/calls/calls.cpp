@@ -10,7 +10,9 @@
 #include "execution/gateway/gateway.h"
 #include "execution/gateway/guarding.h"
 #include "harness/calls/caught.h"
+#include "harness/calls/completing.h"
 #include "harness/calls/reconciling.h"
+#include "harness/calls/remote_job.h"
 #include "harness/calls/sending.h"
 #include "harness/dispatcher.h"
 #include "harness/outcome.h"
@@ -35,9 +37,7 @@ std::optional<Time> send_and_settle(OngoingCall& call) {
 // unasked.
 std::optional<Time> settle_unasked(OngoingCall& call) {
   Operation& operation = call.operation;
-  const std::shared_ptr<const Capability>& capability = call.resolution.capability;
-  if (!operation.call.capability_digest || operation.result ||
-      (capability && capability->digest == operation.call.capability_digest)) {
+  if (operation.result || has_same_definition(call)) {
     return reconcile_unknown(call);
   }
   operation.reason = operation.reason.value_or("") + "; its capability has changed since";
@@ -49,6 +49,14 @@ std::optional<Time> end_hand_off(OngoingCall& call) {
   call.operation.call.applied = false;
   call.operation.reason = "it was cancelled before a person had said that it was done";
   call.record(OperationState::cancelled);
+  return std::nullopt;
+}
+
+std::optional<Time> stop_overdue_job(OngoingCall& call) {
+  call.operation.call.cancel_requested = true;
+  if (has_started_job(call)) {
+    complete_call(call);
+  }
   return std::nullopt;
 }
 
@@ -241,9 +249,12 @@ void Calls::cancel(const std::string& tenant, const std::string& operation_id) {
             return settle_unasked(call);
           };
         }
-        return operation.state == OperationState::needs_human && !operation.started_at
-                   ? end_hand_off
-                   : nullptr;
+        if (operation.state != OperationState::needs_human) {
+          return nullptr;
+        }
+        return !operation.started_at            ? end_hand_off
+               : operation.call.applied == true ? stop_overdue_job
+                                                : nullptr;
       });
   if (live) {
     live->interrupts().cancel();
@@ -254,7 +265,7 @@ std::shared_ptr<LiveOperation> Calls::reconcile(const Identity& caller,
                                                 const std::string& operation_id) {
   const Operation seen = dispatcher_.records.operation(caller, operation_id);
   return take_up(
-      caller.tenant, seen.duplicate_of.value_or(operation_id), [](Operation& operation) -> Work {
+      caller.tenant, seen.duplicate_of.value_or(operation_id), [&](Operation& operation) -> Work {
         if (operation.proposal.call() == nullptr) {
           refuse_for_state(operation, operation.expired_at
                                           ? "and retention has removed its record"
@@ -262,14 +273,14 @@ std::shared_ptr<LiveOperation> Calls::reconcile(const Identity& caller,
                                             "`provost op resolve` records what you find");
         }
         if (operation.state == OperationState::unknown) {
-          return reconcile_unknown;
+          return caller.role == Role::agent ? settle_unasked : reconcile_unknown;
         }
         if (operation.call.attempts.empty() && operation.call.reconciliations.empty() &&
             operation.state != OperationState::needs_human) {
           refuse_for_state(operation, "and was never sent");
         }
-        return [](OngoingCall& call) {
-          ask_target_again(call);
+        return [caller](OngoingCall& call) {
+          ask_target_again(call, caller);
           return std::nullopt;
         };
       });
@@ -283,8 +294,12 @@ std::shared_ptr<LiveOperation> Calls::resolve(const Identity& caller,
     throw Error(ErrorKind::forbidden, "an agent cannot resolve an operation; a person must look");
   }
   validate_text(word.note, 2 * kibibyte, "the note");
-  const ResolutionRequest masked{word.applied,
-                                 redact(services_.secrets.patterns(caller.tenant), word.note)};
+  const SharedPatterns secrets = services_.secrets.patterns(caller.tenant);
+  ResolutionRequest masked{word.applied, redact(secrets, word.note)};
+  if (word.resource_id) {
+    validate_text(*word.resource_id, kibibyte, "the resource id");
+    masked.resource_id = redact(secrets, *word.resource_id);
+  }
   const std::string id = seen.duplicate_of.value_or(operation_id);
   bool is_taken = false;
   std::shared_ptr<LiveOperation> live =

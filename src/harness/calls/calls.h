@@ -31,8 +31,8 @@ class Calls {
   // Returns once the call is under way.
   void launch(Admitted admitted, std::shared_ptr<Caught> caught);
 
-  // For one that is not in flight: an unknown one is never sent again, and a hand-off that nobody
-  // has acted on ends.
+  // For one that is not in flight: an unknown one is never sent again, a hand-off that nobody has
+  // acted on ends, and a job that is overdue is stopped.
   void cancel(const std::string& tenant, const std::string& operation_id);
 
   // These throw `conflict` if the operation is in no state for it.

@@ -1,5 +1,6 @@
 #include "harness/calls/caught.h"
 
+#include "base/over_quota.h"
 #include "base/text.h"
 #include "control/secrets/redaction/redactor.h"
 #include "execution/channels/http/round_trip.h"
@@ -71,18 +72,20 @@ class Attendance {
   Caught& caught_;
 };
 
-// False if the client has left first.
-bool await_outcome(LiveOperation& live, const Catch& caught) {
+// Why it was given up first, if it was.
+std::optional<std::string> await_outcome(LiveOperation& live, const Catch& caught) {
   const std::shared_ptr<const Wakeup> change = live.watch();
   try {
     while (!live.progress().finished) {
       caught.wait_for(change->descriptor());
       change->clear();
     }
+  } catch (const Denied& denied) {
+    return std::string("its connection was ended while it waited for approval: ") + denied.what();
   } catch (const Error&) {
-    return false;
+    return "its client left while it waited for approval";
   }
-  return true;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -109,14 +112,17 @@ CatchOutcome carry_out_caught(Dispatcher& dispatcher, const Catch& caught) {
       return outcome_of(*own, *shared, dispatcher.services);
     }
     live = dispatcher.start(caller, std::move(entry), options).operation;
+  } catch (const OverQuota& error) {
+    return turned_away(429, std::string(guarded_host_rule), error.what());
   } catch (const Error& error) {
     return turned_away(error.kind() == ErrorKind::invalid ? 400 : 503,
                        std::string(guarded_host_rule), error.what());
   }
-  if (await_outcome(*live, caught)) {
+  const std::optional<std::string> given_up = await_outcome(*live, caught);
+  if (!given_up) {
     return outcome_of(*live->wait(), *shared, dispatcher.services);
   }
-  const std::string reason = "its client left while it waited for approval";
+  const std::string& reason = *given_up;
   if (dispatcher.desk.withdraw(caller.tenant, live->operation_id(), reason)) {
     return turned_away(408, live->wait()->decision.rule_id, live->operation_id() + ": " + reason);
   }

@@ -39,6 +39,20 @@ std::string id_of_compensation(const std::string& operation_id, int number) {
          (number == 1 ? "" : "-" + std::to_string(number));
 }
 
+// One request's id is a number, and the next one's a text.
+JsonText with_types_of(const JsonText& schema, const JsonText& arguments) {
+  json::value values = parse_json(arguments.text, "the arguments");
+  for (auto& member : values.as_object()) {
+    json::value& value = member.value();
+    if (value.is_string() || value.is_number()) {
+      const std::string text =
+          value.is_string() ? std::string(value.get_string()) : exact_json(value);
+      value = parse_json(typed_argument(schema, std::string(member.key()), text).text, text);
+    }
+  }
+  return {exact_json(values)};
+}
+
 CallAction action_to_undo(Services& services, const Operation& operation) {
   const Proposal first = sent_proposal(services, operation);
   const CallAction& call = *first.call();
@@ -56,17 +70,17 @@ CallAction action_to_undo(Services& services, const Operation& operation) {
   Variables variables = variables_of_call(operation.caller, first,
                                           checked_arguments(capability->input, call.arguments));
   add_findings(operation, variables);
+  const JsonText& schema = catalog.find(operation.caller.tenant, compensation.capability)->input;
   JsonText pattern = compensation.arguments;
   if (pattern.empty()) {
     json::object same;
-    for (const std::string& name :
-         argument_names(catalog.find(operation.caller.tenant, compensation.capability)->input)) {
+    for (const std::string& name : argument_names(schema)) {
       same[name] = "{" + name + "}";
     }
     pattern = {canonical_json(same)};
   }
   return {.capability = compensation.capability,
-          .arguments = variables.fill_json(pattern),
+          .arguments = with_types_of(schema, variables.fill_json(pattern)),
           .compensates = operation.operation_id};
 }
 

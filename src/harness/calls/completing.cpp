@@ -2,19 +2,16 @@
 
 #include <algorithm>
 
-#include "base/hash.h"
-#include "base/text.h"
 #include "contract/living_environment.h"
-#include "control/secrets/redaction/redactor.h"
 #include "control/secrets/sealed_blobs.h"
+#include "harness/calls/asking_target.h"
+#include "harness/calls/remote_job.h"
 #include "verifier/verify.h"
 
 namespace provost {
 namespace {
 
-constexpr std::size_t longest_state = 16 * kibibyte;
-constexpr Duration longest_job_interval = std::chrono::seconds(2);
-constexpr Duration longest_wait_for_stop = std::chrono::seconds(30);
+constexpr Duration interval_of_confirming(250);
 
 // What the verifier may read for a call.
 class CallWorld final : public World {
@@ -72,7 +69,8 @@ std::vector<DeclaredCheck> checks_of_call(const OngoingCall& call,
     settled.push_back({std::string(OutputCheck::type), "resource id", CheckStatus::failed,
                        "the reply has none at " + *route->resource_id, declared_by});
   }
-  const Variables variables = capability->checks.empty() ? Variables() : call.variables();
+  const Variables variables =
+      capability->checks.empty() ? Variables() : call.variables().without_omissions();
   for (const Check& check : capability->checks) {
     try {
       checks.push_back({filled(check, variables), declared_by});
@@ -100,52 +98,40 @@ void judge_call(OngoingCall& call, std::vector<CheckResult> settled) {
   }
 }
 
-// Asks until the conditions hold. False once `until` has come, or `gives_up` says so.
-bool await_job(OngoingCall& call, const JsonConditions& conditions, Time until,
-               const std::function<bool()>& gives_up) {
-  const Variables variables = call.variables();
-  const ChannelRequest request = filled(call.definition()->job->request, variables);
-  const JsonConditions wanted = filled(conditions, variables);
-  for (Duration interval(50);; interval = std::min(2 * interval, longest_job_interval)) {
-    const auto document =
-        document_of_query(call.courier().read(request, call.commission_for_reading()));
-    if (document && !find_unmet(wanted, *document)) {
-      return true;
-    }
-    if (now() >= until || gives_up() || call.is_stopping()) {
-      return false;
-    }
-    call.pause(interval);
+// Where no check and no job says whether it has happened, the status query must agree with the
+// reply. It has its `settle` time for that.
+void confirm_success(OngoingCall& call, std::vector<CheckResult>& settled) {
+  const Capability& capability = *call.definition();
+  const std::optional<Duration> settle = capability.status.value().settle;
+  const Time due = call.operation.ended_at.value() + settle.value_or(Duration());
+  TargetsWord word{Presumption::absent};
+  while (word.finding != Presumption::applied && word.asked_at < due && !call.is_stopping() &&
+         !call.is_cancelled()) {
+    call.pause(interval_of_confirming);
+    word = ask_target(call);
   }
+  if (word.finding == Presumption::applied) {
+    call.operation.call.after_state = read_state(call, "after");
+    return;
+  }
+  const bool is_lost = settle && word.finding == Presumption::absent && word.asked_at >= due;
+  call.operation.call.applied.reset();
+  settled.push_back({"status", "status", is_lost ? CheckStatus::failed : CheckStatus::inconclusive,
+                     "the target answered with success, but its status query does not find it",
+                     "capability:" + capability.name});
 }
 
-// The state in which that leaves the call.
-OperationState follow_job(OngoingCall& call, std::vector<CheckResult>& settled) {
-  const RemoteJob& job = call.definition()->job.value();
-  CheckResult unfinished{
-      "job", "job", CheckStatus::inconclusive,
-      "it was not done within " + format_duration(job.timeout) + ", and may still be running",
-      "capability:" + call.definition()->name};
-  try {
-    if (await_job(call, job.done, call.operation.ended_at.value() + job.timeout,
-                  [&] { return call.is_cancelled(); })) {
-      return OperationState::completed;
-    }
-    if (call.is_cancelled() && !call.is_stopping()) {
-      call.note_step("cancel_job", Stage::action);
-      call.courier().send(filled(job.cancel, call.variables()), call.commission_for_reading());
-      const bool has_stopped =
-          await_job(call, job.stopped, now() + longest_wait_for_stop, [] { return false; });
-      call.operation.reason = has_stopped
-                                  ? "its job has stopped, and may have had a part of its effect"
-                                  : "it was cancelled, but its job was not seen to stop";
-      return has_stopped ? OperationState::cancelled : OperationState::needs_human;
-    }
-  } catch (const Error& error) {
-    unfinished.detail = error.what();
+// The target is the authority, also against its own reply.
+void weigh_after_state(OngoingCall& call, std::vector<CheckResult>& settled) {
+  CallRecord& record = call.operation.call;
+  const Presumption finding = finding_in_after_state(call);
+  if (finding == Presumption::applied && record.applied != true) {
+    note_finding(call.operation, finding, "target", "against its reply");
+    record.applied = true;
+  } else if (finding == Presumption::absent && record.applied == true &&
+             call.definition()->checks.empty() && !call.definition()->job) {
+    confirm_success(call, settled);
   }
-  settled.push_back(std::move(unfinished));
-  return OperationState::completed;
 }
 
 bool has_work_left(const OngoingCall& call) {
@@ -157,48 +143,7 @@ bool has_work_left(const OngoingCall& call) {
 
 }  // namespace
 
-std::optional<std::string> document_of_query(const ChannelReply& reply) {
-  if (reply.status == 404) {
-    return R"({"status":404})";
-  }
-  return reply.delivery == Delivery::succeeded && !reply.is_cut ? std::optional(reply.output)
-                                                                : std::nullopt;
-}
-
-std::optional<std::string> masked_resource_id(const OngoingCall& call, std::string_view document,
-                                              const std::string& pointer) {
-  const std::optional<std::string> id = find_scalar(document, pointer);
-  if (!id || id->size() > kibibyte) {
-    return std::nullopt;
-  }
-  return redact(call.services.secrets.patterns(call.operation.caller.tenant), *id);
-}
-
-JsonText read_state(OngoingCall& call, const std::string& moment) {
-  const Capability* capability = call.definition();
-  if (capability == nullptr || std::holds_alternative<std::monostate>(capability->state)) {
-    return {};
-  }
-  std::string problem;
-  try {
-    const ChannelReply reply = call.courier().read(filled(capability->state, call.variables()),
-                                                   call.commission_for_reading());
-    if (const std::optional<std::string> document = document_of_query(reply)) {
-      return as_json(document->size() <= longest_state ? *document : sha256(*document));
-    }
-    problem = reply.problem;
-  } catch (const MissingValue&) {
-    // The status query stands in, and may be about what only the answer tells.
-    return {};
-  } catch (const Error& error) {
-    problem = error.what();
-  }
-  call.operation.warnings.push_back("the target's state " + moment +
-                                    " it could not be read: " + problem);
-  return {};
-}
-
-void complete_call(OngoingCall& call, const std::string& event) {
+void complete_call(OngoingCall& call, const std::string& event, JobWatch watch) {
   Operation& operation = call.operation;
   operation.reason.reset();
   operation.retryable = false;
@@ -213,11 +158,12 @@ void complete_call(OngoingCall& call, const std::string& event) {
   if (may_wait) {
     call.record_progress();
   }
-  if (operation.call.applied == true && call.definition() != nullptr && call.definition()->job) {
+  if (watch == JobWatch::follow && has_started_job(call)) {
     state = follow_job(call, settled);
   }
   operation.call.after_state = read_state(call, "after");
   if (state == OperationState::completed) {
+    weigh_after_state(call, settled);
     call.services.faults.reach("verify");
     judge_call(call, std::move(settled));
     call.note_step("verify", Stage::verification);

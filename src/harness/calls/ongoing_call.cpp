@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "contract/json.h"
 #include "control/capabilities/route_records.h"
+#include "control/ledger/references.h"
 #include "control/ledger/transitions.h"
 #include "harness/observe.h"
 #include "harness/outcome.h"
@@ -79,6 +80,10 @@ const Capability* OngoingCall::definition() const {
 Variables OngoingCall::variables() const {
   Variables variables = variables_of_call(operation.caller, proposal, resolution.arguments);
   add_findings(operation, variables);
+  if (const std::string& undone = proposal.call()->compensates; !undone.empty()) {
+    variables.set("compensates",
+                  reference_of(services.ledger.find(operation.caller.tenant, undone).value()));
+  }
   if (reply_ && !reply_->is_cut && reply_->output.size() <= mebibyte) {
     variables.set("result", as_json(reply_->output));
   }
@@ -185,9 +190,11 @@ void OngoingCall::record(OperationState state, const std::string& event) {
   }
   operation.state = state;
   operation.finished_at = is_in_flight(state) ? std::nullopt : std::optional(now());
-  const AuditHead head = event.empty()
-                             ? services.ledger.advance(transaction, from, operation)
-                             : services.ledger.revise(transaction, from, operation, event);
+  const AuditHead head =
+      event.empty() && from != state
+          ? services.ledger.advance(transaction, from, operation)
+          : services.ledger.revise(transaction, from, operation,
+                                   event.empty() ? "operation.reconciled" : event);
   if (!is_in_flight(state)) {
     add_receipt(services, transaction, operation, head);
     mark_compensated(transaction);
@@ -206,20 +213,31 @@ void OngoingCall::record(OperationState state, const std::string& event) {
 
 void OngoingCall::mark_compensated(Transaction& transaction) {
   const std::string& undone = proposal.call()->compensates;
-  if (undone.empty() || operation.state != OperationState::completed ||
-      operation.call.applied != true || operation.verdict == Verdict::failed ||
-      operation.verdict == Verdict::inconclusive) {
+  std::optional<Operation> first =
+      undone.empty() ? std::nullopt : services.ledger.find(operation.caller.tenant, undone);
+  if (!first) {
     return;
   }
-  std::optional<Operation> first = services.ledger.find(operation.caller.tenant, undone);
-  if (first && is_legal_transition(first->state, OperationState::compensated)) {
+  const bool has_undone = operation.state == OperationState::completed &&
+                          operation.call.applied == true && operation.verdict != Verdict::failed &&
+                          operation.verdict != Verdict::inconclusive;
+  if (has_undone && is_legal_transition(first->state, OperationState::compensated)) {
     const OperationState from = std::exchange(first->state, OperationState::compensated);
     first->call.compensated_by = operation.operation_id;
     add_receipt(services, transaction, *first, services.ledger.advance(transaction, from, *first));
+  } else if (first->call.compensated_by == operation.operation_id &&
+             operation.call.applied == false) {
+    const OperationState from = std::exchange(first->state, OperationState::completed);
+    first->call.compensated_by.reset();
+    add_receipt(services, transaction, *first,
+                services.ledger.revise(transaction, from, *first, "operation.corrected"));
   }
 }
 
 void add_findings(const Operation& operation, Variables& variables) {
+  if (operation.call.outside_id) {
+    variables.set("operation_id", *operation.call.outside_id);
+  }
   variables.set("before", operation.call.before_state);
   variables.set("after", operation.call.after_state);
   if (operation.call.resource_id) {

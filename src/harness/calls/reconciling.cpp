@@ -2,76 +2,22 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "harness/calls/asking_target.h"
 #include "harness/calls/completing.h"
+#include "harness/calls/remote_job.h"
 #include "harness/calls/sending.h"
 
 namespace provost {
 namespace {
 
 constexpr std::size_t most_sendings = 3;  // by one route
-constexpr std::size_t most_reconciliations_kept = 20;
+constexpr std::size_t most_keyed_sendings = 6;
 constexpr Duration first_pause(100);
 constexpr Duration longest_pause = std::chrono::minutes(5);
 // For a target that cannot be asked, or gives neither answer, beyond the settle time.
 constexpr Duration patience_with_target = std::chrono::seconds(3);
 // Its callers wait, and it keeps its thread, if it will be settled within this.
 constexpr Duration longest_attendance = std::chrono::seconds(90);
-
-struct TargetsWord {
-  Presumption finding = Presumption::unclear;
-  std::string detail;
-  bool may_change = true;  // asking again could give another answer
-  Time asked_at = now();
-};
-
-TargetsWord ask_target(OngoingCall& call) {
-  const Capability* capability = call.definition();
-  if (capability == nullptr || !capability->status) {
-    return {Presumption::unclear, "there is no status query for it", false};
-  }
-  const StatusQuery& query = *capability->status;
-  TargetsWord word;
-  try {
-    const Variables variables = call.variables();
-    const JsonConditions applied = filled(query.applied, variables);
-    const JsonConditions absent = filled(query.absent, variables);
-    const ChannelReply reply =
-        call.courier().read(filled(query.request, variables), call.commission_for_reading());
-    const std::optional<std::string> document = document_of_query(reply);
-    if (!document) {
-      word.detail = "the target could not be asked: " + reply.problem;
-      return word;
-    }
-    const std::optional<std::string> against = find_unmet(applied, *document);
-    const bool is_absent = !absent.empty() && !find_unmet(absent, *document);
-    if (!against && !is_absent) {
-      word.finding = Presumption::applied;
-      if (const auto id = query.resource_id
-                              ? masked_resource_id(call, *document, *query.resource_id)
-                              : std::nullopt) {
-        call.operation.call.resource_id = id;
-      }
-    } else if (against && is_absent) {
-      word.finding = Presumption::absent;
-    } else {
-      word.detail = "the target's answer is not clear: " +
-                    against.value_or("it fits both `applied` and `absent`");
-    }
-  } catch (const Error& error) {
-    word = {Presumption::unclear, std::string("its status query cannot be made: ") + error.what(),
-            false};
-  }
-  return word;
-}
-
-void note_finding(Operation& operation, Presumption finding, std::string by, std::string detail) {
-  std::vector<Reconciliation>& list = operation.call.reconciliations;
-  if (list.size() >= most_reconciliations_kept) {
-    list.erase(list.begin());
-  }
-  list.push_back({finding, std::move(by), abbreviate(detail, 2 * kibibyte), now()});
-}
 
 // Nothing of it can have left later than this.
 Time last_in_doubt(const Operation& operation) {
@@ -93,7 +39,8 @@ bool is_absent_for_good(const OngoingCall& call, const TargetsWord& word) {
          word.asked_at >= last_in_doubt(call.operation) + *settle;
 }
 
-void conclude_applied(OngoingCall& call, const std::string& event) {
+void conclude_applied(OngoingCall& call, const std::string& event,
+                      JobWatch watch = JobWatch::follow) {
   Operation& operation = call.operation;
   operation.call.applied = true;
   operation.started_at = operation.started_at.value_or(now());
@@ -101,7 +48,7 @@ void conclude_applied(OngoingCall& call, const std::string& event) {
   if (!operation.result) {
     call.keep_reply({Delivery::succeeded});
   }
-  complete_call(call, event);
+  complete_call(call, event, watch);
 }
 
 void conclude_absent(OngoingCall& call, std::string reason, const std::string& event) {
@@ -164,23 +111,26 @@ class Reconciler {
     }
   }
 
-  const CapabilityRoute* route_to_repeat() const {
+  const CapabilityRoute* route_to_repeat(std::size_t most) const {
     const std::vector<Attempt>& attempts = operation_.call.attempts;
     const Capability* capability = call_.definition();
     if (capability == nullptr || call_.proposal.call()->request || attempts.empty() ||
         !objection_.empty() || operation_.call.capability_digest != capability->digest ||
         call_.is_cancelled() ||
         std::ranges::count(attempts, attempts.back().route, &Attempt::route) >=
-            std::ptrdiff_t{most_sendings}) {
+            static_cast<std::ptrdiff_t>(most)) {
       return nullptr;
     }
     return &*std::ranges::find(capability->routes, attempts.back().route, &CapabilityRoute::name);
   }
 
+  // A refusal would only be repeated.
   bool may_use_key() const {
-    const CapabilityRoute* route = route_to_repeat();
+    const CapabilityRoute* route = route_to_repeat(most_keyed_sendings);
     if (route == nullptr || route->channel != ChannelKind::http ||
-        !call_.definition()->idempotency) {
+        !call_.definition()->idempotency ||
+        (operation_.call.attempts.size() >= most_sendings &&
+         operation_.call.attempts.back().delivery == Delivery::refused)) {
       return false;
     }
     // The target must still know the key when the request arrives.
@@ -215,7 +165,7 @@ class Reconciler {
 
   // Only a success settles it. A refusal may be of the repetition alone, as a 409 is.
   std::optional<Time> resend_with_key() {
-    const CapabilityRoute& route = *route_to_repeat();
+    const CapabilityRoute& route = *route_to_repeat(most_keyed_sendings);
     std::optional<ChannelReply> reply = resend(route);
     if (reply && reply->delivery == Delivery::succeeded) {
       take_answer(call_, route, std::move(*reply));
@@ -227,7 +177,7 @@ class Reconciler {
   }
 
   void send_anew() {
-    const CapabilityRoute* route = route_to_repeat();
+    const CapabilityRoute* route = route_to_repeat(most_sendings);
     std::optional<ChannelReply> reply = route == nullptr ? std::nullopt : resend(*route);
     if (!reply && call_.is_stopping()) {
       return;
@@ -288,30 +238,56 @@ std::optional<Time> reconcile_unknown(OngoingCall& call) {
   return Reconciler(call).run();
 }
 
-void ask_target_again(OngoingCall& call) {
+bool has_same_definition(const OngoingCall& call) {
+  const std::optional<std::string>& digest = call.operation.call.capability_digest;
+  return !digest || (call.resolution.capability && call.resolution.capability->digest == digest);
+}
+
+void ask_target_again(OngoingCall& call, const Identity& asker) {
   Operation& operation = call.operation;
+  const bool is_open = operation.state == OperationState::needs_human;
+  const bool is_person = asker.role != Role::agent;
+  const bool is_confirmed = operation.call.applied == true;
+  const std::string event = is_open ? "" : "operation.corrected";
+  if (!has_same_definition(call) && (!is_person || is_confirmed)) {
+    note_finding(operation, Presumption::unclear, "target",
+                 "it was not asked, since the capability has changed and may mean something else");
+    call.record(operation.state);
+    return;
+  }
+  if (is_open && has_started_job(call)) {
+    complete_call(call);
+    return;
+  }
   const TargetsWord word = ask_target(call);
   note_finding(operation, word.finding, "target", word.detail);
-  const bool is_open = operation.state == OperationState::needs_human;
-  const std::string event = is_open ? "" : "operation.corrected";
-  if (word.finding == Presumption::applied && operation.call.applied != true) {
+  // Until an undo is judged to have worked, what it undoes stays on record as done.
+  const bool is_judged_again =
+      operation.state == OperationState::completed &&
+      (operation.verdict == Verdict::inconclusive ||
+       (operation.verdict == Verdict::failed && !call.proposal.call()->compensates.empty()));
+  if (word.finding == Presumption::applied && (!is_confirmed || is_judged_again)) {
     conclude_applied(call, event);
   } else if (is_absent_for_good(call, word) && !operation.call.attempts.empty() &&
-             operation.call.applied != false && operation.state != OperationState::compensated) {
+             operation.call.applied != false && operation.state != OperationState::compensated &&
+             (is_person || !is_confirmed)) {
     conclude_absent(call, "the target says that it did not happen", event);
   } else {
-    call.record(operation.state, "operation.reconciled");
+    call.record(operation.state);
   }
 }
 
 void take_word(OngoingCall& call, const Identity& person, const ResolutionRequest& word) {
   note_finding(call.operation, word.applied ? Presumption::applied : Presumption::absent,
                person.subject(), word.note);
-  if (word.applied) {
-    conclude_applied(call, "operation.resolved");
-  } else {
+  if (!word.applied) {
     conclude_absent(call, person.user + " found that it did not happen", "operation.resolved");
+    return;
   }
+  if (word.resource_id) {
+    call.operation.call.resource_id = word.resource_id;
+  }
+  conclude_applied(call, "operation.resolved", JobWatch::skip);
 }
 
 }  // namespace provost

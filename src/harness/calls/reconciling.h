@@ -16,7 +16,12 @@ namespace provost {
 std::optional<Time> reconcile_unknown(OngoingCall& call);
 
 // For a call in any later state. Asks the target once, and corrects the ledger if it disagrees.
-void ask_target_again(OngoingCall& call);
+// An agent cannot have a confirmed effect taken back so: the target may merely have archived it,
+// and a retry would then make it twice.
+void ask_target_again(OngoingCall& call, const Identity& asker);
+
+// Whether its capability is still as it was when the call was made.
+bool has_same_definition(const OngoingCall& call);
 
 // A person has looked.
 void take_word(OngoingCall& call, const Identity& person, const ResolutionRequest& word);

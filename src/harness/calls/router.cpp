@@ -59,17 +59,7 @@ std::optional<std::string> object_to_caller(const CapabilityRoute& route, const 
     return "the channel " + std::string(name_of(route.channel)) +
            " is not supported in this version";
   }
-  const RouteAccess& access = route.access;
-  const auto admits = [](const auto& list, const auto& own) {
-    return list.empty() || std::ranges::find(list, own) != list.end();
-  };
-  if (admits(access.tenant, caller.tenant) && admits(access.user, caller.user) &&
-      admits(access.role, caller.role) &&
-      (access.group.empty() ||
-       std::ranges::find_first_of(access.group, caller.groups) != access.group.end())) {
-    return std::nullopt;
-  }
-  return "it is not open to " + caller.subject() + " of the tenant " + caller.tenant;
+  return object_to_access(route.access, caller);
 }
 
 std::string why_it_lost(const Contender& loser, const Contender& winner) {
@@ -87,6 +77,19 @@ std::string why_it_lost(const Contender& loser, const Contender& winner) {
 }
 
 }  // namespace
+
+std::optional<std::string> object_to_access(const RouteAccess& access, const Identity& caller) {
+  const auto admits = [](const auto& list, const auto& own) {
+    return list.empty() || std::ranges::find(list, own) != list.end();
+  };
+  if (admits(access.tenant, caller.tenant) && admits(access.user, caller.user) &&
+      admits(access.role, caller.role) &&
+      (access.group.empty() ||
+       std::ranges::find_first_of(access.group, caller.groups) != access.group.end())) {
+    return std::nullopt;
+  }
+  return "it is not open to " + caller.subject() + " of the tenant " + caller.tenant;
+}
 
 RoutePlan plan_routes(const Capability& capability, const Identity& caller,
                       const RouteRecords& records, const RouteObstacle& obstacle, Time at) {

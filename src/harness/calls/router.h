@@ -21,6 +21,8 @@ struct RoutePlan {
   Routing routing;
 };
 
+std::optional<std::string> object_to_access(const RouteAccess& access, const Identity& caller);
+
 // Why a route cannot be used, beyond its channel and its `only`.
 using RouteObstacle = std::function<std::optional<std::string>(const CapabilityRoute&)>;
 

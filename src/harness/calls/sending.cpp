@@ -1,11 +1,13 @@
 #include "harness/calls/sending.h"
 
 #include "base/text.h"
+#include "control/ledger/references.h"
 #include "control/secrets/redaction/redactor.h"
-#include "control/secrets/secret_use.h"
 #include "execution/channels/http/http_channel.h"
+#include "harness/calls/asking_target.h"
 #include "harness/calls/caught.h"
 #include "harness/calls/completing.h"
+#include "harness/calls/route_access.h"
 #include "harness/calls/router.h"
 #include "harness/calls/shell_route.h"
 #include "harness/operation_network.h"
@@ -19,20 +21,15 @@ const CapabilityRoute& route_of_caught() {
   return route;
 }
 
-std::optional<std::string> missing_secret(const OngoingCall& call, const CapabilityRoute& route) {
-  const Operation& operation = call.operation;
+std::optional<std::string> obstacle_to_route(const OngoingCall& call,
+                                             const CapabilityRoute& route) {
+  const Identity& caller = call.operation.caller;
   for (const std::string& name : secrets_of(route.request)) {
-    const std::optional<SecretRecord> secret =
-        call.services.secrets.find(operation.caller.tenant, name);
-    if (!secret) {
+    if (!call.services.secrets.find(caller.tenant, name)) {
       return "the tenant has no secret " + name;
     }
-    if (auto objection = object_to_use(*secret, {operation.caller, operation.operation_id,
-                                                 call.proposal.call()->capability})) {
-      return objection;
-    }
   }
-  return std::nullopt;
+  return object_to_route(call.services, caller, *call.resolution.capability, route);
 }
 
 RoutePlan plan_for(const OngoingCall& call) {
@@ -48,7 +45,7 @@ RoutePlan plan_for(const OngoingCall& call) {
   }
   return plan_routes(
       capability, call.operation.caller, records,
-      [&](const CapabilityRoute& route) { return missing_secret(call, route); }, now());
+      [&](const CapabilityRoute& route) { return obstacle_to_route(call, route); }, now());
 }
 
 bool prepare(OngoingCall& call, RoutePlan& plan) {
@@ -79,12 +76,15 @@ bool prepare(OngoingCall& call, RoutePlan& plan) {
 
 ChannelReply send_caught(OngoingCall& call) {
   Caught& caught = *call.caught;
-  if (const std::scoped_lock lock(caught.mutex);
-      !caught.is_client_there || !caught.is_client_there()) {
-    return {Delivery::not_sent, "its client has left"};
-  }
+  HttpMessage message = caught.message;
+  message.before_first_byte = [&] {
+    const std::scoped_lock lock(caught.mutex);
+    if (!caught.is_client_there || !caught.is_client_there()) {
+      throw Error("its client has left");
+    }
+  };
   HttpAnswer answer =
-      call.courier().pass_on(caught.message, caught.network, call.commission_for_sending());
+      call.courier().pass_on(message, caught.network, call.commission_for_sending());
   const std::scoped_lock lock(caught.mutex);
   caught.answer = answer;
   return reply_from(std::move(answer));
@@ -150,7 +150,7 @@ ChannelReply send_attempt(OngoingCall& call, const CapabilityRoute& route) {
   ChannelRequest request = filled(route, call.variables());
   if (auto* web = std::get_if<HttpCall>(&request);
       web != nullptr && call.definition()->idempotency) {
-    web->headers[call.definition()->idempotency->header] = operation.operation_id;
+    web->headers[call.definition()->idempotency->header] = reference_of(operation);
   }
   audit_credentials(call.services, call.ticket().claims(), {.secrets = secrets_of(request)},
                     "route " + route.name);

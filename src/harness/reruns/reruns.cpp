@@ -58,20 +58,31 @@ bool is_running_task(Services& services, const Identity& caller, const std::stri
          (caller.role != Role::agent || run->caller == caller);
 }
 
+// A call that would be sent again, a hand-off that somebody could take up, or an overdue job.
+bool may_still_act(const Operation& operation) {
+  return operation.proposal.call() != nullptr && !operation.call.cancel_requested &&
+         (operation.state == OperationState::unknown || !operation.started_at ||
+          operation.call.applied == true);
+}
+
 // Tells all before it waits for any, so that their grace periods overlap.
 void cancel_once(Services& services, Harness& harness, const Identity& caller,
                  const Cancellation& which,
                  std::vector<std::shared_ptr<const Operation>>& outcomes) {
   std::set<std::string> ids;
   // In the order of an operation's life, so that none slips between two queries.
-  for (const OperationState state : {OperationState::awaiting_approval, OperationState::authorized,
-                                     OperationState::running, OperationState::cancelling}) {
+  for (const OperationState state :
+       {OperationState::awaiting_approval, OperationState::authorized, OperationState::running,
+        OperationState::cancelling, OperationState::unknown, OperationState::needs_human}) {
     for (const OperationSummary& operation :
          Records(services).operations(caller, {.run_id = which.run_id,
                                                .state = state,
                                                .labels = which.labels,
                                                .limit = Ledger::longest_list})) {
-      ids.insert(operation.operation_id);
+      if (is_in_flight(state) || state == OperationState::awaiting_approval ||
+          may_still_act(Records(services).operation(caller, operation.operation_id))) {
+        ids.insert(operation.operation_id);
+      }
     }
   }
   for (const std::string& id : ids) {

@@ -111,6 +111,9 @@ class GatewayErrand final : public Errand {
                                host_of(url.address), {"http/1.1"}, leash_);
       }
       require_wanted();
+      if (message.before_first_byte) {
+        message.before_first_byte();
+      }
       answer.was_sent = true;
       Wire& wire = tls ? static_cast<Wire&>(*tls) : *socket;
       wire.send_all(head + message.body, leash_, deadline_);

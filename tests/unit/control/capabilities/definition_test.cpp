@@ -31,17 +31,25 @@ std::string loading_error(const std::string& yaml) {
 
 TEST(Definition, AMistakeInARouteNamesItsPlaceAndItsCorrectionLoads) {
   const std::string web = "http, request: {url: 'http://a.test/', ";
+  const std::string post = web + "method: POST, ";
   const std::string sql = "sql, request: {database: 'sqlite:/a.db'";
   const std::string shell = "shell, request: {command: ";
   const std::vector<std::array<std::string, 4>> cases{
       {"http, request: {url: ", "'http://a.test/{sku}'}", "'http://{sku}.test/'}", "must be fixed"},
       {"http, request: {url: ", "'http://a.test/@'}", "'http://a:b@a.test/'}", "no credentials"},
-      {web, "json: '{{skew}}'}", "json: '{skew}'}", "no argument under `input`"},
-      {web, "json: '{operation_id}'}", "json: '{resource_id}'}", "not known at this point"},
+      {post, "json: '{{skew}}'}", "json: '{skew}'}", "no argument under `input`"},
+      {post, "json: '{operation_id}'}", "json: '{resource_id}'}", "not known at this point"},
+      {web, "method: POST, json: 1}", "json: 1}", "needs a `method`"},
+      {shell, "[bash, -euo, pipefail, -c, 'echo $0', '{sku}']}",
+       "[bash, -euo, pipefail, -c, 'echo {sku}']}", "would be code"},
+      {shell, "[env, /bin/sh, -ce, --, a, '{sku}']}", "[env, /bin/sh, -ce, --, '{sku}']}",
+       "would be code"},
+      {shell, "[python3.11, a.py, '{sku}']}", "[python3.11, -c, 'print({sku})']}", "would be code"},
+      {shell, "[node, --eval=1, '{sku}']}", "[node, '--eval={sku}']}", "would be code"},
       {web, "method: PUT}", "method: put}", "a word in capitals"},
       {web, "headers: {X-Host: a}}", "headers: {Host: a}}", "sets the header `Host` itself"},
-      {web, "body: '{sku}'}", "body: 'sku={sku}'}", "use `json` or `form`"},
-      {web, "json: 1}", "json: 1, body: a}", "only one of"},
+      {post, "body: '{sku}'}", "body: 'sku={sku}'}", "use `json` or `form`"},
+      {post, "json: 1}", "json: 1, body: a}", "only one of"},
       {web + "secret: KEY, ", "secret_header: 'A: {secret}'}", "secret_header: A}", "reads like"},
       {web + "method: GET}, ", "security: 1", "security: 1.01", "from 0 to 1"},
       {web + "method: GET}, ", "cost: 0", "cost: -0.01", "`cost` from 0"},
@@ -71,7 +79,14 @@ TEST(Definition, AMistakeElsewhereNamesItsPlaceAndItsCorrectionLoads) {
       {"state", "{database: 'sqlite:/a.db', statement: 'SELECT 1'}",
        "{database: 'sqlite:/a.db', statement: 'SELECT 1', read_only: false}", "only reads"},
       {"checks", "[{type: exit_code}]", "[{type: file, path: a}]", "a call has no workspace"},
-      {"compensation", "act", "undo", "there is no capability `undo`"},
+      {"status", status + "{/n: {at_most: 0}}}", status + "{/n: {at_mots: 0}}}",
+       "nearest is `at_most`"},
+      {"status", status + "{/n: {at_least: '1'}}}", status + "{/n: {at_least: x}}}",
+       "takes a number"},
+      {"idempotency", "{header: Key, ttl: 1h}", "{header: TE, ttl: 1h}",
+       "sets the header `TE` itself"},
+      {"compensation", "none", "undo", "there is no capability `undo`"},
+      {"compensation", "none", "act", "undoes nothing"},
       {"compensation", "{capability: act, arguments: {sku: '{result.sku}'}}",
        "{capability: act, arguments: {id: 1}}", "act has no argument `id`"}};
   for (const auto& [key, good, bad, complaint] : cases) {
@@ -94,6 +109,16 @@ TEST(Definition, WhateverCanBeGradedHighMustSayHowItRecovers) {
             "(no error)");
   EXPECT_THAT(loading_error(config_with(usual_route, three + "unrecoverable: ''", "high")),
               HasSubstr("must declare `unrecoverable`;"));
+}
+
+TEST(Definition, OnlyWhatMayMerelyReadCanBeCalledReadOnly) {
+  const auto error = [](const std::string& method, const std::string& risk) {
+    const std::string route = "{channel: http, request: {url: 'http://a.test/', method: " + method;
+    return loading_error(config_with(route + "}}", "read_only: true", risk));
+  };
+  EXPECT_EQ(error("POST", "medium"), "(no error)");
+  EXPECT_THAT(error("POST", "high"), HasSubstr("cannot be `read_only`"));
+  EXPECT_THAT(error("DELETE", "low"), HasSubstr("cannot be `read_only`"));
 }
 
 TEST(Definition, HasAtMostSixteenRoutesEachWithANameOfItsOwn) {

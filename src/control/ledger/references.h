@@ -1,0 +1,19 @@
+// What a target knows a call by: its idempotency key, and the value of {operation_id}.
+//
+// Operation ids are unique only in their tenant, and tenants may share a target. So the id serves
+// for the first call that has it, and another tenant's call with the same id goes by TENANT~ID.
+#pragma once
+
+#include "contract/operation.h"
+#include "store/database.h"
+
+namespace provost {
+
+// For a call that is entering the ledger.
+void claim_reference(Transaction& transaction, Operation& operation);
+
+inline const std::string& reference_of(const Operation& operation) {
+  return operation.call.outside_id ? *operation.call.outside_id : operation.operation_id;
+}
+
+}  // namespace provost
