@@ -1,5 +1,6 @@
 #include "cli/rollout.h"
 
+#include <algorithm>
 #include <thread>
 
 #include "base/http/problem.h"
@@ -76,6 +77,14 @@ void await_approval(Observation& last, bool waits) {
   }
 }
 
+// A clean second attempt would hide that.
+bool has_met_secret(const Observation& observation) {
+  return std::ranges::any_of(observation.artifacts, [](const ArtifactRef& artifact) {
+    return artifact.scan_status == ScanStatus::contains_secret ||
+           artifact.scan_status == ScanStatus::redacted;
+  });
+}
+
 void follow_attempts(Rollout& rollout, bool retry_faults, bool waits_for_approval) {
   Observation& last = rollout.observation;
   await_approval(last, waits_for_approval);
@@ -84,11 +93,13 @@ void follow_attempts(Rollout& rollout, bool retry_faults, bool waits_for_approva
          outcome_of(last) == RolloutOutcome::cancelled) {
     if (!exists(next_attempt_id(last.operation_id))) {
       const bool never_ran = last.state == OperationState::not_executed && last.retryable;
-      // One that was cancelled just now is meant to stop.
-      const bool is_wanted = last.state == OperationState::cancelled
-                                 ? retry_faults && new_attempts == 0 && rollout.known_before
-                                 : retry_faults || never_ran;
-      if (!is_wanted || ++new_attempts > most_new_attempts) {
+      // One that was cancelled just now is meant to stop, and one that was refused just now, as for
+      // its isolation, would be refused again.
+      const bool is_final = last.state == OperationState::cancelled ||
+                            (last.state == OperationState::not_executed && !last.retryable);
+      const bool is_wanted = is_final ? retry_faults && new_attempts == 0 && rollout.known_before
+                                      : retry_faults || never_ran;
+      if (!is_wanted || has_met_secret(last) || ++new_attempts > most_new_attempts) {
         return;
       }
       back_off(new_attempts);

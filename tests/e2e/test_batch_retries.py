@@ -26,7 +26,7 @@ def test_no_retry_settles_for_a_weaker_isolation(provost):
     code, result = isolated("microvm")
     assert (code, result["state"]) == (123, "not_executed")
     assert "cannot give microvm isolation" in result["summary"]
-    assert not (provost.workspace / "ran").exists()
+    assert not (provost.workspace / "ran").exists() and attempts(provost) == 1
     assert isolated("container")[0] == 0 and (provost.workspace / "ran").exists()
 
 
@@ -41,3 +41,16 @@ def test_a_leaked_secret_is_told_after_one_attempt(provost, canary):
 
     assert "TOKEN" in warnings("cp source copy") and attempts(provost) == 1
     assert "TOKEN" not in warnings("echo harmless >copy")
+
+
+def test_a_retry_does_not_hide_the_leak_of_an_earlier_attempt(provost, canary):
+    provost.write("source", canary)
+    provost.start_daemon(faults="check_site=fail")
+    set_secret(provost, "TOKEN", canary, "--host", "api.test")
+    proposal = {
+        "action": shell_action("cp source copy"),
+        "environment": {"workspace": str(provost.workspace)},
+        "checks": [{"type": "command", "command": "true"}],
+    }
+    code, result = submit(provost, proposal)
+    assert (code, attempts(provost)) == (123, 1) and "TOKEN" in " ".join(result["warnings"])
