@@ -158,7 +158,7 @@ def median_of(rounds: list[Round]) -> Round:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--clients", type=int, nargs="+", default=[1, 8, 32])
+    parser.add_argument("--clients", type=int, nargs="+", default=[1, 4, 16, 64])
     parser.add_argument("--calls", type=int, default=4000, help="in each round")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()

@@ -148,7 +148,8 @@ void write_canonical(const json::value& value, bool is_exact, std::string& text)
     text += '{';
     for (const auto* member : members) {
       text += member == members.front() ? "" : ",";
-      text += json::serialize(member->key()) + ':';
+      append_json_string(member->key(), text);
+      text += ':';
       write_canonical(member->value(), is_exact, text);
     }
     text += '}';
@@ -159,6 +160,8 @@ void write_canonical(const json::value& value, bool is_exact, std::string& text)
       write_canonical(item, is_exact, text);
     }
     text += ']';
+  } else if (value.is_string()) {
+    append_json_string(value.get_string(), text);
   } else if (is_exact ? value.is_double() : value.is_number()) {
     text += canonical_number(value.to_number<double>());
   } else {
@@ -213,6 +216,21 @@ json::value parse_json(std::string_view text, std::string_view source) {
   }
   throw Error(ErrorKind::invalid, std::string(source) + " is not valid JSON: " + cause + " at " +
                                       position(text.substr(0, used)));
+}
+
+void append_json_string(std::string_view string, std::string& text) {
+  unsigned needs_escapes = 0;
+  for (const unsigned char byte : string) {
+    needs_escapes |= static_cast<unsigned>(byte < ' ') | static_cast<unsigned>(byte == '"') |
+                     static_cast<unsigned>(byte == '\\');
+  }
+  if (needs_escapes != 0) {
+    text += json::serialize(json::string_view(string));
+  } else {
+    text += '"';
+    text += string;
+    text += '"';
+  }
 }
 
 std::string canonical_json(const json::value& value) {

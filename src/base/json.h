@@ -17,6 +17,9 @@ inline constexpr std::size_t deepest_nesting = 32;
 // deeper than `deepest_nesting`. A byte order mark is skipped. `source` names the text in errors.
 json::value parse_json(std::string_view text, std::string_view source);
 
+// With its quotes. It must be UTF-8.
+void append_json_string(std::string_view string, std::string& text);
+
 // RFC 8785.
 std::string canonical_json(const json::value& value);
 

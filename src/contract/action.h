@@ -115,6 +115,7 @@ struct CaughtRequest {
   std::string sent_by;  // the operation whose grants it used
   // Whether it is just what the capability's route would send for the call's arguments.
   bool is_exact = false;
+  std::string own_id;               // what an exact one has where the route has {operation_id}
   std::vector<std::string> routes;  // those of the capability that it may amount to
 
   static void describe(auto& self, auto& field) {
@@ -124,6 +125,7 @@ struct CaughtRequest {
     field("body", self.body);
     field("sent_by", self.sent_by);
     field("exact", self.is_exact);
+    field("own_id", self.own_id);
     field("routes", self.routes);
   }
 };

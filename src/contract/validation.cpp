@@ -32,12 +32,16 @@ void refuse_input(const std::string& complaint) {
   throw Error(ErrorKind::invalid, complaint);
 }
 
-void validate_name(std::string_view name, std::string_view what) {
+bool is_valid_name(std::string_view name) {
   const auto is_allowed = [](char letter) {
     return is_alphanumeric(letter) || std::string_view("._:-").find(letter) != std::string::npos;
   };
-  if (name.empty() || name.size() > longest_name || !is_alphanumeric(name.front()) ||
-      !std::ranges::all_of(name, is_allowed)) {
+  return !name.empty() && name.size() <= longest_name && is_alphanumeric(name.front()) &&
+         std::ranges::all_of(name, is_allowed);
+}
+
+void validate_name(std::string_view name, std::string_view what) {
+  if (!is_valid_name(name)) {
     refuse_value(what, name,
                  "must be 1 to 128 letters, digits or . _ : - and start with a letter or digit");
   }

@@ -17,6 +17,7 @@ constexpr std::size_t longest_command = 64 * kibibyte;
 
 // An id or a name chosen by the caller: 1 to 128 of A-Z a-z 0-9 . _ : -, starting with a letter or
 // a digit. Such a name is safe in a URL and in a file name.
+bool is_valid_name(std::string_view name);
 void validate_name(std::string_view name, std::string_view what);
 
 // Text that goes to a system call: no NUL byte, at most `longest` bytes.

@@ -7,9 +7,9 @@ constexpr int record_version = 1;
 
 }  // namespace
 
-std::string write_record(json::value object) {
-  object.as_object()["record_version"] = record_version;
-  return json::serialize(object);
+std::string write_record(std::string object) {
+  object.insert(object.size() - 1, ",\"record_version\":" + std::to_string(record_version));
+  return object;
 }
 
 void read_record(std::string_view text, const std::function<void(const Node&)>& read) {

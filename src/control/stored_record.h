@@ -10,13 +10,14 @@
 
 namespace provost {
 
-std::string write_record(json::value object);
+// Takes the JSON of an object that has members.
+std::string write_record(std::string object);
 // A record that cannot be read is the daemon's fault, never the caller's.
 void read_record(std::string_view text, const std::function<void(const Node&)>& read);
 
 template <class Object>
 std::string to_record(const Object& object) {
-  return write_record(to_json(object));
+  return write_record(to_json_text(object));
 }
 
 template <class Object>

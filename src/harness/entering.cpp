@@ -139,6 +139,11 @@ Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resoluti
   redact_request(operation, services_.secrets.patterns(caller.tenant));
   const std::string id = operation.operation_id;
 
+  std::optional<LedgerDraft> draft;
+  if (is_allowed) {
+    draft.emplace(std::nullopt, operation);
+  }
+
   // The synced commit before dispatch covers an allowed operation's entry too.
   Transaction transaction =
       services_.database.begin(is_allowed ? Durability::deferred : Durability::synced);
@@ -157,7 +162,10 @@ Entry Gate::enter(const Identity& caller, Proposal proposal, Resolution resoluti
   const bool has_ended =
       operation.state == OperationState::denied || operation.state == OperationState::not_executed;
   operation.finished_at = has_ended ? std::optional(operation.created_at) : std::nullopt;
-  const Admission admission = services_.ledger.admit(transaction, operation);
+  if (has_ended || operation.call.outside_id) {
+    draft.reset();
+  }
+  const Admission admission = services_.ledger.admit(transaction, operation, std::move(draft));
   if (admission.outcome == Admission::Outcome::repeated) {
     return {id};
   }

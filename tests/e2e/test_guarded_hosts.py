@@ -144,3 +144,15 @@ def test_a_header_does_not_take_a_request_past_a_rule_of_opa(provost, mocks):
         words = curl(shop.url + "/orders", *ORDER, *extra)
         assert provost.output("run", "--allow", shop.at, "--", *words).endswith(status)
     assert len(shop.posts) == 1
+
+
+def test_a_held_request_is_looked_up_by_its_own_reference_if_that_is_new(provost, mocks):
+    shop = Shop(mocks)
+    mocks.configure(provost, capabilities=shop.capabilities(), policy=[ALLOW_ORDERS])
+    shop.faults |= {"A": ["drop"], "B": ["lose"]}
+    for sku, outcome in [("A", ("completed", "verified")), ("B", ("needs_human", "unverified"))]:
+        words = curl(shop.url + "/orders", "--json", json.dumps({"sku": sku, "ref": "mine"}))
+        provost.output("run", "--allow", shop.at, "--", *words)
+        (held,) = [one for one in provost.json("op", "list") if one["target"].endswith(sku)]
+        assert (held["state"], held["verdict"]) == outcome
+    assert len(shop.posts) == 2

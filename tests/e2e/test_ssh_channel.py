@@ -125,7 +125,8 @@ def test_a_restart_that_times_out_happens_once(provost, mocks, host):
 
 
 def test_a_restart_whose_connection_breaks_happens_once(provost, mocks, host):
-    host.declare_restart('echo "$1" >>restarts; until [ -e go ]; do sleep 0.02; done', settle="60s")
+    script = 'echo "$1" >>restarts; until [ -e go ] || [ ! -e restarts ]; do sleep 0.02; done'
+    host.declare_restart(script, settle="60s")
     provost.output("call", "act", "--operation-id", "restart", "--detach")
     try:
         wait_for((mocks.folder / "restarts").exists, "the restart")

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "contract/network_rule.h"
+#include "contract/validation.h"
 #include "control/capabilities/filling.h"
 #include "control/capabilities/grading.h"
 #include "control/capabilities/input_schema.h"
@@ -90,6 +91,8 @@ class Unifier {
     }
   }
 
+  const std::string& own_id() const { return own_id_; }
+
  private:
   using Members = std::map<std::string, std::string>;
 
@@ -107,6 +110,7 @@ class Unifier {
   bool bind(const std::string& name, const json::value& value) {
     // The sandbox chooses its own reference.
     if (name == "operation_id") {
+      own_id_ = value.is_string() ? std::string(value.get_string()) : "";
       return value.is_string();
     }
     const auto [place, is_new] = found_.emplace(name, value);
@@ -207,6 +211,7 @@ class Unifier {
 
   const Capability& capability_;
   json::object found_;
+  std::string own_id_;
 };
 
 }  // namespace
@@ -225,8 +230,9 @@ std::optional<RequestMatch> match_request(const Capabilities& capabilities,
       if (call == nullptr || !may_be_for(*call, request, path)) {
         continue;
       }
-      RequestMatch match{
-          capability, Unifier(*capability).arguments_for(*call, request), {route.name}};
+      Unifier unifier(*capability);
+      RequestMatch match{capability, unifier.arguments_for(*call, request), {route.name}};
+      match.own_id = match.arguments && is_valid_name(unifier.own_id()) ? unifier.own_id() : "";
       if (!best || rank(match) > rank(*best)) {
         best = std::move(match);
       } else if (best->capability == capability && best->arguments == match.arguments) {

@@ -24,6 +24,7 @@ struct RequestMatch {
   // merely has the route's method and path, in some way that a server might read it.
   std::optional<JsonText> arguments;
   std::vector<std::string> routes;  // all of the capability that fit it as well
+  std::string own_id;               // what it has in the place of {operation_id}
 };
 
 // Of several that fit, the riskiest exact one, or else the riskiest. Whether any fits depends

@@ -91,8 +91,9 @@ bool expire_operation(Transaction& transaction, const Operation& operation, Time
       "DELETE FROM released_artifacts WHERE tenant = $1 AND artifact_id IN "
       "(SELECT artifact_id FROM artifacts WHERE tenant = $1 AND operation_id = $2)",
       {tenant, id});
-  transaction.execute("UPDATE artifacts SET record = $3 WHERE tenant = $1 AND operation_id = $2",
-                      {tenant, id, write_record(json::object{{"operation_id", id}})});
+  transaction.execute(
+      "UPDATE artifacts SET record = $3 WHERE tenant = $1 AND operation_id = $2",
+      {tenant, id, write_record(json::serialize(json::object{{"operation_id", id}}))});
   for (const Evidence& evidence : operation.evidence) {
     transaction.execute("DELETE FROM evidence WHERE tenant = $1 AND evidence_id = $2",
                         {tenant, evidence.evidence_id});

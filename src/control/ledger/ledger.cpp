@@ -1,5 +1,6 @@
 #include "control/ledger/ledger.h"
 
+#include "base/json_text_writer.h"
 #include "base/text.h"
 #include "contract/validation.h"
 #include "control/ledger/audit_payload.h"
@@ -121,7 +122,13 @@ ListQuery list_query(const std::string& tenant, const std::optional<std::string>
 
 }  // namespace
 
-Admission Ledger::admit(Transaction& transaction, const Operation& operation) {
+LedgerDraft::LedgerDraft(std::optional<OperationState> from, const Operation& operation)
+    : summary(write_record(JsonTextWriter::text_of(summarize(operation)))),
+      record(write_record(JsonTextWriter::text_of(operation))),
+      audit_payload(from ? transition_payload(*from, operation) : admission_payload(operation)) {}
+
+Admission Ledger::admit(Transaction& transaction, const Operation& operation,
+                        std::optional<LedgerDraft> draft) {
   lease_.check(transaction);
   if (!is_initial(operation.state)) {
     throw Error(ErrorKind::conflict, "the operation " + operation.operation_id +
@@ -132,41 +139,42 @@ Admission Ledger::admit(Transaction& transaction, const Operation& operation) {
     return std::move(*obstacle);
   }
   const std::string& tenant = operation.caller.tenant;
+  LedgerDraft entry = draft ? std::move(*draft) : LedgerDraft(std::nullopt, operation);
   transaction.execute(
       "INSERT INTO operations (tenant, operation_id, run_id, subject, request_hash, ticket_nonce, "
       "state, epoch, created_at, summary, record, environment_id) "
       "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
       {tenant, operation.operation_id, operation.run_id, operation.caller.subject(),
        operation.request_hash, operation.ticket_nonce, name_of(operation.state), lease_.epoch(),
-       format_time(operation.created_at), to_record(summarize(operation)), to_record(operation),
-       operation.environment_id});
+       format_time(operation.created_at), entry.summary, entry.record, operation.environment_id});
   for (const auto& [name, value] : operation.proposal.labels) {
     transaction.execute(
         "INSERT INTO operation_labels (tenant, operation_id, name, value) VALUES ($1, $2, $3, $4)",
         {tenant, operation.operation_id, name, value});
   }
   return {.head = audit_.append_canonical(transaction, tenant, event_name(operation.state),
-                                          admission_payload(operation))};
+                                          std::move(entry.audit_payload))};
 }
 
-AuditHead Ledger::advance(Transaction& transaction, OperationState from,
-                          const Operation& operation) {
+AuditHead Ledger::advance(Transaction& transaction, OperationState from, const Operation& operation,
+                          std::optional<LedgerDraft> draft) {
   if (!is_legal_transition(from, operation.state)) {
     refuse_move(from, operation, "the ledger has no such transition");
   }
-  return revise(transaction, from, operation, event_name(operation.state));
+  return revise(transaction, from, operation, event_name(operation.state), std::move(draft));
 }
 
 AuditHead Ledger::revise(Transaction& transaction, OperationState from, const Operation& operation,
-                         const std::string& event) {
+                         const std::string& event, std::optional<LedgerDraft> draft) {
   lease_.check(transaction);
+  LedgerDraft entry = draft ? std::move(*draft) : LedgerDraft(from, operation);
   const std::string& tenant = operation.caller.tenant;
   const std::size_t changed = transaction.execute(
       "UPDATE operations SET state = $4, epoch = $5, summary = $6, record = $7, environment_id = "
       "$8 "
       "WHERE tenant = $1 AND operation_id = $2 AND state = $3",
       {tenant, operation.operation_id, name_of(from), name_of(operation.state), lease_.epoch(),
-       to_record(summarize(operation)), to_record(operation), operation.environment_id});
+       entry.summary, entry.record, operation.environment_id});
   if (changed == 0) {
     const std::optional<std::string> stored = transaction.find_text(
         "SELECT state FROM operations WHERE tenant = $1 AND operation_id = $2",
@@ -179,16 +187,17 @@ AuditHead Ledger::revise(Transaction& transaction, OperationState from, const Op
         {tenant, operation.operation_id, operation.ticket_nonce});
   }
   index_outputs(transaction, operation);
-  return audit_.append_canonical(transaction, tenant, event, transition_payload(from, operation));
+  return audit_.append_canonical(transaction, tenant, event, std::move(entry.audit_payload));
 }
 
 void Ledger::amend(Transaction& transaction, const Operation& operation) {
   lease_.check(transaction);
   if (!is_in_flight(operation.state) ||
-      transaction.execute("UPDATE operations SET record = $4 WHERE tenant = $1 AND operation_id = "
-                          "$2 AND state = $3",
-                          {operation.caller.tenant, operation.operation_id,
-                           name_of(operation.state), to_record(operation)}) == 0) {
+      transaction.execute(
+          "UPDATE operations SET record = $4 WHERE tenant = $1 AND operation_id = "
+          "$2 AND state = $3",
+          {operation.caller.tenant, operation.operation_id, name_of(operation.state),
+           write_record(JsonTextWriter::text_of(operation))}) == 0) {
     refuse_move(operation.state, operation, "it is not in flight in that state");
   }
   index_outputs(transaction, operation);

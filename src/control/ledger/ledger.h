@@ -28,6 +28,17 @@ struct Admission {
   std::optional<AuditHead> head;      // if admitted
 };
 
+// An operation as it will be stored. All writers wait for one transaction, so a caller that knows
+// this beforehand writes it out first. It must be drafted again if the operation changes.
+struct LedgerDraft {
+  // `from` is its state in the ledger, or nothing for a new one.
+  LedgerDraft(std::optional<OperationState> from, const Operation& operation);
+
+  std::string summary;
+  std::string record;
+  std::string audit_payload;
+};
+
 class Ledger {
  public:
   static constexpr std::size_t longest_list = 10'000;
@@ -36,12 +47,14 @@ class Ledger {
       : database_(database), lease_(lease), audit_(audit) {}
 
   // The operation's state must be `authorized`, `denied`, `awaiting_approval` or `not_executed`.
-  Admission admit(Transaction& transaction, const Operation& operation);
+  Admission admit(Transaction& transaction, const Operation& operation,
+                  std::optional<LedgerDraft> draft = {});
 
   // Stores `operation`, which holds the new state, along with its artifacts and evidence. Throws
   // `conflict` if the stored state is not `from`, or if transitions.h forbids the move. An entry
   // of an earlier epoch becomes this daemon's.
-  AuditHead advance(Transaction& transaction, OperationState from, const Operation& operation);
+  AuditHead advance(Transaction& transaction, OperationState from, const Operation& operation,
+                    std::optional<LedgerDraft> draft = {});
 
   // Stores what has become known about an operation that is still in flight, in the state that
   // `operation` holds. That is no event, so it is not audited.
@@ -50,7 +63,7 @@ class Ledger {
   // As advance(), audited as `event`, for what is no step of the chain: a note in the same state,
   // or a correction that follows the target or a person. So it takes any move.
   AuditHead revise(Transaction& transaction, OperationState from, const Operation& operation,
-                   const std::string& event);
+                   const std::string& event, std::optional<LedgerDraft> draft = {});
 
   // Replaces any earlier receipt of the operation.
   static void save_receipt(Transaction& transaction, const Operation& operation,

@@ -1,7 +1,8 @@
 // What a target knows a call by: its idempotency key, and the value of {operation_id}.
 //
 // Operation ids are unique only in their tenant, and tenants may share a target. So the id serves
-// for the first call that has it, and another tenant's call with the same id goes by TENANT~ID.
+// for the first call that has it, and a later call with the same id goes by TENANT~ID.
+// A held request brings its own, which counts only if it is the first with that.
 #pragma once
 
 #include "contract/operation.h"

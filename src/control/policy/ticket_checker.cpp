@@ -106,7 +106,21 @@ TicketCheck TicketChecker::check_dispatched(std::string_view ticket, const Ident
 }
 
 std::variant<TicketClaims, TicketRefusal> TicketChecker::read(std::string_view ticket) const {
-  return open_ticket(ticket, keys_);
+  constexpr std::size_t most_remembered = 1024;
+  std::unique_lock lock(mutex_);
+  if (const auto found = opened_.find(ticket); found != opened_.end()) {
+    return std::move(opened_.extract(found).mapped());
+  }
+  lock.unlock();
+  std::variant<TicketClaims, TicketRefusal> opened = open_ticket(ticket, keys_);
+  if (const auto* claims = std::get_if<TicketClaims>(&opened)) {
+    lock.lock();
+    if (opened_.size() == most_remembered) {
+      opened_.clear();
+    }
+    opened_.emplace(ticket, *claims);
+  }
+  return opened;
 }
 
 }  // namespace provost

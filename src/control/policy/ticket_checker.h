@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <mutex>
 #include <string>
 #include <variant>
 #include <vector>
@@ -78,6 +80,9 @@ class TicketChecker {
   std::vector<PublicKey> keys_;
   std::string audience_;
   const Revocations& revocations_;
+  // A ticket is read twice, and the keys never change, so the same bytes verify the same way.
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, TicketClaims, std::less<>> opened_;
 };
 
 }  // namespace provost

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "control/policy/address_classes.h"
 #include "execution/gateway/dialer.h"
 
 namespace provost {
@@ -23,6 +24,11 @@ std::shared_ptr<const PolicyEdition> Facilities::fresh_edition() const {
 
 OwnMachine Facilities::own_machine() const {
   return {own_addresses(), daemon_port_};
+}
+
+OwnMachine Facilities::own_machine_for(const IpAddress& address, std::uint16_t port) const {
+  return is_private(address.unwrapped()) && port != daemon_port_ ? OwnMachine{{}, daemon_port_}
+                                                                 : own_machine();
 }
 
 CertificateAuthority& Facilities::authority() {

@@ -33,6 +33,8 @@ class Facilities {
   const std::atomic<std::uint64_t>& policy_changes() const { return policy_.changes(); }
 
   OwnMachine own_machine() const;
+  // Without the addresses where they make no difference, since listing them is slow.
+  OwnMachine own_machine_for(const IpAddress& address, std::uint16_t port) const;
   void set_daemon_port(std::uint16_t port) { daemon_port_ = port; }
 
   // All that the name has been seen to have lately. It is looked up at most every few seconds.

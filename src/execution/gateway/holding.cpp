@@ -53,6 +53,7 @@ CallAction action_for(const HttpRequest& request, SeenRequest seen, std::string 
   if (const auto match = match_request(guarded_capabilities(edition, use.caller.tenant), seen)) {
     action.capability = match->capability->name;
     action.arguments = match->arguments.value_or(JsonText());
+    caught.own_id = match->own_id;
     caught.routes = match->routes;
     caught.is_exact = match->arguments.has_value();
   }

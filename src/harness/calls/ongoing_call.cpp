@@ -182,19 +182,25 @@ void OngoingCall::record(OperationState state, const std::string& event) {
   const std::string& tenant = operation.caller.tenant;
   operation.network_events = log.events();
   redact_findings(operation, services.secrets.patterns(tenant));
+  const OperationState earlier = std::exchange(operation.state, state);
+  operation.finished_at = is_in_flight(state) ? std::nullopt : std::optional(now());
+  std::optional<LedgerDraft> draft(std::in_place, stored_state_, operation);
   Transaction transaction = services.database.begin(Durability::synced);
+  if (live->interrupts().cancelled()) {
+    draft.reset();
+  }
   const OperationState from = state_in_ledger();
   if (state == OperationState::running && (is_cancelled() || is_stopping())) {
+    operation.state = earlier;
     throw Error(ErrorKind::unavailable,
                 is_stopping() ? "the daemon is stopping" : "it was cancelled before it was sent");
   }
-  operation.state = state;
-  operation.finished_at = is_in_flight(state) ? std::nullopt : std::optional(now());
   const AuditHead head =
       event.empty() && from != state
-          ? services.ledger.advance(transaction, from, operation)
+          ? services.ledger.advance(transaction, from, operation, std::move(draft))
           : services.ledger.revise(transaction, from, operation,
-                                   event.empty() ? "operation.reconciled" : event);
+                                   event.empty() ? "operation.reconciled" : event,
+                                   std::move(draft));
   if (!is_in_flight(state)) {
     add_receipt(services, transaction, operation, head);
     mark_compensated(transaction);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/encoding.h"
+#include "base/json_text_writer.h"
 #include "base/text.h"
 #include "contract/json.h"
 #include "contract/validation.h"
@@ -86,7 +87,7 @@ std::string pre_authentication_encoding(std::string_view payload_type, std::stri
 }
 
 std::string seal_receipt(const ReceiptStatement& statement, const SigningKey& key) {
-  const std::string payload = to_json_text(statement);
+  const std::string payload = JsonTextWriter::text_of(statement);
   json::object signature;
   signature["keyid"] = key.public_key().id();
   signature["sig"] =

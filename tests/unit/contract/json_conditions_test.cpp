@@ -13,7 +13,8 @@ bool value_meets(const std::string& condition, const std::string& value) {
 
 TEST(JsonCondition, EachKindHoldsForOneValueAndNotForItsNeighbour) {
   const std::vector<std::array<std::string, 3>> cases{
-      {"1", "1.0", R"("1")"},
+      {"1", "1.0", "2"},
+      {"17", R"("17")", R"("017")"},
       {"null", "null", "false"},
       {"9007199254740993", "9007199254740993", "9007199254740992"},
       {"[1, 2]", "[1, 2]", "[2, 1]"},
@@ -36,7 +37,7 @@ TEST(JsonCondition, EachKindHoldsForOneValueAndNotForItsNeighbour) {
 }
 
 TEST(JsonCondition, AReplyThatLacksTheValueMeetsOnlyTheConditionThatItIsAbsent) {
-  for (const char* reply : {"{}", "[]", "", "<html>Bad gateway</html>"}) {
+  for (const char* reply : {"{}", "[]"}) {
     EXPECT_EQ(find_unmet({{"/x", {R"({"exists": false})"}}}, reply), std::nullopt);
     for (const char* condition :
          {"0", "null", R"({"not": 1})", R"({"at_most": 1})", R"({"exists": true})"}) {
@@ -44,6 +45,14 @@ TEST(JsonCondition, AReplyThatLacksTheValueMeetsOnlyTheConditionThatItIsAbsent) 
                   testing::StartsWith("/x is absent"));
     }
   }
+}
+
+TEST(JsonCondition, NothingIsAbsentFromAReplyThatHasNoPlaceForIt) {
+  for (const char* reply : {"{}", R"({"orders": null})", "", "<html>Bad gateway</html>"}) {
+    EXPECT_NE(find_unmet({{"/orders/0", {R"({"exists": false})"}}}, reply), std::nullopt);
+  }
+  EXPECT_EQ(find_unmet({{"/orders/0", {R"({"exists": false})"}}}, R"({"orders": []})"),
+            std::nullopt);
 }
 
 TEST(JsonCondition, AllMustHoldAndTheFirstThatDoesNotIsTold) {

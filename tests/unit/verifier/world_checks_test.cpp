@@ -113,6 +113,9 @@ TEST_F(WorldCheck, EveryRowMustHaveTheValueOfEveryFilter) {
   EXPECT_EQ(with_row(R"({"n": 1, "region": "eu"})"), "passed: 2 rows");
   EXPECT_EQ(with_row(R"({"n": 1, "region": "us"})"), R"(failed: a row has region "us", not "eu")");
   EXPECT_EQ(with_row(R"({"n": 1})"), "failed: the rows have no column `region`");
+  action_gives(table(""));
+  EXPECT_EQ(judged(check), "failed: there are no rows; `rows: 0` says that this is right");
+  EXPECT_EQ(judged(SqlCheck{.filters = check.filters, .rows = 0}), "passed: 0 rows");
 }
 
 TEST_F(WorldCheck, RowsMustBeAsManyAsStatedAndNotCut) {

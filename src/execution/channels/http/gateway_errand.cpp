@@ -160,11 +160,9 @@ class GatewayErrand final : public Errand {
   }
 
   std::optional<NetworkRuling> object_to(const ServerRequest& request, const IpAddress& address) {
-    if (!machine_) {
-      machine_ = facilities_.own_machine();
-    }
     std::optional<NetworkRuling> objection =
-        rules_.object_to_address(host_of(request.server), request.server.port, address, *machine_);
+        rules_.object_to_address(host_of(request.server), request.server.port, address,
+                                 facilities_.own_machine_for(address, request.server.port));
     if (objection || !terms_.check || !terms_.use.capability.empty()) {
       return objection;
     }
@@ -296,7 +294,6 @@ class GatewayErrand final : public Errand {
   Instant deadline_;
   Allowance allowance_{{}};
   Leash leash_;
-  std::optional<OwnMachine> machine_;
   std::map<std::string, std::unique_ptr<Credential>> credentials_;
   std::vector<std::string> secrets_used_;
 };

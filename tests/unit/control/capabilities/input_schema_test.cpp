@@ -91,9 +91,26 @@ TEST(InputSchema, ADefaultFillsInOnlyWhatIsAbsent) {
   EXPECT_EQ(checked_arguments(schema, {R"({"n": 0, "s": ""})"}).text, R"({"n":0,"s":""})");
 }
 
+TEST(InputSchema, AFormatTakesOnlyItsOwnForm) {
+  const std::vector<std::array<std::string, 3>> cases{
+      {"date", "2024-02-29", "2026-02-29"},
+      {"date", "2026-02-03", "2026-2-3"},
+      {"uuid", "123e4567-e89b-12d3-a456-426614174000", "123e4567"},
+      {"email", "a@b.test", "a.test"},
+      {"uri", "https://a.test/", "a.test"}};
+  for (const auto& [format, good, bad] : cases) {
+    const JsonText schema = schema_from("properties: {x: {format: " + format + "}}");
+    const auto check = [&](const std::string& text) {
+      checked_arguments(schema, {R"({"x": ")" + text + "\"}"});
+    };
+    EXPECT_NO_THROW(check(good)) << good;
+    EXPECT_THROW(check(bad), Error) << bad;
+  }
+}
+
 TEST(InputSchema, WhatItCouldNotEnforceDoesNotLoad) {
   for (const std::string keyword :
-       {"oneOf: []", "format: email", "pattern: '(?=a)'", "type: text", "minimum: few"}) {
+       {"oneOf: []", "format: ipv4", "pattern: '(?=a)'", "type: text", "minimum: few"}) {
     EXPECT_THAT(error_from([&] { schema_from("properties:\n  x:\n    " + keyword); }),
                 HasSubstr("config.yaml:3: properties.x"));
   }
