@@ -106,6 +106,7 @@ struct StatusQuery {
   JsonConditions absent;
   std::optional<Duration> settle;  // no request lands later than this after it was sent
   std::optional<std::string> resource_id;
+  bool names_call = false;  // it goes by the call's own id, so what it finds is nobody else's
 };
 
 // Work that the target goes on with after its reply.

@@ -68,7 +68,9 @@ void validate_comparison(const json::value& condition) {
                    in_backticks(nearest(name, comparisons)) +
                    ", and a whole object is compared by {equals: {...}}");
     }
-    if (name == "exists" ? !bound.is_bool() : name.starts_with("at_") && !number_in(&bound)) {
+    const bool is_placeholder = bound.is_string() && bound.get_string().starts_with('{');
+    if (name == "exists" ? !bound.is_bool()
+                         : name.starts_with("at_") && !number_in(&bound) && !is_placeholder) {
       refuse_input(in_backticks(name) + " takes " +
                    (name == "exists" ? "true or false" : "a number"));
     }

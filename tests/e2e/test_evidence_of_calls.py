@@ -1,11 +1,12 @@
 """What counts as proof that a call has happened, or that it has not."""
 
 import json
+import threading
 
 import pytest
 
 from calling import ALLOW_ORDERS, as_holder, call, op, order
-from mocks.shop import Shop, answer, http_route
+from mocks.shop import DroppedError, Shop, answer, http_route
 from mocks.web import Response
 
 
@@ -90,6 +91,56 @@ def test_the_status_query_counts_for_more_than_the_reply(provost, shop, declare)
     assert op(provost, "reconcile", hollow)["state"] == "not_executed"
 
 
+def test_the_checks_wait_for_an_order_that_is_accepted_and_made_later(provost, shop, declare):
+    declare(settle="1m")
+
+    def accept(commit):
+        shop.timers.append(threading.Timer(0.3, commit))
+        shop.timers[-1].start()
+        return answer({"id": "soon"}, 202)
+
+    shop.faults["A"] = [accept]
+    assert order(provost, "A")["verdict"] == "verified"
+
+
+def test_a_persons_word_stands_where_the_status_query_cannot_see(provost, shop, declare):
+    by_phone = {"channel": "human", "request": {"instructions": "Order {sku} by phone."}}
+    declare(routes=[by_phone], checks=None, business_key="{sku}")
+    agent = as_holder(provost.token("bot"))
+    handed = order(provost, "A", **agent)
+    assert op(provost, "resolve", handed, "--applied")["exit"] == 0
+    assert op(provost, "reconcile", handed, **agent)["applied"] is True
+    assert order(provost, "A", **agent)["operation_id"] == handed["operation_id"]
+
+
+def test_the_loser_of_a_race_is_not_given_the_winners_order(provost, shop, declare):
+    declare(status=status_by(shop, "sku={sku}", resource_id="/orders/0/id"), checks=None)
+    shop.faults["A"] = [lambda _commit: shop.commit({"sku": "A"}, None) and answer({}, 409)]
+    lost = order(provost, "A")
+    assert lost["applied"] is op(provost, "reconcile", lost)["applied"] is False
+    assert op(provost, "compensate", lost)["status"] == 409 and len(shop.orders) == 1
+
+
+def test_without_the_state_before_an_order_may_be_an_earlier_one(provost, shop, declare):
+    declare(status=status_by(shop, "sku={sku}"), checks=None)
+    order(provost, "A")
+
+    def lose(_commit):
+        shop.is_blind = False
+        raise DroppedError
+
+    shop.is_blind = True
+    shop.faults["A"] = [lose]
+    assert order(provost, "A")["state"] == "needs_human"
+
+
+def test_a_404_is_no_status_of_an_order(provost, shop, declare):
+    status = {"url": shop.url + "/orders/{operation_id}", "applied": {"/status": {"not": "void"}}}
+    declare(risk="low", status=status, checks=None)
+    shop.faults["A"] = ["lose"]
+    assert order(provost, "A")["state"] == "needs_human"
+
+
 @pytest.mark.parametrize("which", [["--label", "batch=7"], ["--run-id", "shopping"]])
 def test_cancelling_many_also_stops_one_that_would_be_sent_again(provost, shop, declare, which):
     declare(settle="1h")
@@ -102,7 +153,11 @@ def test_cancelling_many_also_stops_one_that_would_be_sent_again(provost, shop, 
 
 @pytest.mark.parametrize(
     ("number", "kind", "source"),
-    [(17, "integer", "{resource_id}"), (2**53 + 1, "string", "{result.id}")],
+    [
+        (17, {"type": "integer"}, "{resource_id}"),
+        (17, {"enum": [17]}, "{result.id}"),
+        (2**53 + 1, {"type": "string"}, "{result.id}"),
+    ],
 )
 def test_a_numeric_id_reaches_its_check_and_its_undo_whole(provost, mocks, number, kind, source):
     server = mocks.http(lambda _request: answer({"id": number}))
@@ -114,7 +169,7 @@ def test_a_numeric_id_reaches_its_check_and_its_undo_whole(provost, mocks, numbe
         ],
         "compensation": {"capability": "drop", "arguments": {"id": source}},
     }
-    drop = {"risk": "low", "input": {"properties": {"id": {"type": kind}}}}
+    drop = {"risk": "low", "input": {"properties": {"id": kind}}}
     drop["routes"] = [http_route("DELETE", server.url("/o?id={id}"))]
     mocks.configure(provost, capabilities={"make": make, "drop": drop})
     made = call(provost, "make")

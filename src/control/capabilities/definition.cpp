@@ -245,7 +245,9 @@ class DefinitionReader {
                       names("applied", "absent", "settle", "resource_id")),
           read_conditions(node->at("applied")),
           node->find("absent") ? read_conditions(node->at("absent")) : JsonConditions(),
-          find_period(*node, "settle"), find_pointer(*node)};
+          find_period(*node, "settle"),
+          find_pointer(*node),
+          canonical_json(node->typed_value()).find("{operation_id}") != std::string::npos};
     }
     if (const std::optional<Node> node = find_unless_none(node_, "state")) {
       capability_.state = read_lookup(*node, Moment::sending);
@@ -283,13 +285,7 @@ class DefinitionReader {
       }
       try_out(node, Moment::afterwards, [&](const Variables& values) {
         validate_count(capability_.checks.size(), 32, "checks");
-        const Check tried = filled(check, values);
-        reach_of(tried);
-        if (const auto* web = std::get_if<HttpCheck>(&tried)) {
-          validate_conditions(web->json);
-        } else if (const auto* sql = std::get_if<SqlCheck>(&tried)) {
-          validate_conditions(sql->json);
-        }
+        reach_of(filled(check, values));
       });
     }
   }

@@ -19,6 +19,7 @@ constexpr auto framing_headers = names(
 struct Interpreter {
   std::string_view name;     // without a version
   std::string_view letters;  // of the options that take code
+  bool runs_files = true;
 };
 constexpr std::array<Interpreter, 19> interpreters{{{"sh", "c"},
                                                     {"bash", "c"},
@@ -27,16 +28,16 @@ constexpr std::array<Interpreter, 19> interpreters{{{"sh", "c"},
                                                     {"ksh", "c"},
                                                     {"zsh", "c"},
                                                     {"fish", "c"},
-                                                    {"su", "c"},
+                                                    {"su", "c", false},
                                                     {"python", "c"},
-                                                    {"psql", "c"},
+                                                    {"psql", "c", false},
                                                     {"perl", "eE"},
                                                     {"ruby", "e"},
                                                     {"node", "ep"},
                                                     {"php", "r"},
                                                     {"lua", "e"},
-                                                    {"mysql", "e"},
-                                                    {"mariadb", "e"},
+                                                    {"mysql", "e", false},
+                                                    {"mariadb", "e", false},
                                                     {"pwsh", "c"},
                                                     {"Rscript", "e"}}};
 
@@ -107,6 +108,11 @@ bool takes_code(const Interpreter& interpreter, std::string_view word) {
 bool has_value_in_script(const Interpreter& interpreter, std::span<const std::string> words) {
   bool is_script_next = false;
   for (const std::string& word : words) {
+    // What follows a script's file is that script's business.
+    if (interpreter.runs_files && !is_script_next && !word.starts_with('-') &&
+        word.find_first_of("./") != std::string::npos) {
+      return false;
+    }
     const bool announces = takes_code(interpreter, word);
     if ((is_script_next || announces) && has_placeholder(word)) {
       return true;

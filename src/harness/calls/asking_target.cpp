@@ -1,5 +1,7 @@
 #include "harness/calls/asking_target.h"
 
+#include <algorithm>
+
 #include "base/hash.h"
 #include "base/text.h"
 #include "control/secrets/redaction/redactor.h"
@@ -10,6 +12,26 @@ namespace {
 constexpr std::size_t longest_state = 16 * kibibyte;
 constexpr std::size_t most_reconciliations_kept = 20;
 constexpr std::string_view document_of_404 = R"({"status":404})";
+
+// An answer that fits `applied` may be about an earlier call, unless the state before rules that
+// out.
+std::optional<std::string> find_doubt(const OngoingCall& call, const JsonConditions& applied) {
+  const Capability& capability = *call.definition();
+  const CallRecord& record = call.operation.call;
+  if (!capability.is_state_from_status || record.applied == true ||
+      std::ranges::count(record.attempts, Delivery::succeeded, &Attempt::delivery) > 0) {
+    return std::nullopt;
+  }
+  const std::string& before = record.before_state.text;
+  if (before.empty() || before.starts_with("\"sha256:")) {
+    return capability.status->names_call
+               ? std::nullopt
+               : std::optional<std::string>("what it was before the call is not known");
+  }
+  return find_unmet_in_query(applied, before)
+             ? std::nullopt
+             : std::optional<std::string>("it fitted `applied` before the call too");
+}
 
 // Throws if a value is missing.
 void read_status(OngoingCall& call, std::string_view document, TargetsWord& word) {
@@ -25,12 +47,8 @@ void read_status(OngoingCall& call, std::string_view document, TargetsWord& word
                   against.value_or("it fits both `applied` and `absent`");
   } else if (is_absent) {
     word.finding = Presumption::absent;
-  } else if (call.definition()->is_state_from_status && record.applied != true &&
-             !record.before_state.empty() &&
-             !find_unmet_in_query(applied, record.before_state.text)) {
-    word = {Presumption::unclear,
-            "the target's answer proves nothing, since it fitted `applied` before the call too",
-            false};
+  } else if (const auto doubt = find_doubt(call, applied)) {
+    word = {Presumption::unclear, "the target's answer proves nothing, since " + *doubt, false};
   } else {
     word.finding = Presumption::applied;
     if (const auto id = query.resource_id ? masked_resource_id(call, document, *query.resource_id)
@@ -65,9 +83,8 @@ TargetsWord ask_target(OngoingCall& call) {
 }
 
 Presumption finding_in_after_state(OngoingCall& call) {
-  const Capability* capability = call.definition();
   const JsonText after = call.operation.call.after_state;
-  if (capability == nullptr || !capability->is_state_from_status || after.empty()) {
+  if (after.empty()) {
     return Presumption::unclear;
   }
   try {
@@ -123,7 +140,11 @@ std::optional<std::string> document_of_query(const ChannelReply& reply) {
 
 std::optional<std::string> find_unmet_in_query(const JsonConditions& conditions,
                                                std::string_view document) {
-  if (document == document_of_404 && !conditions.contains("/status")) {
+  const auto status = conditions.find("/status");
+  const bool asks_for_404 =
+      status != conditions.end() &&
+      (status->second.text == "404" || status->second.text == R"({"equals":404})");
+  if (document == document_of_404 && !asks_for_404) {
     return "it is a 404, which only {/status: 404} fits";
   }
   return find_unmet(conditions, document);

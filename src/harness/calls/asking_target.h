@@ -18,7 +18,7 @@ struct TargetsWord {
 // By the status query. If the call has happened, it also gets the id of its resource.
 TargetsWord ask_target(OngoingCall& call);
 
-// The same from the state after the call, where that is the status query's answer.
+// The same from the state after the call, for a capability with `is_state_from_status`.
 Presumption finding_in_after_state(OngoingCall& call);
 
 void note_finding(Operation& operation, Presumption finding, std::string by,

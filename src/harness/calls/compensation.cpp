@@ -42,12 +42,16 @@ std::string id_of_compensation(const std::string& operation_id, int number) {
 // One request's id is a number, and the next one's a text.
 JsonText with_types_of(const JsonText& schema, const JsonText& arguments) {
   json::value values = parse_json(arguments.text, "the arguments");
+  const json::value rules = schema.empty() ? json::value() : parse_json(schema.text, "the schema");
   for (auto& member : values.as_object()) {
+    const std::string name(member.key());
     json::value& value = member.value();
-    if (value.is_string() || value.is_number()) {
-      const std::string text =
-          value.is_string() ? std::string(value.get_string()) : exact_json(value);
-      value = parse_json(typed_argument(schema, std::string(member.key()), text).text, text);
+    json::error_code absent;
+    const json::value* type = rules.find_pointer("/properties/" + name + "/type", absent);
+    if (value.is_string()) {
+      value = parse_json(typed_argument(schema, name, std::string(value.get_string())).text, name);
+    } else if (value.is_number() && type != nullptr && *type == "string") {
+      value = exact_json(value);
     }
   }
   return {exact_json(values)};

@@ -11,7 +11,10 @@
 namespace provost {
 namespace {
 
-constexpr Duration interval_of_confirming(250);
+// For the status query to agree with a success: without `settle`, and with any.
+constexpr Duration usual_time_to_confirm = std::chrono::seconds(3);
+constexpr Duration longest_time_to_confirm = std::chrono::seconds(90);
+constexpr Duration longest_confirming_interval = std::chrono::seconds(2);
 
 // What the verifier may read for a call.
 class CallWorld final : public World {
@@ -98,39 +101,48 @@ void judge_call(OngoingCall& call, std::vector<CheckResult> settled) {
   }
 }
 
-// Where no check and no job says whether it has happened, the status query must agree with the
-// reply. It has its `settle` time for that.
+// The target may commit after its reply, so it has its `settle` time for that.
 void confirm_success(OngoingCall& call, std::vector<CheckResult>& settled) {
   const Capability& capability = *call.definition();
   const std::optional<Duration> settle = capability.status.value().settle;
-  const Time due = call.operation.ended_at.value() + settle.value_or(Duration());
+  const Time ended_at = call.operation.ended_at.value();
+  const Time due =
+      ended_at + std::min(settle.value_or(usual_time_to_confirm), longest_time_to_confirm);
   TargetsWord word{Presumption::absent};
-  while (word.finding != Presumption::applied && word.asked_at < due && !call.is_stopping() &&
-         !call.is_cancelled()) {
-    call.pause(interval_of_confirming);
+  for (Duration interval(50); word.finding != Presumption::applied && word.asked_at < due &&
+                              !call.is_stopping() && !call.is_cancelled();
+       interval = std::min(2 * interval, longest_confirming_interval)) {
+    call.pause(interval);
     word = ask_target(call);
   }
   if (word.finding == Presumption::applied) {
     call.operation.call.after_state = read_state(call, "after");
     return;
   }
-  const bool is_lost = settle && word.finding == Presumption::absent && word.asked_at >= due;
+  const bool is_lost =
+      settle && word.finding == Presumption::absent && word.asked_at >= ended_at + *settle;
   call.operation.call.applied.reset();
   settled.push_back({"status", "status", is_lost ? CheckStatus::failed : CheckStatus::inconclusive,
                      "the target answered with success, but its status query does not find it",
                      "capability:" + capability.name});
 }
 
-// The target is the authority, also against its own reply.
+// The target is the authority, also against its own reply. But what a query by business values
+// finds after a refusal may be somebody else's, and the very reason for the refusal.
 void weigh_after_state(OngoingCall& call, std::vector<CheckResult>& settled) {
   CallRecord& record = call.operation.call;
-  const Presumption finding = finding_in_after_state(call);
-  if (finding == Presumption::applied && record.applied != true) {
-    note_finding(call.operation, finding, "target", "against its reply");
+  const Capability* capability = call.definition();
+  if (capability == nullptr || !capability->is_state_from_status) {
+    return;
+  }
+  if (record.applied == true) {
+    if (!capability->job && finding_in_after_state(call) == Presumption::absent) {
+      confirm_success(call, settled);
+    }
+  } else if (capability->status->names_call &&
+             finding_in_after_state(call) == Presumption::applied) {
+    note_finding(call.operation, Presumption::applied, "target", "against its reply");
     record.applied = true;
-  } else if (finding == Presumption::absent && record.applied == true &&
-             call.definition()->checks.empty() && !call.definition()->job) {
-    confirm_success(call, settled);
   }
 }
 
@@ -143,7 +155,7 @@ bool has_work_left(const OngoingCall& call) {
 
 }  // namespace
 
-void complete_call(OngoingCall& call, const std::string& event, JobWatch watch) {
+void complete_call(OngoingCall& call, const std::string& event, Witness witness) {
   Operation& operation = call.operation;
   operation.reason.reset();
   operation.retryable = false;
@@ -158,12 +170,14 @@ void complete_call(OngoingCall& call, const std::string& event, JobWatch watch) 
   if (may_wait) {
     call.record_progress();
   }
-  if (watch == JobWatch::follow && has_started_job(call)) {
+  if (witness == Witness::target && has_started_job(call)) {
     state = follow_job(call, settled);
   }
   operation.call.after_state = read_state(call, "after");
   if (state == OperationState::completed) {
-    weigh_after_state(call, settled);
+    if (witness == Witness::target) {
+      weigh_after_state(call, settled);
+    }
     call.services.faults.reach("verify");
     judge_call(call, std::move(settled));
     call.note_step("verify", Stage::verification);

@@ -7,12 +7,13 @@
 
 namespace provost {
 
-// Whether a remote job is still to be followed. A person who says that it is done has looked.
-enum class JobWatch : std::uint8_t { follow, skip };
+// Who says that it is done. A person has looked, so neither a remote job nor the status query is
+// then waited for.
+enum class Witness : std::uint8_t { target, person };
 
 // Records the outcome, as `event` if that is given. Throws Detached if the daemon stops while a job
 // or a check is waited for; the next one then goes on with it.
 void complete_call(OngoingCall& call, const std::string& event = "",
-                   JobWatch watch = JobWatch::follow);
+                   Witness witness = Witness::target);
 
 }  // namespace provost

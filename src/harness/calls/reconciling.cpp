@@ -40,7 +40,7 @@ bool is_absent_for_good(const OngoingCall& call, const TargetsWord& word) {
 }
 
 void conclude_applied(OngoingCall& call, const std::string& event,
-                      JobWatch watch = JobWatch::follow) {
+                      Witness witness = Witness::target) {
   Operation& operation = call.operation;
   operation.call.applied = true;
   operation.started_at = operation.started_at.value_or(now());
@@ -48,7 +48,7 @@ void conclude_applied(OngoingCall& call, const std::string& event,
   if (!operation.result) {
     call.keep_reply({Delivery::succeeded});
   }
-  complete_call(call, event, watch);
+  complete_call(call, event, witness);
 }
 
 void conclude_absent(OngoingCall& call, std::string reason, const std::string& event) {
@@ -248,6 +248,9 @@ void ask_target_again(OngoingCall& call, const Identity& asker) {
   const bool is_open = operation.state == OperationState::needs_human;
   const bool is_person = asker.role != Role::agent;
   const bool is_confirmed = operation.call.applied == true;
+  const bool was_accepted =
+      is_confirmed ||
+      std::ranges::count(operation.call.attempts, Delivery::succeeded, &Attempt::delivery) > 0;
   const std::string event = is_open ? "" : "operation.corrected";
   if (!has_same_definition(call) && (!is_person || is_confirmed)) {
     note_finding(operation, Presumption::unclear, "target",
@@ -266,11 +269,16 @@ void ask_target_again(OngoingCall& call, const Identity& asker) {
       operation.state == OperationState::completed &&
       (operation.verdict == Verdict::inconclusive ||
        (operation.verdict == Verdict::failed && !call.proposal.call()->compensates.empty()));
-  if (word.finding == Presumption::applied && (!is_confirmed || is_judged_again)) {
+  // What a query by business values finds after a refusal may be somebody else's.
+  const bool may_be_anothers =
+      operation.state == OperationState::completed && operation.call.applied == false &&
+      word.finding == Presumption::applied && !call.definition()->status->names_call;
+  if (word.finding == Presumption::applied && (!is_confirmed || is_judged_again) &&
+      !may_be_anothers) {
     conclude_applied(call, event);
   } else if (is_absent_for_good(call, word) && !operation.call.attempts.empty() &&
              operation.call.applied != false && operation.state != OperationState::compensated &&
-             (is_person || !is_confirmed)) {
+             (is_person || !was_accepted)) {
     conclude_absent(call, "the target says that it did not happen", event);
   } else {
     call.record(operation.state);
@@ -287,7 +295,7 @@ void take_word(OngoingCall& call, const Identity& person, const ResolutionReques
   if (word.resource_id) {
     call.operation.call.resource_id = word.resource_id;
   }
-  conclude_applied(call, "operation.resolved", JobWatch::skip);
+  conclude_applied(call, "operation.resolved", Witness::person);
 }
 
 }  // namespace provost

@@ -44,7 +44,8 @@ TEST(Definition, AMistakeInARouteNamesItsPlaceAndItsCorrectionLoads) {
        "[bash, -euo, pipefail, -c, 'echo {sku}']}", "would be code"},
       {shell, "[env, /bin/sh, -ce, --, a, '{sku}']}", "[env, /bin/sh, -ce, --, '{sku}']}",
        "would be code"},
-      {shell, "[python3.11, a.py, '{sku}']}", "[python3.11, -c, 'print({sku})']}", "would be code"},
+      {shell, "[python3.11, a.py, -c, '{sku}']}", "[python3.11, -c, 'print({sku})']}",
+       "would be code"},
       {shell, "[node, --eval=1, '{sku}']}", "[node, '--eval={sku}']}", "would be code"},
       {web, "method: PUT}", "method: put}", "a word in capitals"},
       {web, "headers: {X-Host: a}}", "headers: {Host: a}}", "sets the header `Host` itself"},
@@ -86,6 +87,8 @@ TEST(Definition, AMistakeElsewhereNamesItsPlaceAndItsCorrectionLoads) {
       {"idempotency", "{header: Key, ttl: 1h}", "{header: TE, ttl: 1h}",
        "sets the header `TE` itself"},
       {"compensation", "none", "undo", "there is no capability `undo`"},
+      {"checks", "[{type: http, url: 'http://a.test/', json: {/n: {at_least: '{sku}'}}}]",
+       "[{type: http, url: 'http://a.test/', json: {/n: {at_least: sku}}}]", "takes a number"},
       {"compensation", "none", "act", "undoes nothing"},
       {"compensation", "{capability: act, arguments: {sku: '{result.sku}'}}",
        "{capability: act, arguments: {id: 1}}", "act has no argument `id`"}};
