@@ -41,6 +41,27 @@ std::string await_observation(const std::string& operation_id) {
   }
 }
 
+// The exit code, unless the approval is given.
+std::optional<int> await_yes(const Arguments& arguments, const http::Problem& problem,
+                             const std::string& approval_id) {
+  const bool waits = !arguments.has(call::no_wait_flag.name);
+  if (waits) {
+    if (const std::string lapse = problem.member("lapse"); !lapse.empty()) {
+      remark(lapse);
+    }
+    remark_on_approval(approval_id);
+  }
+  const ApprovalState state = waits ? await_decision(approval_id).state : ApprovalState::pending;
+  if (state == ApprovalState::approved) {
+    return std::nullopt;
+  }
+  remark(waits ? "the approval " + approval_id + " is " + text_of(state) : problem.what());
+  if (arguments.wants_json()) {
+    print(problem.json_text() + "\n");
+  }
+  return waits ? exit_denied : exit_awaiting_approval;
+}
+
 }  // namespace
 
 void remark_on_approval(const std::string& approval_id) {
@@ -73,22 +94,9 @@ int repeating_after_approval(const Arguments& arguments, const std::function<int
       if (!needed) {
         throw;
       }
-      const bool waits = !arguments.has(call::no_wait_flag.name);
-      if (waits) {
-        if (const std::string lapse = problem.member("lapse"); !lapse.empty()) {
-          remark(lapse);
-        }
-        remark_on_approval(*needed);
+      if (const std::optional<int> exit_code = await_yes(arguments, problem, *needed)) {
+        return *exit_code;
       }
-      const ApprovalState state = waits ? await_decision(*needed).state : ApprovalState::pending;
-      if (state == ApprovalState::approved) {
-        continue;
-      }
-      remark(waits ? "the approval " + *needed + " is " + text_of(state) : problem.what());
-      if (arguments.wants_json()) {
-        print(problem.json_text() + "\n");
-      }
-      return waits ? exit_denied : exit_awaiting_approval;
     }
   }
 }

@@ -44,7 +44,8 @@ int stop_tenant(const Arguments& arguments) {
       [](const StoppedTenant& stopped) {
         return "stopped the agents of " + printable(stopped.record.tenant) + ": " +
                count_of(stopped.ended.operation_ids.size(), "operation") + " ended, " +
-               count_of(stopped.ended.environment_ids.size(), "environment") + " stopped\n" +
+               count_of(stopped.ended.environment_ids.size(), "environment") + " stopped, " +
+               count_of(stopped.ended.approval_ids.size(), "approval") + " withdrawn\n" +
                format_doubts(stopped.ended.in_doubt);
       });
   return 0;

@@ -94,6 +94,7 @@ class Gate {
                                  const Resolution& resolution) const;
   std::optional<Decision> find_bar(const Identity& caller, const Proposal& proposal,
                                    const Resolution& resolution) const;
+  void take_approved_copy(const Identity& caller, Proposal& proposal, Resolution& resolution);
   void pin_workspace(const Identity& caller, Proposal& proposal, Resolution& resolution,
                      bool has_sandbox);
   Ruling ask(const Identity& caller, Proposal& proposal, Resolution& resolution, Decision asking,

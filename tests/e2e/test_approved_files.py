@@ -1,6 +1,7 @@
 """What runs after a yes is what the approver could see."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -27,7 +28,31 @@ def test_a_task_runs_on_the_workspace_as_it_was(provost, mocks, first):
     approval = pending(provost)
     provost.write("job.sh", "echo swapped")
     approve(provost, approval)
-    assert waiting.communicate()[0] == b"reviewed\n" and approval["unpinned"] == []
+    assert waiting.communicate()[0] == b"reviewed\n"
+    assert ["earlier steps" in line for line in approval["unpinned"]] == [True] * len(first)
+
+
+def test_an_environment_is_made_of_the_copy_that_was_approved(provost, mocks):
+    mocks.configure(provost, policy=[ASK_EXEC | {"match": {"action": "environment"}}])
+    provost.write("note", "reviewed")
+    waiting = provost.start("env", "create", "--name", "dev", "--workspace", ".")
+    approval = pending(provost)
+    provost.write("note", "swapped")
+    approve(provost, approval)
+    assert waiting.communicate() and waiting.returncode == 0
+    assert provost.output("exec", "dev", "--", "cat", "note") == b"reviewed"
+
+
+def test_a_look_at_git_is_no_change_of_a_folder(provost, mocks):
+    mocks.configure(provost, policy=[ASK_EXEC])
+    provost.repository({"note": "text"})
+    os.utime(provost.workspace / "note", (1, 1))
+    index = (provost.workspace / ".git/index").read_bytes()
+    parked = with_exit(provost.cli("run", "--write", "--no-wait", "--json", "--", "true"))
+    provost.git("status")
+    assert (provost.workspace / ".git/index").read_bytes() != index
+    approve(provost, parked)
+    assert op(provost, "wait", parked)["exit"] == 0
 
 
 @pytest.mark.parametrize("is_swapped", [False, True])

@@ -276,6 +276,17 @@ def test_an_upload_in_use_stays_and_counts_even_if_it_is_removed(provost, user):
     assert len(stored_layers(provost)) == 1
 
 
+def test_the_upload_of_an_operation_that_waits_for_its_quota_stays(provost, marker):
+    provost.configure("uploads: {max_size: 1M, max_total: 1M}\nquota: {operations: 1}")
+    bot = Holder.create(provost, "ci")
+    provost.sh(f"sleep {marker}", "--detach", "--operation-id", "hog")
+    workspace = upload(provost, bot.token, large_archive()).json["workspace"]
+    queued = bot.json("run", "--detach", "--workspace", workspace, "--", "true")
+    assert upload(provost, bot.token, large_archive()).status == 413
+    provost.cli("op", "cancel", "hog")
+    assert bot.json("op", "wait", queued["operation_id"])["state"] == "completed"
+
+
 def test_folders_and_empty_files_count_towards_the_total(provost):
     provost.configure("uploads: {max_size: 1M, max_total: 1M}")
     token = provost.token("ci")

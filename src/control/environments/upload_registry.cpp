@@ -93,7 +93,13 @@ std::set<std::string> bases_in_use(Reader& reader, const std::string& tenant) {
       "SELECT record -> 'origin' ->> 'base_digest' FROM environments "
       "WHERE tenant = $1 AND state <> 'destroyed' AND state <> 'failed' "
       "UNION SELECT record -> 'origin' ->> 'base_digest' FROM snapshots WHERE tenant = $1 "
-      "UNION SELECT record ->> 'base_digest' FROM approvals WHERE tenant = $1 AND is_open = 1",
+      "UNION SELECT record -> 'origin' ->> 'base_digest' FROM approvals "
+      "WHERE tenant = $1 AND is_open = 1 "
+      // Written so that it goes by the index of those in flight, and not through all of a tenant's.
+      "UNION SELECT record ->> 'base_digest' FROM uploads WHERE tenant = $1 AND "
+      "record ->> 'workspace' IN (SELECT record -> 'proposal' -> 'environment' ->> 'workspace' "
+      "FROM operations WHERE state IN ('authorized', 'running', 'cancelling') AND tenant || '' = "
+      "$1)",
       {tenant}, [&](const Row& row) { digests.emplace(row.text(0)); });
   return digests;
 }

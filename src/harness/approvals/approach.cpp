@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "contract/file_store.h"
+#include "control/approvals/approval_store.h"
 #include "control/approvals/voting.h"
 #include "harness/admission.h"
 #include "harness/approvals/approved_files.h"
@@ -24,6 +25,9 @@ Ruling Gate::ask(const Identity& caller, Proposal& proposal, Resolution& resolut
     resolution.approval = carry_over(services_, caller, proposal, resolution);
     return without_asking(decide(caller, proposal, resolution));
   }
+  if (std::holds_alternative<LifecycleAction>(proposal.action)) {
+    take_approved_copy(caller, proposal, resolution);
+  }
   pin_workspace(caller, proposal, resolution, options.slot != nullptr);
   if (options.asks_again || std::holds_alternative<LifecycleAction>(proposal.action) ||
       (std::holds_alternative<FileAction>(proposal.action) &&
@@ -34,6 +38,32 @@ Ruling Gate::ask(const Identity& caller, Proposal& proposal, Resolution& resolut
     options.is_input_lost_if_parked = std::exchange(options.input, Input::none) == Input::streamed;
   }
   return {std::move(asking)};
+}
+
+// Whoever asks again after the yes gets the copy that it was for, however the folder has changed.
+void Gate::take_approved_copy(const Identity& caller, Proposal& proposal, Resolution& resolution) {
+  if (!has_live_folder(resolution.environment) || resolution.environment.write) {
+    return;
+  }
+  std::vector<Approval> open;
+  {
+    Snapshot snapshot = services_.database.read();
+    open = open_approvals(snapshot);
+  }
+  for (const Approval& approval : open) {
+    if (approval.caller != caller || approval.state != ApprovalState::approved ||
+        approval.sequel != Sequel::is_claimed || approval.origin.base_digest.empty()) {
+      continue;
+    }
+    Proposal pinned = proposal;
+    pinned.environment.origin.base_digest = approval.origin.base_digest;
+    Resolution resolved = resolve_again(caller, pinned, resolution);
+    if (binding_of(pinned, resolved) == approval.binding) {
+      proposal = std::move(pinned);
+      resolution = std::move(resolved);
+      return;
+    }
+  }
 }
 
 // What is approved must not change while people look at it. Where it is too late for a copy, or a

@@ -107,6 +107,8 @@ std::vector<std::string> unpinned_files(const Approval& approval, const Environm
 // The copy is collected like any that no record names, and until then makes the next look cheap.
 std::string digest_of_folder(Services& services, EnvironmentSpec spec) {
   spec.write = false;
+  // A mere `git status` writes it.
+  spec.hide.emplace_back(".git/index");
   return services.provider.files().capture(spec);
 }
 
@@ -121,7 +123,7 @@ void note_files(Services& services, Reader& reader, const Resolution& resolution
 std::optional<std::string> find_change(Reader& reader, const Approval& approval,
                                        const std::string& folder_digest) {
   if (folder_digest != approval.folder_digest) {
-    return "the folder has changed since the approval was asked for";
+    return "the folder has changed since the approval was asked for, if only by a log file in it";
   }
   if (!depends_on_environment(approval.proposal)) {
     return std::nullopt;

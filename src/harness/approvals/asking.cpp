@@ -91,7 +91,7 @@ bool suffices(const Approval& approval, const Operation& operation) {
 
 Approval Asking::open(Transaction& transaction, const Operation& operation,
                       const Proposal& proposal, const Resolution& resolution, Sequel sequel,
-                      bool streams_input) {
+                      const SubmitOptions& options) {
   const std::string& tenant = operation.caller.tenant;
   Approval approval{
       .approval_id = new_id("apr"),
@@ -102,7 +102,7 @@ Approval Asking::open(Transaction& transaction, const Operation& operation,
       .target = operation.target,
       .requests = requests_to_show(operation, proposal, resolution),
       .unrecoverable = resolution.capability ? resolution.capability->unrecoverable : "",
-      .streams_input = streams_input || takes_streamed_file(proposal),
+      .streams_input = options.input == Input::streamed || takes_streamed_file(proposal),
       .origin = proposal.environment.origin,
       .folder_digest = resolution.folder_digest,
       .binding = binding_of(proposal, resolution),
@@ -116,6 +116,11 @@ Approval Asking::open(Transaction& transaction, const Operation& operation,
     show_lifecycle(approval, *lifecycle);
   }
   note_files(services_, transaction, resolution, approval);
+  if (options.slot && proposal.call() == nullptr &&
+      transaction.find_integer("SELECT 1 FROM operations WHERE tenant = $1 AND run_id = $2 LIMIT 1",
+                               {tenant, operation.run_id})) {
+    approval.unpinned.push_back("what the earlier steps of " + operation.run_id + " have changed");
+  }
   // They may hold acceptance files, and an agent can read its own approvals.
   approval.decision.required_checks.clear();
   for (std::string& request : approval.requests) {
@@ -159,8 +164,7 @@ void Asking::park(Transaction& transaction, Operation& operation, const Proposal
     return;
   }
   operation.approval_id =
-      open(transaction, operation, proposal, resolution, sequel, options.input == Input::streamed)
-          .approval_id;
+      open(transaction, operation, proposal, resolution, sequel, options).approval_id;
 }
 
 std::shared_ptr<const Approval> Asking::claimed_by(const Identity& caller,
@@ -263,7 +267,7 @@ std::shared_ptr<const Approval> Asking::claim(const Operation& operation, const 
     }
   }
   if (!pending) {
-    pending = open(transaction, operation, proposal, resolution, Sequel::is_claimed, false);
+    pending = open(transaction, operation, proposal, resolution, Sequel::is_claimed);
   }
   transaction.commit();
   refuse_until(*pending, operation, news);

@@ -44,7 +44,7 @@ class Asking {
 
  private:
   Approval open(Transaction& transaction, const Operation& operation, const Proposal& proposal,
-                const Resolution& resolution, Sequel sequel, bool streams_input);
+                const Resolution& resolution, Sequel sequel, const SubmitOptions& options = {});
 
   std::shared_ptr<const Approval> claim_again(const Operation& operation,
                                               const Resolution& resolution,

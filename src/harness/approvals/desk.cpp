@@ -108,7 +108,10 @@ Approval ApprovalDesk::find(const Identity& caller, const Tenant& tenant,
   std::optional<Approval> found =
       find_approval(snapshot, tenant_meant(caller, tenant), approval_id);
   if (!found || (caller.role == Role::agent && found->caller != caller)) {
-    throw Error(ErrorKind::not_found, "there is no approval " + in_backticks(approval_id, 140));
+    throw Error(ErrorKind::not_found, "there is no approval " + in_backticks(approval_id, 140) +
+                                          (caller.role == Role::owner && !tenant
+                                               ? "; another tenant's needs --tenant NAME"
+                                               : ""));
   }
   if (!found->closed_at) {
     mark_lapsed_votes(services_.standing, *found);

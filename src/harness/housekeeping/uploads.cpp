@@ -38,7 +38,13 @@ class Uploads::Turn {
   Turn(Uploads& uploads, const Identity& caller)
       : uploads_(uploads), key_(caller.tenant, root_subject_of(caller)) {
     std::unique_lock lock(uploads_.mutex_);
-    uploads_.turn_ended_.wait(lock, [&] { return uploads_.sending_.insert(key_).second; });
+    constexpr std::chrono::minutes longest_wait(5);
+    if (!uploads_.turn_ended_.wait_for(lock, longest_wait,
+                                       [&] { return uploads_.sending_.insert(key_).second; })) {
+      throw Error(ErrorKind::unavailable,
+                  "another upload of " + key_.second +
+                      " has not ended within 5 minutes, and there is only one at a time");
+    }
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;

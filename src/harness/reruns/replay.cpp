@@ -261,6 +261,19 @@ void conclude(ReplayReport& report, bool strict) {
   }
 }
 
+void note_gaps(const Scene& scene, const Identity& caller, ReplayReport& report) {
+  for (Difference& missing : missing_from_replay(scene, caller)) {
+    if (std::ranges::count(report.drift, missing) == 0) {
+      report.drift.push_back(std::move(missing));
+    }
+  }
+  if (scene.ends_unsaved) {
+    report.warnings.push_back("the last changes of files in " + scene.environment.title() +
+                              " were not compared, because no check or `provost verify` came "
+                              "after them");
+  }
+}
+
 }  // namespace
 
 ReplayReport run_replay(Services& services, Harness& harness, const Identity& caller,
@@ -280,16 +293,7 @@ ReplayReport run_replay(Services& services, Harness& harness, const Identity& ca
     if (scene.steps.empty()) {
       continue;
     }
-    for (Difference& missing : missing_from_replay(scene, caller)) {
-      if (std::ranges::count(report.drift, missing) == 0) {
-        report.drift.push_back(std::move(missing));
-      }
-    }
-    if (scene.ends_unsaved) {
-      report.warnings.push_back("the last changes of files in " + scene.environment.title() +
-                                " were not compared, because no check or `provost verify` came "
-                                "after them");
-    }
+    note_gaps(scene, caller, report);
     std::optional<ReplaySite> site;
     try {
       site.emplace(services, harness, caller, request, scene, report.run_id);

@@ -54,7 +54,7 @@ void throw_if_failed(const PGresult* result, const Errand& errand) {
     throw Error(loss_of(PQresultErrorMessage(result), errand));
   }
   std::string message = field(PG_DIAG_MESSAGE_PRIMARY) + " (SQLSTATE " + state + ")";
-  for (const int code : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
+  for (const char code : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
     if (const std::string more = field(code); !more.empty()) {
       message.append(" ").append(more);
     }

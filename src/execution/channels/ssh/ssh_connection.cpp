@@ -115,6 +115,7 @@ void SshConnection::check_host_key(const PinnedKeys& pinned) const {
 
 void SshConnection::log_in_with_key(const std::string& user, const Secret& private_key) {
   const auto import = [&](ssh_key* key) {
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): a Secret ends with a NUL
     return ssh_pki_import_privkey_base64(private_key.reveal().data(), "", nullptr, nullptr, key);
   };
   log_in(user, key_from(import, "read the private key").get(), "key");

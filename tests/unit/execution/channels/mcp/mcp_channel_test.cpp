@@ -41,8 +41,7 @@ std::string field_of(const HttpMessage& message, std::string_view name) {
   return http::Head{.fields = message.fields}.field(name).value_or("(none)");
 }
 
-class McpChannel : public testing::Test {
- protected:
+struct McpChannel : testing::Test {
   McpChannel() {
     answers["initialize"].head->fields.push_back({"Mcp-Session-Id", "session-1"});
     errand.serve = [this](const HttpMessage& message) {

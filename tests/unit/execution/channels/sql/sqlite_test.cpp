@@ -24,8 +24,7 @@ using testing::HasSubstr;
 
 constexpr const char* endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) ";
 
-class SqliteChannel : public testing::Test {
- protected:
+struct SqliteChannel : testing::Test {
   SqliteChannel() {
     sqlite3_open(file.c_str(), &own);
     directly(
