@@ -51,6 +51,10 @@ class FileStore {
   // Makes a durable private copy of the spec's workspace, less what it hides, and returns its
   // digest. Empty if the workspace is no host folder, or is written in place.
   virtual std::string capture(const EnvironmentSpec& spec) = 0;
+  // For telling whether a host folder has changed. It leaves out git's index, which a mere
+  // `git status` writes. The copy that it makes is collected like any that no record names, and
+  // until then makes the next look cheap.
+  virtual std::string digest_in_place(EnvironmentSpec spec) = 0;
   // Makes a durable base of a tar archive, plain or compressed, in a sandbox. No other owner's base
   // is the same one. It cannot be collected until `record` has returned. Throws `invalid`, and
   // keeps nothing, for an unsafe entry or beyond `most_bytes`.

@@ -84,8 +84,8 @@ def test_a_redirect_and_a_check_are_held_too(provost, mocks):
     shop = Shop(mocks)
     detour = mocks.http(lambda _request: Response(b"", 307, {"location": shop.url + "/orders"}))
     mocks.configure(provost, capabilities=shop.capabilities())
-    redirected = shlex.join(curl(detour.url(), "--location", "--fail", *ORDER))
-    allowed = {"network": {"allow": [shop.at, detour.at()]}}
+    redirected = shlex.join(curl(detour.url("/", "other.test"), "--location", "--fail", *ORDER))
+    allowed = {"network": {"allow": [shop.at, detour.at("other.test")]}}
     proposal = {
         "action": {"type": "exec", "argv": ["true"]},
         "checks": [{"type": "command", "command": redirected, **allowed}],

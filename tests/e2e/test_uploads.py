@@ -281,10 +281,12 @@ def test_the_upload_of_an_operation_that_waits_for_its_quota_stays(provost, mark
     bot = Holder.create(provost, "ci")
     provost.sh(f"sleep {marker}", "--detach", "--operation-id", "hog")
     workspace = upload(provost, bot.token, large_archive()).json["workspace"]
-    queued = bot.json("run", "--detach", "--workspace", workspace, "--", "true")
+    provost.sh(
+        "true", "--detach", "--operation-id", "next", "--workspace", workspace, **bot.options
+    )
     assert upload(provost, bot.token, large_archive()).status == 413
     provost.cli("op", "cancel", "hog")
-    assert bot.json("op", "wait", queued["operation_id"])["state"] == "completed"
+    assert bot.json("op", "wait", "next")["state"] == "completed"
 
 
 def test_folders_and_empty_files_count_towards_the_total(provost):

@@ -75,7 +75,7 @@ void Gate::pin_workspace(const Identity& caller, Proposal& proposal, Resolution&
     return;
   }
   if (spec.write || has_sandbox) {
-    resolution.folder_digest = digest_of_folder(services_, spec);
+    resolution.folder_digest = services_.provider.files().digest_in_place(spec);
     return;
   }
   proposal.environment.origin.base_digest = services_.provider.files().capture(spec);

@@ -104,14 +104,6 @@ std::vector<std::string> unpinned_files(const Approval& approval, const Environm
 
 }  // namespace
 
-// The copy is collected like any that no record names, and until then makes the next look cheap.
-std::string digest_of_folder(Services& services, EnvironmentSpec spec) {
-  spec.write = false;
-  // A mere `git status` writes it.
-  spec.hide.emplace_back(".git/index");
-  return services.provider.files().capture(spec);
-}
-
 void note_files(Services& services, Reader& reader, const Resolution& resolution,
                 Approval& approval) {
   approval.environment_id = environment_behind(services, approval, resolution);
@@ -146,7 +138,7 @@ std::optional<std::string> find_change(Reader& reader, const Approval& approval,
 std::optional<std::string> find_change(Services& services, const Approval& approval,
                                        const EnvironmentSpec& resolved) {
   const std::string digest =
-      approval.folder_digest.empty() ? "" : digest_of_folder(services, resolved);
+      approval.folder_digest.empty() ? "" : services.provider.files().digest_in_place(resolved);
   Snapshot snapshot = services.database.read();
   return find_change(snapshot, approval, digest);
 }

@@ -11,9 +11,6 @@
 
 namespace provost {
 
-// Of the spec's host workspace as it is now.
-std::string digest_of_folder(Services& services, EnvironmentSpec spec);
-
 // Fills in the approval's `environment_id`, `contributors` and `unpinned`.
 void note_files(Services& services, Reader& reader, const Resolution& resolution,
                 Approval& approval);

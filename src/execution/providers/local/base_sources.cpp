@@ -41,6 +41,16 @@ TreeSource git_tree_without_history(const std::string& folder) {
   return {"git", folder, is_history};
 }
 
+void leave_out_index(TreeSource& tree) {
+  const std::vector<std::string> indexes =
+      tree.name == "git" ? std::vector<std::string>{"/index", "/worktrees/*/index"}
+                         : std::vector<std::string>{"/.git/index"};
+  tree.leaves_out = [others = tree.leaves_out, globs = compile_globs(indexes)](
+                        std::string_view path, bool is_folder) {
+    return matches_any(globs, path) || (others && others(path, is_folder));
+  };
+}
+
 bool can_read(const std::string& path, int access_mode) {
   return access(path.c_str(), access_mode) == 0;
 }
@@ -93,6 +103,10 @@ BaseSources find_base_sources(const EnvironmentSpec& spec,
   BaseSources sources{.trees = {workspace_tree(spec, own_paths)}, .owner = top->st_uid};
   add_repository(spec, owner_homes, sources);
   Sha256 key;
+  if (spec.write) {
+    key.update("in place");
+    std::ranges::for_each(sources.trees, leave_out_index);
+  }
   key.update(format_shape(sources.shape));
   for (const TreeSource& tree : sources.trees) {
     // Each layer is mounted as its top's owner's, so all must have the same one.

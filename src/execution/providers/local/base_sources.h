@@ -19,6 +19,7 @@ struct BaseSources {
 };
 
 // Leaves out what the spec hides, and `own_paths`.
+// With `spec.write` they are for FileStore::digest_in_place().
 BaseSources find_base_sources(const EnvironmentSpec& spec,
                               const std::vector<std::string>& owner_homes,
                               const std::vector<std::string>& own_paths);

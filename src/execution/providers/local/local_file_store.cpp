@@ -107,9 +107,15 @@ void LocalFileStore::release(const std::string& environment_id) {
 }
 
 std::string LocalFileStore::capture(const EnvironmentSpec& spec) {
-  if (!spec.has_host_workspace() || spec.write) {
-    return "";
-  }
+  return spec.has_host_workspace() && !spec.write ? copy_base(spec) : "";
+}
+
+std::string LocalFileStore::digest_in_place(EnvironmentSpec spec) {
+  spec.write = true;
+  return spec.has_host_workspace() ? copy_base(spec) : "";
+}
+
+std::string LocalFileStore::copy_base(const EnvironmentSpec& spec) {
   BaseSources sources = find_base_sources(spec, host_.options.owner_homes, host_.options.own_paths);
   LayerStore::Draft draft(layers_, sources.key);
   std::vector<std::string> below = draft.latest();

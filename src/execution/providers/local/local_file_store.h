@@ -22,6 +22,7 @@ class LocalFileStore : public FileStore {
   void release(const std::string& environment_id);
 
   std::string capture(const EnvironmentSpec& spec) override;
+  std::string digest_in_place(EnvironmentSpec spec) override;
   void unpack_base(const Identity& owner, int archive, std::uint64_t most_bytes,
                    const std::function<void(const UnpackedArchive&)>& record) override;
   void remove_bases(const std::set<std::string>& digests) override;
@@ -38,6 +39,7 @@ class LocalFileStore : public FileStore {
   RemovedFiles collect(const NeededFiles& needed, bool dry_run) override;
 
  private:
+  std::string copy_base(const EnvironmentSpec& spec);
   // A base or a snapshot between its making and the moment when a record refers to it.
   struct Use {
     std::size_t awaited_holds = 0;
