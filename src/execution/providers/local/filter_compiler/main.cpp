@@ -174,6 +174,8 @@ Filter descriptors_only() {
              "recvmsg brk munmap mremap madvise futex getpid gettid geteuid getrandom "
              "clock_gettime gettimeofday time nanosleep clock_nanosleep restart_syscall exit "
              "exit_group");
+  // AddressSanitizer asks for the signal stack whenever something is thrown.
+  filter.add(allow, "sigaltstack", {equal(0, 0)});
   filter.add(allow, "mmap mprotect", {masked(2, PROT_EXEC, 0)});
   for (const int command : {F_GETFD, F_SETFD, F_GETLK, F_SETLK, F_SETLKW}) {
     filter.add(allow, "fcntl", {equal(1, command)});
