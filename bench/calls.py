@@ -90,7 +90,7 @@ def open_shop() -> Iterator[Shop]:
             server.kill()
 
 
-def declare_capability(setting: Setting, shop: Shop) -> None:
+def declare_capability(setting: Setting, shop: Shop, store: dict[str, object]) -> None:
     url = f"http://127.0.0.1:{shop.port}/orders"
     request = {"method": "POST", "url": url, "json": {"sku": "{sku}", "ref": "{operation_id}"}}
     capability = {
@@ -99,7 +99,7 @@ def declare_capability(setting: Setting, shop: Shop) -> None:
         "target": "shop/orders/{sku}",
         "routes": [{"channel": "http", "request": request, "resource_id": "/id"}],
     }
-    config = {"capabilities": {"orders.create": capability}}
+    config = {"capabilities": {"orders.create": capability}, "store": store}
     (setting.folder / "home/config.yaml").write_text(json.dumps(config))
 
 
@@ -161,10 +161,16 @@ def main() -> None:
     parser.add_argument("--clients", type=int, nargs="+", default=[1, 4, 16, 64])
     parser.add_argument("--calls", type=int, default=4000, help="in each round")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument(
+        "--postgresql", metavar="URL", help="keep the records in a new schema there, which stays"
+    )
     options = parser.parse_args()
+    store: dict[str, object] = {}
+    if options.postgresql:
+        store["postgresql"] = {"url": options.postgresql, "schema": f"bench_{uuid.uuid4().hex}"}
     print(describe_machine())
-    with open_shop() as shop, fresh_daemon() as setting:
-        declare_capability(setting, shop)
+    with open_shop() as shop, fresh_daemon(config=json.dumps({"store": store})) as setting:
+        declare_capability(setting, shop, store)
         words = ["token", "create", "--user", "bench", "--role", "agent", "--json"]
         token = json.loads(subprocess.check_output([PROVOST, *words]))["token"]
         for clients in options.clients:
@@ -183,7 +189,8 @@ def main() -> None:
             )
         stored = sum(file.stat().st_size for file in (setting.folder / "home").glob("*.db"))
         calls = sum(options.calls // one * one for one in options.clients) * options.rounds
-        print(f"{stored / calls / 1024:.1f} KiB stored for each call")
+        if not store:
+            print(f"{stored / calls / 1024:.1f} KiB stored for each call")
         subprocess.run([PROVOST, "audit", "verify"], check=True)
 
 

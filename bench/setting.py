@@ -27,10 +27,13 @@ def describe_machine() -> str:
 
 
 @contextlib.contextmanager
-def fresh_daemon(provost: Path = PROVOST) -> Iterator[Setting]:
+def fresh_daemon(provost: Path = PROVOST, config: str = "") -> Iterator[Setting]:
     # /tmp is often in memory, where a durable commit would cost nothing.
     with tempfile.TemporaryDirectory(prefix="provost-bench-", dir="/var/tmp") as name:
         os.environ["PROVOST_HOME"] = f"{name}/home"
+        if config:
+            Path(name, "home").mkdir(mode=0o700)
+            Path(name, "home/config.yaml").write_text(config)
         started = subprocess.run(
             [provost, "daemon", "start", "--json"], check=True, stdout=subprocess.PIPE
         )

@@ -29,6 +29,13 @@ endif()
 if(PROVOST_UNITY AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # Both would take one file's own names for those of a header that the next file includes.
   add_compile_options(-Wno-shadow -Wshadow=local -Wno-subobject-linkage)
+elseif(PROVOST_UNITY)
+  add_compile_options(-Wno-shadow)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # A generic lambda may use what it captures for only some of its types, and std::stable_sort of
+  # libstdc++ 12 calls a function that it has itself deprecated.
+  add_compile_options(-Wno-unused-lambda-capture -Wno-deprecated-declarations)
 endif()
 if(PROVOST_WERROR)
   add_compile_options(-Werror)

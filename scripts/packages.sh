@@ -39,10 +39,33 @@ install_build_packages() {
     libarchive-dev libbrotli-dev libcli11-dev libexpat1-dev libfmt-dev libgit2-dev libnghttp2-dev \
     libpq-dev libre2-dev libseccomp-dev libsodium-dev libsqlite3-dev libssh-dev libssl-dev \
     libyaml-cpp-dev libzstd-dev libxxhash-dev zlib1g-dev
+  install_packages libpng-dev libxcb1-dev libxcb-damage0-dev libxcb-randr0-dev libxcb-xtest0-dev
+}
+
+# Ubuntu's package of that name only fetches a snap, which cannot run in a sandbox.
+install_chromium() {
+  if ! grep -qsE '^ID(_LIKE)?=.*ubuntu' /etc/os-release; then
+    install_packages chromium
+  elif [[ ! -x /opt/google/chrome/chrome && ! -x /usr/lib/chromium/chromium ]]; then
+    echo "Ubuntu's Chromium is a snap. The browser's tests fail until Google Chrome is installed." >&2
+  fi
+}
+
+# Once 19 has been installed in its place, the package lists are known and apt is not asked again.
+may_have_clang_22() {
+  ! command -v clang-tidy-19 >/dev/null || apt-cache show clang-tidy-22 >/dev/null 2>&1
+}
+
+install_clang() {
+  if ! { may_have_clang_22 && install_packages clang{,-tidy,-tools}-22 libclang-rt-22-dev; }; then
+    echo "Using clang 19, whose clang-tidy takes about four times as long." >&2
+    install_packages clang{,-tidy,-tools}-19 libclang-rt-19-dev
+  fi
 }
 
 install_unit_test_packages() {
   install_build_packages
+  install_clang
   install_packages libgtest-dev libgmock-dev librapidcheck-dev git mold openssh-client
 }
 
@@ -54,6 +77,18 @@ install_python_tools() {
     build/venv/bin/pip install --quiet --disable-pip-version-check -r tests/requirements.txt
     cp tests/requirements.txt build/venv/requirements.txt
   fi
+}
+
+# fetch_from_pypi NAME [PYTHON]: for packages that do not fit beside the tools. Makes the virtual
+# environment ~/.cache/provost/NAME from tests/requirements/NAME.txt, which pins all that it holds.
+fetch_from_pypi() {
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/$1 wanted=tests/requirements/$1.txt
+  ! cmp -s "$wanted" "$folder/requirements.txt" || return 0
+  echo "Fetching the packages of $wanted"
+  install_packages python3 python3-venv
+  "${2:-/usr/bin/python3}" -m venv --clear "$folder"
+  "$folder/bin/pip" install --quiet --disable-pip-version-check --no-deps --no-compile -r "$wanted"
+  cp "$wanted" "$folder/requirements.txt"
 }
 
 # package_dependencies NAME PREFIX: the package's direct dependencies whose names start so.
@@ -195,19 +230,19 @@ make_debian_layer() (
   mv image "$folder"
 )
 
-# fetch_from_conda NAME: puts conda-forge's build of a program that the distributions lack in
+# fetch_from_conda NAME [PACKAGE]: puts conda-forge's build of a program that the distributions lack in
 # ~/.cache/provost/NAME.
 fetch_from_conda() {
   local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/$1
   [[ ! -x $folder/bin/$1 ]] || return 0
   if ! command -v micromamba >/dev/null; then
-    echo "There is no micromamba to fetch $1. The tests marked needs_$1 are left out." >&2
+    echo "There is no micromamba to fetch $1. The tests marked needs_${1//./_} are left out." >&2
     return
   fi
   echo "Fetching $1"
   rm -rf "$folder"
-  micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge "$1" ||
-    echo "$1 could not be fetched. The tests marked needs_$1 cannot run." >&2
+  micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge "${2:-$1}" ||
+    echo "$1 could not be fetched. The tests marked needs_${1//./_} cannot run." >&2
 }
 
 fetch_vault() {
@@ -216,6 +251,15 @@ fetch_vault() {
 
 fetch_opa() {
   fetch_from_conda opa
+}
+
+fetch_minio() {
+  fetch_from_conda minio minio-server
+}
+
+# The JavaScript SDKs of E2B need a later one than the distributions have.
+fetch_node() {
+  fetch_from_conda node nodejs=22
 }
 
 # fetch_from_npm NAME PACKAGE@VERSION...: puts them in ~/.cache/provost/NAME/node_modules.
@@ -248,10 +292,48 @@ fetch_mcp_servers() {
   fetch_from_npm mcp @modelcontextprotocol/{sdk@1.32.3,server@2.6.0,node@2.1.2}
 }
 
+# `sdk` has the client of the revisions with sessions. The conformance suite needs Node 22.
+fetch_mcp_clients() {
+  fetch_from_npm mcp-clients \
+    @modelcontextprotocol/{sdk@1.32.3,client@2.6.0,conformance@0.2.0-alpha.12}
+}
+
+# Neither brings a browser.
+fetch_cdp_clients() {
+  fetch_from_npm cdp-clients playwright-core@1.66.1 puppeteer-core@24.43.1
+}
+
+fetch_e2b_sdks() {
+  fetch_from_npm e2b e2b@2.62.1 @e2b/code-interpreter@2.9.1 @e2b/desktop@2.4.0
+  fetch_from_pypi e2b-desktop
+  install_packages xvfb xfce4-session xfwm4 xfdesktop4 xfce4-panel dbus-x11 x11-utils xdotool \
+    x11-xserver-utils scrot xdg-utils desktop-file-utils libgtk-3-bin x11vnc novnc net-tools \
+    procps xterm
+  install_chromium
+}
+
+# Biome, the linter and formatter, is one program in a package for each processor.
+fetch_typescript_tools() {
+  command -v npm >/dev/null || install_packages nodejs npm
+  fetch_from_npm typescript typescript@6.0.3 @types/node@20.19.43 \
+    "@biomejs/cli-linux-$(node --print process.arch)@2.6.12"
+}
+
+# Those that the Python SDK has adapters for.
+fetch_agent_frameworks() {
+  local python=${XDG_CACHE_HOME:-$HOME/.cache}/provost/python3.12/bin/python3.12
+  fetch_from_pypi agent-frameworks
+  fetch_from_conda python3.12 python=3.12
+  [[ ! -x $python ]] || fetch_from_pypi openhands "$python"
+}
+
 install_end_to_end_packages() {
-  install_packages curl ca-certificates iproute2 postgresql-client
+  install_packages curl jq ca-certificates iproute2 postgresql-client
   [[ -x /usr/bin/javac ]] || install_packages default-jdk-headless
   install_packages git bubblewrap qemu-system-x86 busybox-static cpio e2fsprogs skopeo uidmap
+  install_packages xvfb openbox fonts-dejavu-core l3afpad xterm python3-tk x11-xserver-utils
+  install_chromium
+  install_packages python3-ipykernel python3-matplotlib python3-pandas
   # A sandbox sees the system's folders, and not a Node that a version manager put in a home.
   [[ -x /usr/bin/node || -x /usr/local/bin/node ]] || install_packages nodejs
   [[ -x /usr/bin/npm || -x /usr/local/bin/npm ]] || install_packages npm

@@ -53,7 +53,9 @@ std::string artifact_lines(const Observation& observation) {
   std::uint64_t listed = 0;
   std::uint64_t unlisted = observation.omitted_artifacts;
   for (const ArtifactRef& artifact : observation.artifacts) {
-    if (artifact.kind != ArtifactKind::file && artifact.kind != ArtifactKind::bundle) {
+    const bool is_of_screen = artifact.kind >= ArtifactKind::screenshot;
+    if (artifact.kind != ArtifactKind::file && artifact.kind != ArtifactKind::bundle &&
+        !is_of_screen) {
       continue;
     }
     if (listed == most_listed) {
@@ -62,7 +64,8 @@ std::string artifact_lines(const Observation& observation) {
     }
     ++listed;
     lines += printable("kept " + artifact.path + " (" + format_size(artifact.size) +
-                       "): provost artifact get " + artifact.artifact_id) +
+                       "): provost artifact get " + artifact.artifact_id +
+                       (is_of_screen ? " -o FILE" : "")) +
              "\n";
     if (artifact.kind == ArtifactKind::bundle) {
       lines.append("  ").append(unchecked_commits_note).append("\n");
@@ -91,6 +94,20 @@ std::string warning_lines(const Observation& observation) {
   for (const std::string& warning : observation.warnings) {
     if (std::ranges::count(observation.host_warnings, warning) == 0) {
       lines += "warning: " + printable(warning) + "\n";
+    }
+  }
+  return lines;
+}
+
+std::string held_lines(const Observation& observation) {
+  std::string lines;
+  for (const HeldRequest& held : observation.screen.held) {
+    lines += printable("held " + (held.capability.empty() ? "a request" : held.capability) +
+                       " for " + held.target + ": " + held.operation_id + " is " + held.state) +
+             "\n";
+    if (held.approval_id && held.state == name_of(OperationState::awaiting_approval)) {
+      lines += "to see it:      provost approval show " + printable(*held.approval_id) +
+               "\nto wait for it: provost op wait " + printable(held.operation_id) + "\n";
     }
   }
   return lines;
@@ -125,7 +142,7 @@ std::string next_step_lines(const Observation& observation) {
 std::string account_of(const Observation& observation) {
   std::string account;
   for (const auto part :
-       {outcome_lines, change_lines, artifact_lines, warning_lines, next_step_lines}) {
+       {outcome_lines, change_lines, artifact_lines, warning_lines, held_lines, next_step_lines}) {
     for (const std::string& line : split(part(observation), '\n')) {
       // Later lines stand under the first, which follows "provost: ".
       account += (account.empty() ? "" : "\n         ") + line;

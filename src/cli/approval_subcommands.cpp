@@ -91,6 +91,9 @@ std::string format_approval(const Approval& approval) {
       {"caller", approval.caller.subject() + " of tenant " + approval.caller.tenant},
       {"action", approval.command},
       {"target", approval.target}};
+  if (!approval.tier.empty()) {
+    rows.push_back({"tier", approval.tier});
+  }
   add_particulars(approval, rows);
   if (approval.streams_input) {
     rows.push_back({"input", "streamed by its caller, so it cannot be shown"});

@@ -130,7 +130,10 @@ void check_operands(const Subcommand& subcommand, const std::vector<std::string>
   }
   for (std::size_t index = 0; index < std::max(names.size(), operands.size()); ++index) {
     const std::string& name = names[std::min(index, names.size() - 1)];
-    if (index < operands.size() ? operands[index].empty() : !name.starts_with('[')) {
+    const bool may_be_empty = index > 0 && index + 1 == operands.size() &&
+                              (names.back() == "[TEXT]" || names.back() == "[VALUE...]");
+    if (index < operands.size() ? operands[index].empty() && !may_be_empty
+                                : !name.starts_with('[')) {
       refuse_usage(subcommand, name + " is needed");
     }
   }

@@ -1,13 +1,10 @@
 // `diff` and `artifact`: what an operation left behind.
 
-#include <fcntl.h>
 #include <unistd.h>
 
-#include <cstdio>
-
-#include "base/files.h"
 #include "base/text.h"
 #include "cli/apply_command.h"
+#include "cli/artifact_file.h"
 #include "cli/catalog.h"
 #include "cli/client.h"
 #include "cli/reply.h"
@@ -108,31 +105,12 @@ int list_artifacts(const Arguments& arguments) {
   return 0;
 }
 
-// A file is replaced only by content that is whole and has its hash.
-void save(Client& client, const Artifact& artifact, const std::string& path) {
-  const std::optional<struct stat> existing = status_of(path);
-  if (existing && !S_ISREG(existing->st_mode)) {
-    client.fetch(artifact, open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666).get());
-    return;
-  }
-  const std::string partial = path + ".partial-" + std::to_string(getpid());
-  const Descriptor file =
-      open_file(partial, O_WRONLY | O_CREAT | O_EXCL, existing ? existing->st_mode & 0777 : 0666);
-  try {
-    client.fetch(artifact, file.get());
-    check_call(std::rename(partial.c_str(), path.c_str()), "write", path);
-  } catch (const Error&) {
-    unlink(partial.c_str());
-    throw;
-  }
-}
-
 int get(const Arguments& arguments) {
   Client client;
   const std::string reply = client.get(artifact_path(arguments.operands.front()));
   const auto artifact = read_reply<Artifact>(reply);
   if (const std::string path = arguments.value("output").value_or("-"); path != "-") {
-    save(client, artifact, path);
+    save_artifact(client, artifact, path);
     if (arguments.wants_json()) {
       print_reply(reply);
     }

@@ -11,8 +11,7 @@
 namespace provost::cli {
 namespace {
 
-constexpr auto reserved_subcommands =
-    names("browser", "mcp", "console", "drill", "eval", "report", "plan");
+constexpr auto reserved_subcommands = names("console", "drill", "eval", "report", "plan");
 
 bool is_in_group(const Subcommand& subcommand, std::string_view group) {
   return subcommand.name.starts_with(group) &&
@@ -45,12 +44,14 @@ bool is_in_group(const Subcommand& subcommand, std::string_view group) {
 
 std::vector<Subcommand> all_subcommands() {
   std::vector<Subcommand> catalog;
-  for (const auto group :
-       {run_subcommands, apply_subcommands, environment_subcommands, exec_subcommands,
-        file_subcommands, template_subcommands, artifact_subcommands, operation_subcommands,
-        rerun_subcommands, call_subcommands, approval_subcommands, proof_subcommands,
-        token_subcommands, login_subcommands, tenant_subcommands, secret_subcommands,
-        policy_subcommands, housekeeping_subcommands, daemon_subcommands}) {
+  for (const auto group : {run_subcommands,          apply_subcommands,     environment_subcommands,
+                           exec_subcommands,         browser_subcommands,   desktop_subcommands,
+                           mcp_subcommands,          file_subcommands,      template_subcommands,
+                           artifact_subcommands,     operation_subcommands, rerun_subcommands,
+                           call_subcommands,         approval_subcommands,  proof_subcommands,
+                           token_subcommands,        login_subcommands,     tenant_subcommands,
+                           secret_subcommands,       profile_subcommands,   policy_subcommands,
+                           housekeeping_subcommands, daemon_subcommands}) {
     std::ranges::move(group(), std::back_inserter(catalog));
   }
   return catalog;
@@ -68,7 +69,11 @@ const Subcommand& take_subcommand(const std::vector<Subcommand>& catalog,
   }
   const bool has_two_words =
       is_group(catalog, words[0]) && words.size() > 1 && !words[1].starts_with('-');
-  const std::string name = has_two_words ? words[0] + " " + words[1] : words[0];
+  std::string name = has_two_words ? words[0] + " " + words[1] : words[0];
+  // A verb may be spelled as in JSON.
+  if (words[0] == "browser") {
+    std::ranges::replace(name, '_', '-');
+  }
   const auto found = std::ranges::find(catalog, name, &Subcommand::name);
   if (found == catalog.end()) {
     refuse_unknown(catalog, name, words[0]);

@@ -127,6 +127,15 @@ http::Tunnel Client::upgrade(const std::string& target, std::string_view json,
   return call.take_over();
 }
 
+Descriptor Client::begin_get(const std::string& target, http::Fields fields) {
+  http::OutgoingRequest request{"GET", target, std::move(fields)};
+  address(request);
+  Descriptor socket = connect();
+  http::send_all(socket.get(),
+                 http::format_head("GET " + request.target + " HTTP/1.1", request.fields));
+  return socket;
+}
+
 Operation Client::operation(const std::string& operation_id) {
   return from_json_text<Operation>(get(operation_path(operation_id)), "the daemon's reply");
 }
@@ -151,11 +160,7 @@ http::Call Client::start(http::OutgoingRequest request) {
     throw Error(ErrorKind::too_large, "the request is larger than the limit of " +
                                           format_size(http::largest_request_body));
   }
-  request.target.insert(0, remote_ ? remote_->path_prefix : "");
-  request.fields.push_back({"Host", remote_ ? remote_->address.text() : "localhost"});
-  if (token_) {
-    request.fields.push_back({"Authorization", "Bearer " + std::string(trim(*token_))});
-  }
+  address(request);
   if (!request.body.empty()) {
     request.fields.push_back({"Content-Type", std::string(http::json_type)});
   }
@@ -164,6 +169,14 @@ http::Call Client::start(http::OutgoingRequest request) {
     throw http::Problem::parse(status, call.body());
   }
   return call;
+}
+
+void Client::address(http::OutgoingRequest& request) const {
+  request.target.insert(0, remote_ ? remote_->path_prefix : "");
+  request.fields.push_back({"Host", remote_ ? remote_->address.text() : "localhost"});
+  if (token_) {
+    request.fields.push_back({"Authorization", "Bearer " + std::string(trim(*token_))});
+  }
 }
 
 Descriptor Client::connect() {

@@ -52,6 +52,9 @@ class Client {
   // Posts with a request to change protocol. Throws http::ConnectionLost if no answer came.
   http::Tunnel upgrade(const std::string& target, std::string_view json, std::string_view protocol);
 
+  // Only sends the request. The reply is to be read from the socket.
+  Descriptor begin_get(const std::string& target, http::Fields fields);
+
   Operation operation(const std::string& operation_id);
 
   // Writes the content to `file`, and throws at the end if it does not have the artifact's hash.
@@ -60,6 +63,7 @@ class Client {
 
  private:
   http::Call start(http::OutgoingRequest request);
+  void address(http::OutgoingRequest& request) const;
   Descriptor connect();
 
   std::optional<http::ServerUrl> remote_;

@@ -165,6 +165,21 @@ Descriptor connect_or_start(const Home& home) {
   return connection;
 }
 
+std::string run_daemon_program(std::vector<std::string> words) {
+  words.insert(words.begin(), sibling_program("provostd"));
+  const ProgramOutput output = output_of(std::move(words));
+  // What it logs comes before.
+  constexpr std::string_view prefix = "provostd: ";
+  const std::size_t reason = ("\n" + output.text).find("\n" + std::string(prefix));
+  if (!output.succeeded) {
+    throw Error(ErrorKind::invalid,
+                reason == std::string::npos
+                    ? "provostd ended before it was done"
+                    : std::string(trim(output.text.substr(reason + prefix.size()))));
+  }
+  return output.text;
+}
+
 Descriptor take_start_lock(const Home& home) {
   const std::string path = home.state_folder + "/start.lock";
   Descriptor lock = open_file(path, O_RDWR | O_CREAT);

@@ -1,4 +1,4 @@
-// `daemon` and `doctor`: the state of the daemon and of its host.
+// `daemon`, `store` and `doctor`: the state of the daemon and of its host.
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,6 +15,7 @@
 #include "cli/exit_code.h"
 #include "cli/reply.h"
 #include "contract/diagnosis.h"
+#include "contract/store_move.h"
 
 namespace provost::cli {
 namespace {
@@ -141,6 +142,36 @@ int stop(const Arguments& arguments) {
   return 0;
 }
 
+std::string format_move(const StoreMove& move) {
+  std::string lines;
+  if (move.old_database) {
+    lines = "moved " + count_of(move.rows, "row") + " to PostgreSQL; nothing reads " +
+            printable(*move.old_database) + " any more, so remove it once the daemon runs\n";
+  }
+  if (move.blobs > 0) {
+    lines += "moved " + count_of(move.blobs, "blob") + " of " + format_size(move.blob_bytes) +
+             " to S3\n";
+  }
+  return lines.empty() ? "there was nothing to move\n" : lines;
+}
+
+int move_store(const Arguments& arguments) {
+  if (Client().is_remote()) {
+    throw Error(ErrorKind::forbidden,
+                "a store can be moved only on its own machine; unset PROVOST_URL");
+  }
+  const Home home = Home::locate();
+  make_folders(home.state_folder);
+  // A command that wants the daemon meanwhile waits for this.
+  const Descriptor start_lock = take_start_lock(home);
+  if (is_daemon_lock_held(home)) {
+    throw Error(ErrorKind::conflict, "the daemon is running; run `provost daemon stop` first");
+  }
+  const std::string report = split(run_daemon_program({"move-store"}), '\n').back();
+  show_reply<StoreMove>(arguments, report, format_move);
+  return 0;
+}
+
 std::string format_findings(const std::vector<Finding>& findings) {
   std::vector<Row> rows;
   for (const Finding& finding : findings) {
@@ -227,6 +258,13 @@ std::vector<Subcommand> daemon_subcommands() {
        "provost daemon status --json",
        {},
        status},
+      {"store move",
+       "",
+       "Move this home's records to PostgreSQL and its blobs to S3, as far as `store` in "
+       "config.yaml names them. Stop the daemon first. After a failure, run it again.",
+       "provost store move",
+       {},
+       move_store},
   };
 }
 

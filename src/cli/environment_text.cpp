@@ -39,6 +39,16 @@ std::string time_or_empty(const std::optional<Time>& time) {
   return time ? format_to_the_second(*time) : "";
 }
 
+std::string hosts_with_headers(const Grants& grants) {
+  std::vector<std::string> hosts;
+  for (const AddedHeaders& added : grants.headers) {
+    if (!added.set.empty()) {
+      hosts.push_back(added.host);
+    }
+  }
+  return join(hosts, ", ");
+}
+
 }  // namespace
 
 std::string handle_of(const EnvironmentRecord& environment) {
@@ -70,6 +80,9 @@ std::string format_environment(const EnvironmentRecord& environment) {
       {"devices", join(spec.devices, ", ")},
       {"network", text_of(spec.grants.network.level())},
       {"allowed", join(spec.grants.network.allow, "; ")},
+      {"denied", join(spec.grants.network.deny, ", ")},
+      {"but not", join(spec.grants.network.deny_except, ", ")},
+      {"headers for", hosts_with_headers(spec.grants)},
       {"secrets", join(spec.grants.secret_names(), ", ")},
       {"start", terms.start},
       {"its log",

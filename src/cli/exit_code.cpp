@@ -1,5 +1,7 @@
 #include "cli/exit_code.h"
 
+#include <algorithm>
+
 namespace provost::cli {
 namespace {
 
@@ -14,6 +16,11 @@ int commands_own(const Observation& observation) {
 int for_completed(const Observation& observation) {
   if (observation.result && observation.result->ending.reason == EndReason::timeout) {
     return exit_timeout;
+  }
+  const auto& [page, desktop, held] = observation.screen;
+  if (page && !page->refused && commands_own(observation) != 0 &&
+      std::ranges::count(held, name_of(OperationState::denied), &HeldRequest::state) > 0) {
+    return exit_denied;
   }
   switch (observation.verdict) {
     case Verdict::verified:

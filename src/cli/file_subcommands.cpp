@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/codec.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "cli/catalog.h"
 #include "cli/copy.h"
@@ -20,9 +21,13 @@ constexpr Flag timeout_flag{"timeout", "T", "Give up after this long. Default: 1
 constexpr Flag id_flag{"operation-id", "ID",
                        "Sent again, it gives the first outcome. Default: a new id."};
 
+constexpr Flag file_user_flag{
+    "user", "USER", "Act as this user, whose home `~` then is. Default: the environment's own."};
+
 Proposal proposal_for(const Arguments& arguments, FileAction action) {
   action.path = arguments.operands.size() > 1 ? arguments.operands[1] : ".";
   action.recursive = arguments.has("recursive");
+  action.user = arguments.value("user").value_or("");
   action.content_hash = arguments.value("hash").value_or("");
   Proposal proposal{.operation_id = arguments.value("operation-id").value_or(""),
                     .action = std::move(action),
@@ -43,7 +48,7 @@ int act(const Arguments& arguments, FileAction action) {
 }
 
 // For the actions that print JSON of their own, which --json then passes on as it is.
-int act_by_line(const Arguments& arguments, FileVerb verb,
+int act_by_line(const Arguments& arguments, FileAction action,
                 std::string (*format_line)(std::string_view)) {
   std::string pending;
   const auto take = [&](Stream stream, std::string_view bytes) {
@@ -63,15 +68,16 @@ int act_by_line(const Arguments& arguments, FileVerb verb,
     }
   };
   const call::Outcome outcome =
-      call::stream(proposal_for(arguments, {.verb = verb}), {.output = take});
+      call::stream(proposal_for(arguments, std::move(action)), {.output = take});
   return call::report({}, outcome);
 }
 
 std::string format_entry(std::string_view line) {
-  if (!line.starts_with('{')) {
+  const std::string_view listed = entry_on_line(line);
+  if (listed.empty()) {
     return "";
   }
-  const auto entry = from_json_text<FileEntry>(line.substr(0, line.rfind('}') + 1), "the listing");
+  const auto entry = from_json_text<FileEntry>(listed, "the listing");
   const std::string size = entry.type == FileType::file ? std::to_string(entry.size) : "-";
   constexpr std::size_t size_width = 12;
   return printable(entry.mode) +
@@ -79,6 +85,11 @@ std::string format_entry(std::string_view line) {
          format_to_the_second(entry.modified_at) + "  " + printable(entry.path) +
          (entry.type == FileType::folder ? "/" : "") +
          (entry.target ? " -> " + printable(*entry.target) : "") + "\n";
+}
+
+std::string format_details(std::string_view line) {
+  const auto details = from_json_text<DetailedEntry>(line, "the entry");
+  return printable(details.owner + ":" + details.group) + "  " + format_entry(line);
 }
 
 std::string format_event(std::string_view line) {
@@ -110,7 +121,20 @@ int edit(const Arguments& arguments) {
 }
 
 int list_files(const Arguments& arguments) {
-  return act_by_line(arguments, FileVerb::list, format_entry);
+  const std::optional<std::string> levels = arguments.value("depth");
+  const std::uint32_t depth = parse_number<std::uint32_t>(levels.value_or("")).value_or(0);
+  if (levels && depth == 0) {
+    refuse_input("--depth must be a number from 1 on");
+  }
+  return act_by_line(arguments, {.verb = FileVerb::list, .depth = depth}, format_entry);
+}
+
+int show_status(const Arguments& arguments) {
+  return act_by_line(arguments, {.verb = FileVerb::stat}, format_details);
+}
+
+int make_new_folder(const Arguments& arguments) {
+  return act(arguments, {.verb = FileVerb::mkdir});
 }
 
 int move(const Arguments& arguments) {
@@ -122,7 +146,7 @@ int remove(const Arguments& arguments) {
 }
 
 int watch(const Arguments& arguments) {
-  return act_by_line(arguments, FileVerb::watch, format_event);
+  return act_by_line(arguments, {.verb = FileVerb::watch}, format_event);
 }
 
 Flag recursive_flag(std::string_view help) {
@@ -146,6 +170,7 @@ std::vector<Subcommand> file_subcommands() {
        "provost file read dev src/app.py",
        {{"offset", "SIZE", "Start at this byte. Default: 0."},
         {"size", "SIZE", "Print no more than this. Default: all."},
+        file_user_flag,
         timeout_flag},
        read_bytes},
       {"file write",
@@ -155,6 +180,7 @@ std::vector<Subcommand> file_subcommands() {
        {{"mode", "OCTAL", "Its mode. Default: as it was, or 644."},
         {"hash", "sha256:HEX", "Write nothing unless the input has this hash. Default: any."},
         timeout_flag,
+        file_user_flag,
         id_flag},
        write_bytes},
       {"file edit",
@@ -165,31 +191,48 @@ std::vector<Subcommand> file_subcommands() {
         {"new", "TEXT", "What takes its place. Required."},
         {"all", "", "Replace it everywhere. Default: it must be there exactly once."},
         {"hash", "sha256:HEX", "Change nothing unless the file has this hash. Default: any."},
+        file_user_flag,
         id_flag},
        edit},
       {"file list",
        "ENV [PATH]",
        "List a folder, by default the workspace.",
        "provost file list dev src -r",
-       {recursive_flag("List the folders in it too. Default: only this one.")},
+       {recursive_flag("List the folders in it too. Default: only this one."),
+        {"depth", "N", "List this many levels. Default: 1, or with -r all."},
+        file_user_flag},
        list_files},
+      {"file stat",
+       "ENV PATH",
+       "Print a file's owner, mode, size, time and absolute path.",
+       "provost file stat dev src/app.py",
+       {file_user_flag},
+       show_status},
+      {"file mkdir",
+       "ENV PATH",
+       "Make a folder, and those on the way to it. Exits with 5 if it is there already.",
+       "provost file mkdir dev build/logs",
+       {file_user_flag, id_flag},
+       make_new_folder},
       {"file move",
        "ENV PATH NEW-PATH",
        "Give a file or a folder a new path. It replaces a file that is there.",
        "provost file move dev draft.md docs/guide.md",
-       {id_flag},
+       {file_user_flag, id_flag},
        move},
       {"file remove",
        "ENV PATH",
        "Remove a file or a folder.",
        "provost file remove dev build -r",
-       {recursive_flag("Remove all that is in it too. Default: a folder must be empty."), id_flag},
+       {recursive_flag("Remove all that is in it too. Default: a folder must be empty."),
+        file_user_flag, id_flag},
        remove},
       {"file watch",
        "ENV [PATH]",
        "Print each change to a file or in a folder; with --json, as JSON Lines.",
        "provost file watch dev src -r",
-       {recursive_flag("Watch the folders in it too. Default: only this one."), timeout_flag},
+       {recursive_flag("Watch the folders in it too. Default: only this one."), file_user_flag,
+        timeout_flag},
        watch}};
 }
 

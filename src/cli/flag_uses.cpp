@@ -3,18 +3,20 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "cli/flag_values.h"
 #include "cli/presets.h"
 
 namespace provost::cli {
 namespace {
 
-constexpr auto of_any_operation = names("timeout", "operation-id", "run-id", "label");
+constexpr auto of_any_operation = names("timeout", "operation-id", "run-id", "label", "expect");
 constexpr auto of_one_command =
     names("env", "cwd", "user", "cpu", "memory", "pids", "max-output", "tty");
 constexpr auto changeable = names("network", "allow", "secret", "ssh-key", "unsafe-expose-secret",
                                   "bandwidth", "max-transfer", "publish", "idle-ttl", "hard-ttl");
 constexpr auto of_fork = names("name", "idle-ttl", "hard-ttl", "publish", "label");
+constexpr auto not_of_mcp = names("write", "tty", "operation-id", "run-id", "snapshot", "target");
 
 constexpr Flag preset_flag{
     "preset", "NAME",
@@ -36,6 +38,7 @@ constexpr auto own_helps = std::to_array<OwnHelp>({
     {Use::exec, "pids", "Processes and threads. Default: all of the environment's."},
     {Use::exec, "tty", "Give it a terminal. Default: pipes."},
     {Use::verify, "timeout", "As --check-timeout, and for reading the changes. Default: 1h."},
+    {Use::step, "timeout", "How long the step may take. Default: 30s."},
     {Use::create, "workspace",
      "The folder that is copied as it is now, to be /workspace; image:PATH for a folder of the "
      "image. Default: an empty one."},
@@ -54,6 +57,20 @@ constexpr auto own_helps = std::to_array<OwnHelp>({
     {Use::fork, "idle-ttl", "Its idle lifetime. Default: the parent's."},
     {Use::fork, "hard-ttl", "Its whole lifetime. Default: the parent's."},
     {Use::fork, "label", "A label for `env list` and `env destroy`. Default: the parent's."},
+    {Use::mcp, "name",
+     "Under this name a restarted client finds its files, and `provost apply` its changes. "
+     "Default: "
+     "a new name, whose environment is saved and destroyed when the client leaves."},
+    {Use::mcp, "workspace",
+     "The folder that is copied at the first call, to be /workspace; `none` for an empty one. With "
+     "PROVOST_TOKEN or PROVOST_URL, it is uploaded. Default: the current folder, or none with "
+     "those."},
+    {Use::mcp, "timeout", "The longest that one command may run. Default: 1h."},
+    {Use::mcp, "check",
+     "A shell command that must exit 0 at each `verify`, in a fresh sandbox with the base plus the "
+     "patch. Default: no check."},
+    {Use::mcp, "artifact", "Files that each `verify` keeps. Default: only the patch."},
+    {Use::mcp, "label", "A label for the environment and its operations. Default: none."},
 });
 
 bool is_among(const Setting& setting, std::span<const std::string_view> flags) {
@@ -68,6 +85,9 @@ std::string where_it_applies(const Setting& setting, Use use) {
   }
   if (setting.flag.name == "write") {
     return "a living environment works on a copy, and `provost apply ENV` brings its changes back";
+  }
+  if (use == Use::mcp) {
+    return "its flags say what the model may use, in an environment that the server makes";
   }
   if (use == Use::verify && (setting.flag.name == "allow" || setting.flag.name == "secret")) {
     return "checks take --check-" + std::string(setting.flag.name);
@@ -102,6 +122,11 @@ bool applies_to(const Setting& setting, Use use) {
               setting.flag.name != "write");
     case Use::update:
       return is_among(setting, changeable);
+    case Use::mcp:
+      return !is_among(setting, not_of_mcp);
+    case Use::step:
+      return is_among(setting, of_any_operation) ||
+             (setting.flag.name.starts_with("expect-") && setting.flag.name != "expect-serve");
     case Use::fork:
       break;
   }
@@ -121,7 +146,7 @@ std::vector<Flag> flags_for(Use use) {
       }
     }
   }
-  if (use != Use::fork) {
+  if (use != Use::fork && use != Use::step) {
     flags.push_back(preset_flag);
   }
   return flags;
@@ -147,6 +172,15 @@ void apply_flags(const Arguments& arguments, Use use, const Defaults& defaults, 
 }
 
 std::optional<std::string> advice_on_flag(std::string_view subcommand, std::string_view flag) {
+  const bool is_step = subcommand.starts_with("browser ") || subcommand.starts_with("desktop ");
+  if (is_step && (flag.starts_with("check") || flag == "expect-serve")) {
+    return "a step's checks are --expect and its short forms, and `provost verify` takes --" +
+           printable(flag);
+  }
+  if (is_step && (flag == "allow" || flag == "network")) {
+    return "--" + std::string(flag) +
+           " belongs to the whole environment, so use `provost env update`";
+  }
   constexpr auto uses = names_of(Use{});
   const auto* use = std::ranges::find(uses, subcommand);
   if (use == uses.end()) {

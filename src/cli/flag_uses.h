@@ -12,9 +12,10 @@
 
 namespace provost::cli {
 
-enum class Use : std::uint8_t { run, task, exec, verify, create, update, fork };
+enum class Use : std::uint8_t { run, task, exec, verify, create, update, fork, mcp, step };
 constexpr auto names_of(Use) {
-  return names("run", "task run", "exec", "verify", "env create", "env update", "env fork");
+  return names("run", "task run", "exec", "verify", "env create", "env update", "env fork", "mcp",
+               "step");
 }
 
 bool applies_to(const Setting& setting, Use use);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "base/text.h"
 
 namespace provost::cli {
@@ -10,6 +12,7 @@ namespace {
 
 constexpr std::size_t page_width = 100;
 constexpr std::size_t text_column = 28;
+constexpr std::size_t column_of_steps = 44;
 
 constexpr std::string_view introduction =
     "Provost runs a command in a sandbox, leaves your files untouched, and proves the result.\n\n";
@@ -34,6 +37,24 @@ Exit codes of a run:
   125                       Provost could not do it.
 )";
 
+constexpr std::string_view about_browser = R"(
+`provost browser VERB --help` gives its flags. Every verb takes --json.
+
+Example:
+  provost env create --name web --kind browser --allow shop.test
+  provost browser navigate web https://shop.test/ --snapshot
+  provost browser click web e5 --expect-text 'Thank you'
+)";
+
+constexpr std::string_view about_desktop = R"(
+`provost desktop VERB --help` gives its flags. Every verb takes --json.
+
+Example:
+  provost env create --name gui --kind desktop --start xcalc
+  provost desktop screenshot gui -o screen.png
+  provost desktop click gui 310,220 --window Calculator
+)";
+
 // `line` is what the first line starts with.
 std::string wrapped(std::string line, std::string_view text, std::size_t indent) {
   std::string lines;
@@ -49,10 +70,11 @@ std::string wrapped(std::string line, std::string_view text, std::size_t indent)
   return lines + line + "\n";
 }
 
-std::string entry(const std::string& term, std::string_view text) {
+std::string entry(const std::string& term, std::string_view text,
+                  std::size_t column = text_column) {
   std::string start = "  " + term + "  ";
-  start.resize(std::max(start.size(), text_column), ' ');
-  return wrapped(start, text, text_column);
+  start.resize(std::max(start.size(), column), ' ');
+  return wrapped(start, text, column);
 }
 
 std::string with_operand(std::string start, std::string_view operand) {
@@ -69,11 +91,24 @@ std::string_view first_sentence(std::string_view text) {
 std::string overview(const std::vector<Subcommand>& catalog, std::string_view group) {
   std::string page(group.empty() ? introduction : "");
   page += "Usage: provost COMMAND [flags], or provost --version\n\nCommands:\n";
+  std::string_view previous;
   for (const Subcommand& subcommand : catalog) {
-    if (group.empty() || subcommand.name.substr(0, subcommand.name.find(' ')) == group) {
-      page += entry(with_operand(std::string(subcommand.name), subcommand.operands),
-                    first_sentence(subcommand.summary));
+    const std::string_view own = subcommand.name.substr(0, subcommand.name.find(' '));
+    const bool is_first = std::exchange(previous, own) != own;
+    const bool is_of_steps = own == "browser" || own == "desktop";
+    if (group.empty() && is_of_steps) {
+      const std::string name(own);
+      const std::string summary = fmt::format(
+          "Take a step in an environment's {0}; `provost {0} --help` lists the verbs.", name);
+      page += is_first ? entry(name + " VERB ENV ...", summary) : "";
+    } else if (group.empty() || own == group) {
+      page +=
+          entry(with_operand(std::string(subcommand.name), subcommand.operands),
+                first_sentence(subcommand.summary), is_of_steps ? column_of_steps : text_column);
     }
+  }
+  if (group == "browser" || group == "desktop") {
+    return page.append(group == "browser" ? about_browser : about_desktop);
   }
   return page.append(group.empty() ? conclusion : "");
 }

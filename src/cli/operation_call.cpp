@@ -1,7 +1,10 @@
 #include "cli/operation_call.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
+#include "base/encoding.h"
 #include "base/glob.h"
 #include "base/ids.h"
 #include "cli/account.h"
@@ -23,7 +26,20 @@ constexpr Flag interactive_flag{
 
 // It is printed as the daemon wrote it, because indenting could take it over its size limit.
 void print_observation(std::string_view json_text) {
-  print(std::string(json_text) + (json_text.ends_with('\n') ? "" : "\n"));
+  print(json_for_output(json_text) + (json_text.ends_with('\n') ? "" : "\n"));
+}
+
+// An upload goes as base64 alone: as text beside it, a binary file would take six times its size.
+std::string request_text(const Proposal& proposal) {
+  json::value request = to_json(proposal, Emit::set_only);
+  if (const auto* step = std::get_if<BrowserAction>(&proposal.action)) {
+    for (std::size_t index = 0; index < step->files.size(); ++index) {
+      json::object& file = request.at("action").at("files").at(index).as_object();
+      file.erase("content");
+      file["content_base64"] = to_base64(step->files[index].content);
+    }
+  }
+  return json::serialize(request);
 }
 
 int start_detached(const Arguments& arguments, const Proposal& proposal) {
@@ -31,7 +47,7 @@ int start_detached(const Arguments& arguments, const Proposal& proposal) {
   const std::string target = "/v1/operations?detach=true";
   const std::string reply =
       Client().post(arguments.has(interactive_flag.name) ? target + "&input=true" : target,
-                    to_json_text(proposal, Emit::set_only));
+                    request_text(proposal));
   const auto observation = read_reply<Observation>(reply);
   const bool was_refused = observation.state == OperationState::denied ||
                            observation.state == OperationState::not_executed;
@@ -61,7 +77,7 @@ http::Tunnel send(const Proposal& proposal, const StreamEnds& ends) {
   const ImageNotice notice(proposal.environment);
   return Client().upgrade(
       "/v1/operations" + ends.query() + (ends.waits_for_approval ? "" : "&wait_for_approval=false"),
-      to_json_text(proposal, Emit::set_only), stream_protocol);
+      request_text(proposal), stream_protocol);
 }
 
 Outcome await_outcome(StreamClient& stream) {
@@ -79,9 +95,13 @@ void warn_of_lost_input(const Arguments& arguments, const Observation& observati
 }
 
 int follow(const Arguments& arguments, StreamClient& stream, const std::string& operation_id,
-           const std::vector<std::string>& artifact_patterns, bool has_input = false) {
+           const std::vector<std::string>& artifact_patterns, bool has_input = false,
+           const Sequel& sequel = {}) {
   try {
-    const Outcome outcome = await_outcome(stream);
+    Outcome outcome = await_outcome(stream);
+    if (sequel.take) {
+      sequel.take(outcome.observation);
+    }
     if (has_input) {
       warn_of_lost_input(arguments, outcome.observation);
     }
@@ -142,23 +162,34 @@ Outcome stream_attached(const std::string& operation_id, StreamEnds ends) {
   return await_outcome(client);
 }
 
-int carry_out(const Arguments& arguments, Proposal proposal, bool with_input) {
+int carry_out(const Arguments& arguments, Proposal proposal, bool with_input,
+              const Sequel& sequel) {
   // With an id of our own making, even a reply that is lost leaves something to ask about.
   if (proposal.operation_id.empty()) {
     proposal.operation_id = new_id("op");
   }
   // A terminal is told of the end of an empty input too.
-  const StreamEnds ends = ends_for(arguments, with_input || arguments.has("tty"));
+  StreamEnds ends = ends_for(arguments, with_input || arguments.has("tty"));
+  if (sequel.needs_standard_output) {
+    ends.output = [](Stream, std::string_view bytes) {
+      write_all(STDERR_FILENO, printable_lines(bytes));
+    };
+  }
   try {
     if (arguments.has("detach")) {
       return start_detached(arguments, proposal);
     }
     StreamClient client(send(proposal, ends), ends);
+    client.take_output_as_text(proposal.is_on_screen());
     return follow(arguments, client, proposal.operation_id, proposal.artifacts,
-                  with_input && !arguments.has("tty"));
+                  with_input && !arguments.has("tty"), sequel);
   } catch (const http::ConnectionLost& error) {
     return report_unknown(arguments, proposal.operation_id, proposal.run_id, error);
   }
+}
+
+bool would_show_page_on_terminal(const std::string& operation_id) {
+  return isatty(STDOUT_FILENO) != 0 && Client().operation(operation_id).proposal.is_on_screen();
 }
 
 int attach(const Arguments& arguments, const std::string& operation_id) {
@@ -167,6 +198,7 @@ int attach(const Arguments& arguments, const std::string& operation_id) {
   const std::optional<Offsets> offsets = parsed_value(arguments, "offset", parse_offsets);
   try {
     StreamClient client(attach_to(operation_id, ends, offsets), ends);
+    client.take_output_as_text(would_show_page_on_terminal(operation_id));
     return follow(arguments, client, operation_id, {"**"});
   } catch (const http::ConnectionLost& error) {
     return report_unknown(arguments, operation_id, "", error);

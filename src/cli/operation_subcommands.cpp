@@ -203,6 +203,16 @@ int logs(const Arguments& arguments) {
                             read_if_wanted(Stream::standard_error)}));
     return 0;
   }
+  if (call::would_show_page_on_terminal(arguments.operands.front())) {
+    for (const Stream stream : {Stream::standard_output, Stream::standard_error}) {
+      if (chosen.value_or(stream) == stream) {
+        std::string text;
+        download_log(arguments, stream, [&](std::string_view bytes) { text += bytes; });
+        print(printable_lines(text));
+      }
+    }
+    return 0;
+  }
   if (chosen) {
     download_log(arguments, *chosen, print);
     return 0;

@@ -1,10 +1,10 @@
 // `policy` and `ticket`: what policy would allow, and taking back what it did allow.
 
 #include "base/home.h"
-#include "base/program_output.h"
 #include "base/text.h"
 #include "cli/catalog.h"
 #include "cli/client.h"
+#include "cli/daemon_start.h"
 #include "cli/reply.h"
 #include "cli/settings.h"
 #include "contract/network_report.h"
@@ -40,15 +40,9 @@ int revoke_ticket(const Arguments& arguments) {
 
 // The rules for a config live in provostd, which keeps this program small.
 int check_policy(const Arguments& arguments) {
-  std::vector<std::string> command{sibling_program("provostd"), "check-config"};
-  command.insert(command.end(), arguments.operands.begin(), arguments.operands.end());
-  const ProgramOutput output = output_of(command);
-  std::string_view report = trim(output.text);
-  if (!output.succeeded) {
-    constexpr std::string_view prefix = "provostd: ";
-    report.remove_prefix(report.starts_with(prefix) ? prefix.size() : 0);
-    refuse_input(report.empty() ? "provostd ended without checking the file" : std::string(report));
-  }
+  std::vector<std::string> words{"check-config"};
+  words.insert(words.end(), arguments.operands.begin(), arguments.operands.end());
+  run_daemon_program(std::move(words));
   if (arguments.wants_json()) {
     const std::string file =
         arguments.operands.empty() ? Home::locate().config_file : arguments.operands.front();

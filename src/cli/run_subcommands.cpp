@@ -129,6 +129,8 @@ int follow_task(const Arguments& arguments, const Task& task) {
       // A resumed Run begins further on.
       const auto step = std::ranges::find(task.steps, name, &TaskStep::name);
       started = static_cast<std::size_t>(step - task.steps.begin()) + 1;
+      stream.take_output_as_text(step != task.steps.end() &&
+                                 task.proposal_for(*step).is_on_screen());
       stream.remark_after_output("[" + std::to_string(started) + "/" +
                                  std::to_string(task.steps.size()) + "] " + name);
     }
@@ -179,7 +181,8 @@ std::vector<Subcommand> run_subcommands() {
       {"task run",
        "FILE",
        "Run the steps of a YAML file in one sandbox, until one does not succeed. The file's keys "
-       "are the flags of `run`, with _ for -. Each of its `steps` has `run`, or `call` and `args`, "
+       "are the flags of `run`, with _ for -. Each of its `steps` has `run`, `browser`, `desktop`, "
+       "or `call` and `args`, "
        "and may have `name`, "
        "`timeout`, `artifact`, `checks` and the check flags. Paths are relative to the file. With "
        "`environment: NAME`, the steps run in that living environment.",

@@ -1,12 +1,18 @@
 #include "cli/saved_changes.h"
 
+#include <thread>
+
 #include "base/text.h"
 #include "cli/approval_wait.h"
 #include "cli/reply.h"
 #include "contract/environment_json.h"
+#include "contract/mcp_bridge.h"
 
 namespace provost::cli {
 namespace {
+
+constexpr int most_attempts_to_save = 12;
+constexpr Duration pause_before_saving_again(100);
 
 EnvironmentRecord find_environment(Client& client, const std::string& name) {
   try {
@@ -20,26 +26,44 @@ EnvironmentRecord find_environment(Client& client, const std::string& name) {
   }
 }
 
-Operation save_now(Client& client, const EnvironmentRecord& environment) {
+// People take the changes just when an MCP client has left, which stops or destroys its
+// environment. Nothing if that may be what it ran into.
+std::optional<Operation> save_now(Client& client, const EnvironmentRecord& environment,
+                                  int attempt) {
+  const bool may_try_again =
+      environment.terms.labels.contains(mcp_label) && attempt < most_attempts_to_save;
   const Proposal proposal{.action = VerifyAction{},
                           .environment = {.reference = environment.environment_id}};
-  const Observation observation =
-      outcome_after_approval({},
-                             client.post("/v1/operations", to_json_text(proposal, Emit::set_only)))
-          .observation;
-  if (observation.state != OperationState::completed) {
-    throw Error(ErrorKind::conflict,
-                "cannot read what " + environment.title() + " has changed: " + observation.summary);
+  std::string reply;
+  try {
+    reply = client.post("/v1/operations", to_json_text(proposal, Emit::set_only));
+  } catch (const Error& error) {
+    if (may_try_again && error.kind() == ErrorKind::conflict) {
+      return std::nullopt;
+    }
+    throw;
   }
-  return client.operation(observation.operation_id);
+  const Observation observation = outcome_after_approval({}, std::move(reply)).observation;
+  if (observation.state == OperationState::completed) {
+    return client.operation(observation.operation_id);
+  }
+  if (may_try_again && observation.state != OperationState::denied && !observation.approval_id) {
+    return std::nullopt;
+  }
+  throw Error(ErrorKind::conflict,
+              "cannot read what " + environment.title() + " has changed: " + observation.summary);
 }
 
-Operation changes_of(Client& client, const EnvironmentRecord& environment) {
+Operation changes_of(Client& client, EnvironmentRecord environment) {
   if (environment.purpose != Purpose::living) {
     return client.operation(environment.operation_id);
   }
-  if (!environment.is_gone()) {
-    return save_now(client, environment);
+  for (int attempt = 1; !environment.is_gone(); ++attempt) {
+    if (std::optional<Operation> saved = save_now(client, environment, attempt)) {
+      return std::move(*saved);
+    }
+    std::this_thread::sleep_for(attempt * pause_before_saving_again);
+    environment = find_environment(client, environment.environment_id);
   }
   if (!environment.final_operation_id) {
     throw Error(ErrorKind::conflict,

@@ -38,14 +38,14 @@ class HiddenTyping {
   termios before_{};
 };
 
-std::string ask_for_line(const std::string& name) {
+std::string ask_for_line(const std::string& prompt, const std::string& loss) {
   const HiddenTyping typing;
-  write_all(STDERR_FILENO, "Value of " + name + " (not shown): ");
+  write_all(STDERR_FILENO, prompt + " (not shown): ");
   std::string line(longest_typed_line, '\0');
   line.resize(read_some(STDIN_FILENO, line));
   write_all(STDERR_FILENO, "\n");
   if (line.ends_with(typing.interrupt_key())) {
-    refuse_input("interrupted; the secret was not set");
+    refuse_input("interrupted; " + loss);
   }
   if (line.size() == longest_typed_line || wait_readable(STDIN_FILENO, Duration(50))) {
     refuse_input("a terminal takes one line of less than 4095 bytes; redirect a file instead");
@@ -53,22 +53,30 @@ std::string ask_for_line(const std::string& name) {
   return line;
 }
 
-}  // namespace
-
-std::string read_secret_value(const std::string& name) {
+std::string read_unseen(const std::string& what, const std::string& prompt,
+                        const std::string& loss) {
   constexpr std::size_t bom_and_newline = 5;
-  const std::string text =
-      isatty(STDIN_FILENO) != 0
-          ? ask_for_line(name)
-          : read_to_end(STDIN_FILENO, longest_secret + bom_and_newline, "the secret's value");
+  const std::string text = isatty(STDIN_FILENO) != 0
+                               ? ask_for_line(prompt, loss)
+                               : read_to_end(STDIN_FILENO, longest_secret + bom_and_newline, what);
   std::string_view value = without_bom(text);
   if (value.ends_with('\n')) {
     value.remove_suffix(value.ends_with("\r\n") ? 2 : 1);
   }
   if (value.empty()) {
-    refuse_input("the secret's value is empty; give it on standard input, as in `< token.txt`");
+    refuse_input(what + " is empty; give it on standard input, as in `< token.txt`");
   }
   return std::string(value);
+}
+
+}  // namespace
+
+std::string read_secret_value(const std::string& name) {
+  return read_unseen("the secret's value", "Value of " + name, "the secret was not set");
+}
+
+std::string read_passphrase() {
+  return read_unseen("the passphrase", "Passphrase", "nothing was done");
 }
 
 }  // namespace provost::cli

@@ -65,7 +65,8 @@ int set_secret(const Arguments& arguments) {
                   .users = arguments.values("user"),
                   .groups = arguments.values("group"),
                   .capabilities = arguments.values("capability"),
-                  .workload_audience = arguments.value("workload-audience")},
+                  .workload_audience = arguments.value("workload-audience"),
+                  .fields = arguments.values("field")},
       .ttl = parsed_value(arguments, "ttl", parse_duration)};
   if (request.binding.has_stored_value()) {
     // With a stand-in first, so that nobody types a value only to hear that a flag is wrong.
@@ -115,8 +116,10 @@ std::string format_secrets(const std::vector<ListedSecret>& secrets) {
   std::vector<Row> rows{{"NAME", "HOSTS", "TENANT", "SOURCE", "EXPIRES", "ONLY FOR"}};
   for (const ListedSecret& secret : secrets) {
     const SecretRecord& record = secret.record;
-    rows.push_back({record.name, join(record.binding.hosts, ", "), record.tenant, source_of(secret),
-                    expiry_of(record), users_of(record.binding)});
+    rows.push_back(
+        {record.name,
+         record.binding.hosts_by_policy ? "(by policy)" : join(record.binding.hosts, ", "),
+         record.tenant, source_of(secret), expiry_of(record), users_of(record.binding)});
     if (secret.damage) {
       remark(record.name + " can be neither used nor masked: " + *secret.damage);
     }
@@ -155,10 +158,14 @@ std::vector<Flag> set_flags() {
       {"host", "HOST", "Where it may be sent, as HOST[:PORT][/PATH]; no port means any. Required.",
        Repeat::many},
       {"header", "NAME",
-       "A header that it may go in. Default, without --query: Authorization and the usual API key "
-       "headers.",
+       "A header that it may go in. Default, without --query and --field: Authorization and the "
+       "usual API key headers.",
        Repeat::many},
       {"query", "KEY", "A query key that it may go in. Default: none.", Repeat::many},
+      {"field", "NAME",
+       "A field of a form or a JSON body whose whole value it may be. Default, in a browser and "
+       "without --header and --query: those named like a password.",
+       Repeat::many},
       {"plain-http", "", "Let it be sent without TLS too. Default: only over TLS."},
       {"ttl", "T", "How long it can be used. Default: until it is removed."},
       {"tenant", "NAME", "The tenant that it belongs to. Default: the caller's."},

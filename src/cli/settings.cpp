@@ -63,6 +63,11 @@ void set_home(Draft& draft, Text value) {
   draft.proposal.environment.home = value;
 }
 
+void set_profile(Draft& draft, Text value) {
+  validate_name(value, "the profile");
+  draft.proposal.environment.profile = value;
+}
+
 void add_device(Draft& draft, Text value) {
   validate_name(value, "the kind of device");
   draft.proposal.environment.devices.push_back(value);
@@ -210,6 +215,11 @@ constexpr auto common_settings = std::to_array<Setting>({
       "not."},
      Scope::task,
      set_home},
+    {{"profile", "NAME",
+      "A browser with this profile of yours, and nothing else: no commands, files or workspace. "
+      "Implies --kind browser. Default: a browser's cookies end with it."},
+     Scope::task,
+     set_profile},
     {{"volume", "NAME:DST", "A writable folder that lasts likewise. Default: none.", Repeat::many},
      Scope::task,
      add_volume},
@@ -315,6 +325,10 @@ Defaults Defaults::of_caller() {
 
 EnvironmentSpec Draft::environment(const Defaults& defaults) const {
   EnvironmentSpec spec = proposal.environment;
+  if (!spec.profile.empty()) {
+    spec.kind = spec.kind == EnvironmentKind::code ? EnvironmentKind::browser : spec.kind;
+    return spec;
+  }
   if (!has_workspace && defaults.workspace_is_current_folder) {
     spec.workspace = current_folder();
   }
@@ -329,7 +343,7 @@ EnvironmentSpec Draft::environment(const Defaults& defaults) const {
 }
 
 Proposal Draft::finish(const Defaults& defaults) const {
-  if (check_commands.empty() &&
+  if (check_commands.empty() && !expectations.serves() &&
       (!check_options.setup.empty() || !check_options.files.empty() || check_options.timeout ||
        !check_options.junit.empty() || check_options.grants.has_network() ||
        !check_options.grants.secrets.empty())) {
@@ -337,15 +351,21 @@ Proposal Draft::finish(const Defaults& defaults) const {
         "check-setup, check-files, check-allow, check-secret, check-timeout and "
         "check-junit need a --check");
   }
+  if (check_commands.empty() && (!check_options.files.empty() || !check_options.junit.empty())) {
+    refuse_input("check-files and check-junit need a --check");
+  }
   Proposal finished = proposal;
   finished.environment = environment(defaults);
+  CommandCheck site = check_options;
+  if (site.grants.has_network()) {
+    site.grants.network.bytes_per_second = finished.environment.grants.network.bytes_per_second;
+    site.grants.network.max_bytes = finished.environment.grants.network.max_bytes;
+  }
   for (const std::string& command : check_commands) {
-    CommandCheck check = check_options;
-    check.command = command;
-    if (check.grants.has_network()) {
-      check.grants.network.bytes_per_second = finished.environment.grants.network.bytes_per_second;
-      check.grants.network.max_bytes = finished.environment.grants.network.max_bytes;
-    }
+    site.command = command;
+    finished.checks.emplace_back(site);
+  }
+  for (PageCheck& check : expectations.page_checks(site)) {
     finished.checks.emplace_back(std::move(check));
   }
   if (!changes.only.empty() || !changes.protect.empty()) {
@@ -359,6 +379,7 @@ Proposal Draft::finish(const Defaults& defaults) const {
 std::span<const Setting> all_settings() {
   static const std::vector<Setting> all = [] {
     std::vector<Setting> joined(common_settings.begin(), common_settings.end());
+    std::ranges::copy(expectation_settings(), std::back_inserter(joined));
     std::ranges::copy(living_settings(), std::back_inserter(joined));
     return joined;
   }();

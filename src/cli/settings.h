@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cli/check_files.h"
+#include "cli/expectations.h"
 #include "cli/subcommand.h"
 #include "contract/operator_settings.h"
 #include "contract/proposal.h"
@@ -38,6 +39,7 @@ struct Draft {
   CommandCheck check_options;  // for each of those
   std::vector<CheckSource> check_sources;
   ChangesCheck changes;
+  Expectations expectations;
   LivingTerms terms;
 
   EnvironmentSpec environment(const Defaults& defaults) const;

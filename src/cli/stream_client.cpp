@@ -93,6 +93,8 @@ Frame StreamClient::next_on_this_connection() {
         raise_problem(frame.payload);
       case ServerFrame::observation:
         owes_outcome_ = false;
+        pass_text(Stream::standard_output, std::string::npos);
+        pass_text(Stream::standard_error, std::string::npos);
         give_terminal_back();
         return frame;
       case ServerFrame::step:
@@ -159,6 +161,11 @@ void StreamClient::reconnect(const std::string& cause) {
 }
 
 void StreamClient::accept(const Acceptance& acceptance) {
+  if (owes_outcome_ && acceptance.approval_id &&
+      acceptance.approval_id != acceptance_.approval_id) {
+    acceptance_.approval_id = acceptance.approval_id;
+    remark_on_approval(*acceptance.approval_id);
+  }
   // The first acceptance still holds after a reconnection.
   if (!std::exchange(owes_outcome_, true)) {
     acceptance_ = acceptance;
@@ -215,6 +222,15 @@ void StreamClient::take_output(Stream stream, std::string_view bytes) {
     ends_.output(stream, bytes);
     return;
   }
+  if (is_text_) {
+    // A frame can end within a character.
+    std::string& text = open_line_.at(static_cast<std::size_t>(stream));
+    const std::size_t end = bytes.rfind('\n');
+    const std::size_t whole = end == std::string_view::npos ? 0 : text.size() + end + 1;
+    text += bytes;
+    pass_text(stream, whole);
+    return;
+  }
   if (!screen_ || stream != Stream::standard_output) {
     pass_output(stream, bytes);
     return;
@@ -224,6 +240,12 @@ void StreamClient::take_output(Stream stream, std::string_view bytes) {
       std::min(acceptance_.stdout_bytes - std::min(acceptance_.stdout_bytes, start), bytes.size());
   pass_output(stream, without_queries(bytes.substr(0, old)));
   pass_output(stream, bytes.substr(old));
+}
+
+void StreamClient::pass_text(Stream stream, std::size_t size) {
+  std::string& text = open_line_.at(static_cast<std::size_t>(stream));
+  pass_output(stream, printable_lines(std::string_view(text).substr(0, size)));
+  text.erase(0, size);
 }
 
 void StreamClient::pass_output(Stream stream, std::string_view bytes) {

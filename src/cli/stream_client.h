@@ -47,6 +47,9 @@ class StreamClient {
   // if an operation's outcome is left untold.
   Frame next();
 
+  // For output that is the text of a page or a window: control characters are shown as \xNN.
+  void take_output_as_text(bool is_text) { is_text_ = is_text; }
+
   // Makes sure that a remark starts on a line of its own, and writes it.
   void remark_after_output(const std::string& message);
 
@@ -57,6 +60,7 @@ class StreamClient {
   void accept(const Acceptance& acceptance);
   void allow_input(std::string_view total);
   void take_output(Stream stream, std::string_view bytes);
+  void pass_text(Stream stream, std::size_t size);
   void pass_output(Stream stream, std::string_view bytes);
   void lend_terminal();
   void give_terminal_back() noexcept;
@@ -73,9 +77,11 @@ class StreamClient {
   std::optional<ScreenModes> screen_;  // only while a terminal's output goes to a terminal
   bool awaits_raw_mode_ = false;
   bool owes_outcome_ = false;
-  int fruitless_connections_ = 0;      // since the last output
-  std::array<bool, 2> is_broken_{};    // by Stream: its reader has gone
-  std::array<bool, 2> is_mid_line_{};  // by Stream
+  bool is_text_ = false;
+  std::array<std::string, 2> open_line_;  // by Stream, of text
+  int fruitless_connections_ = 0;         // since the last output
+  std::array<bool, 2> is_broken_{};       // by Stream: its reader has gone
+  std::array<bool, 2> is_mid_line_{};     // by Stream
 };
 
 }  // namespace provost::cli

@@ -96,7 +96,25 @@ void apply_presets_of(const Node& root, const Defaults& defaults, Draft& draft) 
   at_place(*named, [&] { apply_presets(names, Use::task, defaults, is_given, draft); });
 }
 
+// A verb alone stands for a step that has nothing else.
+template <class Step>
+Action read_screen_step(const Node& node) {
+  if (!node.value().is_string()) {
+    return from_node<Step>(node);
+  }
+  return Step{.verb = from_node<decltype(Step::verb)>(node)};
+}
+
 Action read_action(const Node& step) {
+  const std::optional<Node> browser = step.find("browser");
+  const std::optional<Node> desktop = step.find("desktop");
+  if (browser || desktop) {
+    if ((browser && desktop) || step.find("run") || step.find("call") || step.find("args")) {
+      step.refuse("a step has only one of `run`, `call`, `browser` and `desktop`");
+    }
+    return browser ? read_screen_step<BrowserAction>(*browser)
+                   : read_screen_step<DesktopAction>(*desktop);
+  }
   const std::optional<Node> run = step.find("run");
   const std::optional<Node> arguments = step.find("args");
   if (const std::optional<Node> capability = step.find("call"); capability && !run) {
@@ -104,7 +122,7 @@ Action read_action(const Node& step) {
   }
   if (!run || arguments || step.find("call")) {
     step.refuse(run ? "a step has either `run`, or `call` with its `args`"
-                    : "`run` is required, or else `call`");
+                    : "`run` is required, or else `call`, `browser` or `desktop`");
   }
   if (run->value().is_array()) {
     return ExecAction{.argv = from_node<std::vector<std::string>>(*run)};
@@ -115,7 +133,8 @@ Action read_action(const Node& step) {
 // Returns the sources of its check files.
 std::vector<CheckSource> add_step(const Node& node, Draft draft, const Defaults& defaults,
                                   Task& task) {
-  refuse_unknown_keys(node, Scope::step, {"name", "run", "call", "args", "checks"});
+  refuse_unknown_keys(node, Scope::step,
+                      {"name", "run", "call", "args", "browser", "desktop", "checks"});
   // The flags are those of a command. The task says which of them a call cannot have.
   Action action = read_action(node);
   const bool is_call = std::holds_alternative<CallAction>(action);

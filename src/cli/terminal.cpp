@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/descriptor.h"
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -20,11 +21,28 @@ void print(std::string_view bytes) {
 }
 
 void print_json(const json::value& value) {
-  print(std::string(trim(pretty_json(value))) + "\n");
+  print(json_for_output(trim(pretty_json(value))) + "\n");
 }
 
 void print_reply(std::string_view json_text) {
   print_json(parse_json(json_text, "the daemon's reply"));
+}
+
+std::string json_for_output(std::string_view json_text) {
+  if (isatty(STDOUT_FILENO) == 0) {
+    return std::string(json_text);
+  }
+  std::string text;
+  for (std::size_t at = 0; at < json_text.size(); ++at) {
+    const std::string_view next = json_text.substr(at + 1, 1);
+    if (json_text[at] == '\xc2' && !next.empty() && static_cast<unsigned char>(next[0]) < 0xA0) {
+      text += "\\u00" + to_hex(next);
+      ++at;
+    } else {
+      text += json_text[at];
+    }
+  }
+  return text;
 }
 
 std::string printable_lines(std::string_view bytes) {

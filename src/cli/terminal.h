@@ -18,6 +18,9 @@ void print_json(const json::value& value);
 // A reply of the daemon, indented.
 void print_reply(std::string_view json_text);
 
+// The same value. For a terminal, the control characters that JSON leaves bare are escaped too.
+std::string json_for_output(std::string_view json_text);
+
 // Like printable(), but tabs and line feeds stay.
 std::string printable_lines(std::string_view bytes);
 

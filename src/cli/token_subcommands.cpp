@@ -42,10 +42,12 @@ DelegatedScope read_scope(const Arguments& arguments) {
   const auto list = [&](std::string_view flag) {
     return arguments.has(flag) ? std::optional(arguments.values(flag)) : std::nullopt;
   };
-  DelegatedScope scope{list("capability"), list("action"), list("allow"), list("secret")};
-  const std::array lists{&scope.capabilities, &scope.allow, &scope.secrets};
+  DelegatedScope scope{list("capability"), list("action"), list("allow"), list("secret"),
+                       list("profile")};
+  const std::array lists{&scope.capabilities, &scope.allow, &scope.secrets, &scope.profiles};
   for_each_value(arguments, "without", [&](const std::string& kind) {
-    auto& dropped = *lists.at(parse_index(kind, names("capabilities", "network", "secrets")));
+    auto& dropped =
+        *lists.at(parse_index(kind, names("capabilities", "network", "secrets", "profiles")));
     if (dropped && !dropped->empty()) {
       refuse_input("another flag gives it some " + kind);
     }
@@ -86,6 +88,7 @@ std::string format_caller(const CallerReport& report) {
       {"actions", limit(identity.scope.actions)},
       {"network", limit(identity.scope.allow)},
       {"secrets", limit(identity.scope.secrets)},
+      {"profiles", limit(identity.scope.profiles)},
       {"token", identity.token_ids.empty() ? "" : identity.token_ids.back()},
       {"expires", report.expires_at ? format_to_the_second(*report.expires_at) : ""}};
   std::erase_if(rows, [](const Row& row) { return row.back().empty(); });
@@ -157,8 +160,10 @@ std::vector<Subcommand> token_subcommands() {
         {"allow", "RULE", "A network rule that it may ask for. Default: all of yours.",
          Repeat::many},
         {"secret", "NAME", "A secret that it may ask for. Default: all of yours.", Repeat::many},
+        {"profile", "NAME", "A profile that it may ask for. Default: all of yours.", Repeat::many},
         {"without", "KIND",
-         "Give it no capabilities, network or secrets at all. Default: as above.", Repeat::many},
+         "Give it no capabilities, network, secrets or profiles at all. Default: as above.",
+         Repeat::many},
         {"ttl", "T", "How long it is good for. Default: 1h, or what is left of your token."}},
        delegate_token},
       {"token list",

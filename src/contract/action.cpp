@@ -23,6 +23,27 @@ void validate_path(const std::string& path, const std::string& what) {
   validate_text(path, PATH_MAX - 1, what);
 }
 
+// ext4 keeps all of a file's attributes in one block.
+void validate_attributes(const std::map<std::string, std::string>& attributes) {
+  constexpr std::size_t longest_attributes = 3 * kibibyte;
+  std::size_t total = 0;
+  for (const auto& [name, value] : attributes) {
+    validate_text(name, 250, "the name of an attribute");
+    if (name.empty() || name.starts_with("overlay.")) {
+      refuse_input("the name of an attribute must not be empty or start with `overlay.`");
+    }
+    total += name.size() + value.size();
+  }
+  validate_count(attributes.size(), 32, "attributes");
+  if (total > longest_attributes) {
+    refuse_input("the attributes are longer than the limit of " + format_size(longest_attributes));
+  }
+}
+
+std::string words_for(const Pointer& pointer) {
+  return pointer.at ? std::to_string(pointer.at->x) + "," + std::to_string(pointer.at->y) : "";
+}
+
 }  // namespace
 
 void ExecAction::validate() const {
@@ -41,6 +62,11 @@ void ExecAction::validate() const {
   validate_text(cwd, PATH_MAX - 1, "the working folder");
   validate_text(user, 256, "the user");
   limits.validate();
+}
+
+bool FileAction::only_looks() const {
+  using enum FileVerb;
+  return verb == read || verb == list || verb == watch || verb == pack || verb == stat;
 }
 
 void FileAction::validate() const {
@@ -63,6 +89,11 @@ void FileAction::validate() const {
   only_for(all, "all", {edit});
   only_for(!destination.empty(), "destination", {move});
   only_for(recursive, "recursive", {list, remove, watch});
+  only_for(depth > 0, "depth", {list});
+  only_for(details, "details", {list, watch, write, move, mkdir});
+  only_for(!attributes.empty(), "attributes", {write});
+  validate_attributes(attributes);
+  validate_text(user, 256, "the user");
   if (verb == move) {
     validate_path(destination, "`destination`");
   }
@@ -122,6 +153,17 @@ std::vector<std::string> words_of(const Action& action) {
       words.push_back(call->arguments.text);
     }
     std::erase(words, "");
+  } else if (const auto* browser = std::get_if<BrowserAction>(&action)) {
+    // What is typed is left out, since it may be a password.
+    const Locator& element = browser->element;
+    words.insert(words.end(), {std::string(name_of(browser->verb)), browser->url, element.ref,
+                               element.role, element.name, element.selector,
+                               words_for(browser->pointer), browser->key, browser->secret});
+    std::erase(words, "");
+  } else if (const auto* desktop = std::get_if<DesktopAction>(&action)) {
+    words.insert(words.end(), {std::string(name_of(desktop->verb)), words_for(desktop->pointer),
+                               desktop->key, desktop->window});
+    std::erase(words, "");
   }
   return words;
 }
@@ -135,6 +177,10 @@ void validate_action(const Action& action) {
     lifecycle->terms.validate();
   } else if (const auto* call = std::get_if<CallAction>(&action)) {
     call->validate();
+  } else if (const auto* browser = std::get_if<BrowserAction>(&action)) {
+    browser->validate();
+  } else if (const auto* desktop = std::get_if<DesktopAction>(&action)) {
+    desktop->validate();
   }
 }
 

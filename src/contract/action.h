@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include "contract/browser_action.h"
+#include "contract/desktop_action.h"
 #include "contract/environment_spec.h"
 #include "contract/living_terms.h"
 #include "contract/terminal_size.h"
@@ -39,16 +41,29 @@ struct ExecAction {
   }
 };
 
-enum class FileVerb : std::uint8_t { read, write, edit, list, move, remove, watch, pack, unpack };
+enum class FileVerb : std::uint8_t {
+  read,
+  write,
+  edit,
+  list,
+  move,
+  remove,
+  watch,
+  pack,
+  unpack,
+  stat,
+  mkdir
+};
 constexpr auto names_of(FileVerb) {
-  return names("read", "write", "edit", "list", "move", "remove", "watch", "pack", "unpack");
+  return names("read", "write", "edit", "list", "move", "remove", "watch", "pack", "unpack", "stat",
+               "mkdir");
 }
 
 // Done with the rights of the environment's commands. What it reads is its standard output.
 struct FileAction {
   static constexpr std::string_view type = "file";
   FileVerb verb = FileVerb::read;
-  std::string path;                    // absolute, or relative to the workspace
+  std::string path;                    // absolute, or relative to the workspace or to `~`
   std::optional<std::string> content;  // write; absent: standard input
   std::string content_hash;            // write: what must arrive; edit: what must be there
   std::optional<std::uint64_t> size;   // write: what must arrive; read: the most to read
@@ -59,7 +74,12 @@ struct FileAction {
   bool all = false;                    // edit: every occurrence, not the only one
   std::string destination;             // move
   bool recursive = false;              // list, remove, watch
+  std::uint32_t depth = 0;             // list: how many levels; 0: as `recursive` says
+  bool details = false;                // list, watch, write, move, mkdir: see file_listing.h
+  std::map<std::string, std::string> attributes;  // write: extended ones, without `user.`
+  std::string user;                               // in an image; empty: the environment's own
 
+  bool only_looks() const;
   void validate() const;
   static void describe(auto& self, auto& field) {
     field("verb", self.verb, required);
@@ -74,6 +94,10 @@ struct FileAction {
     field("all", self.all);
     field("destination", self.destination);
     field("recursive", self.recursive);
+    field("depth", self.depth);
+    field("details", self.details);
+    field("attributes", self.attributes);
+    field("user", self.user);
   }
 };
 
@@ -148,7 +172,8 @@ struct CallAction {
   }
 };
 
-using Action = std::variant<ExecAction, FileAction, VerifyAction, LifecycleAction, CallAction>;
+using Action = std::variant<ExecAction, FileAction, VerifyAction, LifecycleAction, CallAction,
+                            BrowserAction, DesktopAction>;
 
 std::string_view type_of(const Action& action);
 

@@ -55,6 +55,7 @@ struct Approval {
   Proposal proposal;  // with secrets masked
   std::string command;
   std::string target;
+  std::string tier;                   // the `environment` of its capability
   std::vector<std::string> requests;  // what each of a capability's routes would send
   std::string unrecoverable;
   bool streams_input = false;  // which nobody can see beforehand
@@ -83,6 +84,7 @@ struct Approval {
     field("identity", self.caller);
     field("command", self.command);
     field("target", self.target);
+    field("tier", self.tier);
     field("requests", self.requests);
     field("unrecoverable", self.unrecoverable);
     field("proposal", self.proposal);

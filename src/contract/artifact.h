@@ -22,10 +22,13 @@ enum class ArtifactKind : std::uint8_t {
   bundle,           // commits.bundle
   check_log,        // checks/N/...: what a check printed
   check_file,       // checks/N/...: a file kept from a check's environment
+  screenshot,       // of a page or a desktop
+  download,         // downloads/NAME
+  recording,        // of a browser
 };
 constexpr auto names_of(ArtifactKind) {
   return names("file", "stdout", "stderr", "patch", "originals", "bundle", "check_log",
-               "check_file");
+               "check_file", "screenshot", "download", "recording");
 }
 
 enum class ScanStatus : std::uint8_t {

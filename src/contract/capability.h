@@ -7,8 +7,10 @@
 #include <variant>
 #include <vector>
 
+#include "contract/browser_action.h"
 #include "contract/channel.h"
 #include "contract/decision.h"
+#include "contract/desktop_action.h"
 #include "contract/identity.h"
 
 namespace provost {
@@ -42,6 +44,36 @@ struct ShellCall {
   }
 };
 
+// Steps in a fresh browser, for the channels `browser` and `visual`.
+struct BrowserCall {
+  std::vector<BrowserAction> steps;
+  std::string profile;  // the caller's of that name
+  std::string template_name;
+  Grants grants;
+
+  static void describe(auto& self, auto& field) {
+    field("steps", self.steps, required);
+    field("profile", self.profile);
+    field("template", self.template_name);
+    Grants::describe(self.grants, field);
+  }
+};
+
+// Steps on a fresh desktop, on which the command runs.
+struct DesktopCall {
+  std::vector<std::string> command;
+  std::vector<DesktopAction> steps;
+  std::string template_name;
+  Grants grants;
+
+  static void describe(auto& self, auto& field) {
+    field("command", self.command, required);
+    field("steps", self.steps, required);
+    field("template", self.template_name);
+    Grants::describe(self.grants, field);
+  }
+};
+
 struct HumanCall {
   std::string instructions;
 
@@ -51,8 +83,8 @@ struct HumanCall {
 };
 
 // Nothing stands for the request of a channel that this version lacks.
-using ChannelRequest =
-    std::variant<std::monostate, HttpCall, SqlCall, SshCall, McpCall, ShellCall, HumanCall>;
+using ChannelRequest = std::variant<std::monostate, HttpCall, SqlCall, SshCall, McpCall, ShellCall,
+                                    HumanCall, BrowserCall, DesktopCall>;
 
 // Who may use a route. Every list that is given must have the caller.
 struct RouteAccess {
@@ -93,6 +125,7 @@ struct CapabilityRoute {
   RouteAccess access;
   RouteTraits traits;
   std::optional<Duration> latency;  // expected, until some has been seen
+  bool only_held = false;           // it describes what a page sends, and no call takes it
 };
 
 struct Idempotency {

@@ -1,9 +1,11 @@
 #include "contract/check.h"
 
+#include "base/codec.h"
 #include "base/http/url.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "contract/network_rule.h"
+#include "contract/page_judging.h"
 #include "contract/validation.h"
 
 namespace provost {
@@ -79,6 +81,29 @@ void CommandCheck::validate() const {
   grants.validate();
 }
 
+void PageCheck::validate() const {
+  page.validate();
+  window_of(settle);
+  if (!site.command.empty()) {
+    site.validate();
+    served_port(*this);
+  } else if (to_json(site, Emit::set_only) != to_json(CommandCheck(), Emit::set_only)) {
+    refuse_input("`setup`, `timeout_ms` and grants are those of `serve`, which is not given");
+  }
+}
+
+const CommandCheck* site_of(const Check& check) {
+  const auto* page = std::get_if<PageCheck>(&check);
+  return page != nullptr && !page->site.command.empty() ? &page->site
+                                                        : std::get_if<CommandCheck>(&check);
+}
+
+CommandCheck* site_of(Check& check) {
+  auto* page = std::get_if<PageCheck>(&check);
+  return page != nullptr && !page->site.command.empty() ? &page->site
+                                                        : std::get_if<CommandCheck>(&check);
+}
+
 std::string_view type_of(const Check& check) {
   return std::visit([](const auto& chosen) { return chosen.type; }, check);
 }
@@ -122,7 +147,7 @@ std::optional<Grants> reach_of(const Check& check) {
 }
 
 bool needs_base(const Check& check) {
-  return std::holds_alternative<ChangesCheck>(check) || std::holds_alternative<CommandCheck>(check);
+  return std::holds_alternative<ChangesCheck>(check) || site_of(check) != nullptr;
 }
 
 }  // namespace provost

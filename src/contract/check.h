@@ -11,6 +11,7 @@
 #include "base/fields.h"
 #include "base/time.h"
 #include "contract/grants.h"
+#include "contract/page_conditions.h"
 #include "contract/world_check.h"
 
 namespace provost {
@@ -123,8 +124,31 @@ struct CommandCheck {
   }
 };
 
+// Looks at a page in the browser of the action's environment. With `serve`, that command runs in a
+// fresh environment that holds the base plus the patch, and a new browser there does the `visit`.
+struct PageCheck {
+  static constexpr std::string_view type = "page";
+  PageConditions page;
+  CommandCheck site;
+  std::string settle;
+
+  void validate() const;
+  static void describe(auto& self, auto& field) {
+    PageConditions::describe(self.page, field);
+    field("serve", self.site.command);
+    field("setup", self.site.setup);
+    field("timeout_ms", self.site.timeout);
+    Grants::describe(self.site.grants, field);
+    field("settle", self.settle);
+  }
+};
+
 using Check = std::variant<ExitCodeCheck, OutputCheck, FileCheck, ChangesCheck, CommandCheck,
-                           HttpCheck, SqlCheck, MetricCheck>;
+                           HttpCheck, SqlCheck, MetricCheck, PageCheck>;
+
+// What the check runs in a fresh environment. Null if it needs none.
+const CommandCheck* site_of(const Check& check);
+CommandCheck* site_of(Check& check);
 
 std::string_view type_of(const Check& check);
 void validate_check(const Check& check);

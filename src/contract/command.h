@@ -26,16 +26,17 @@ enum class Program : std::uint8_t {
   collect,      // see collection.h
   files,        // the FileAction that is argv[0], as JSON, with the rights of a command
   probe,        // exits 0 if the probe that is argv[0] passes now; see living_terms.h
+  screen,       // drives a browser or a desktop; see screen_protocol.h
 };
 constexpr auto names_of(Program) {
-  return names("argv", "apply_patch", "put_files", "collect", "files", "probe");
+  return names("argv", "apply_patch", "put_files", "collect", "files", "probe", "screen");
 }
 
 struct Command {
   Program program = Program::argv;
   std::vector<std::string> argv;
   std::map<std::string, std::string> env;  // on top of the environment's own
-  std::string cwd;                         // absolute, or relative to the workspace
+  std::string cwd;                         // absolute, or relative to the workspace or to `~`
   Duration timeout{};                      // 0: none
   std::uint64_t output_limit = 0;          // both streams together; 0: none
   // All output is then standard output, and input is what is typed.
@@ -109,6 +110,8 @@ struct CommandLinks {
   // For a command with an id. The guest keeps each stream from `kept_output(stream)` on, which
   // counts the bytes that a later daemon will not ask for again; unset, all that `output` took.
   std::function<std::uint64_t(Stream)> kept_output;
+  // Told the command's pid, as the environment sees it, once it has its user and its folder.
+  std::function<void(int pid)> on_start;
   // Set by a later daemon: the command must be known, and its streams go on from these offsets.
   std::optional<std::array<std::uint64_t, 2>> resume_at;
 };

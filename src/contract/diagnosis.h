@@ -43,10 +43,11 @@ struct Explanation {
   }
 };
 
-// `unavailable`: commands run without this, and say so. `failed`: commands cannot run.
-enum class FindingStatus : std::uint8_t { enforced, unavailable, failed };
+// `enforced` is for a protection, and `available` for a feature. `unavailable`: commands run
+// without this, and say so. `failed`: commands cannot run.
+enum class FindingStatus : std::uint8_t { enforced, available, unavailable, failed };
 constexpr auto names_of(FindingStatus) {
-  return names("enforced", "unavailable", "failed");
+  return names("enforced", "available", "unavailable", "failed");
 }
 
 // One line of `provost doctor`.

@@ -83,7 +83,8 @@ struct EnvironmentRecord {
   std::optional<std::string> final_snapshot_id;   // with Persistence::snapshot
   std::optional<std::string> start_operation_id;  // the latest run of `terms.start`
   std::optional<std::string> forked_from;
-  std::optional<Time> started_at;  // when its latest start was asked for
+  bool has_had_cdp_client = false;  // since its latest start; no script may read a cookie then
+  std::optional<Time> started_at;   // when its latest start was asked for
   std::optional<Time> last_active_at;
   // Together, the time for which it had processes.
   Duration idle_time{};
@@ -135,6 +136,7 @@ struct EnvironmentRecord {
     field("final_snapshot_id", self.final_snapshot_id);
     field("start_operation_id", self.start_operation_id);
     field("forked_from", self.forked_from);
+    field("has_had_cdp_client", self.has_had_cdp_client);
     field("started_at", self.started_at);
     field("last_active_at", self.last_active_at);
     field("idle_ms", self.idle_time);

@@ -33,6 +33,7 @@ struct EnvironmentUpdate {
   std::vector<std::uint16_t> unpublish;
   std::optional<Duration> idle_ttl;
   std::optional<Duration> hard_ttl;  // counted from its creation
+  bool replace_grants = false;       // it keeps none that it has, and has only `grant`
 
   static void describe(auto& self, auto& field) {
     Grants::describe(self.grant, field);
@@ -41,6 +42,7 @@ struct EnvironmentUpdate {
     field("unpublish", self.unpublish);
     field("idle_ttl_ms", self.idle_ttl);
     field("hard_ttl_ms", self.hard_ttl);
+    field("replace_grants", self.replace_grants);
   }
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "contract/host_user.h"
 #include "contract/validation.h"
 
 namespace provost {
@@ -29,8 +30,10 @@ void validate_system(const EnvironmentSpec& spec) {
   }
   const bool is_host =
       spec.image.empty() && (spec.template_name.empty() || spec.template_name == "host");
-  if (is_host && !spec.user.empty()) {
-    refuse_input("`user` needs an image or a template; the `host` template has one user");
+  if (is_host && !is_host_user(spec.user)) {
+    refuse_input(
+        "`user` needs an image or a template; the `host` template has one user, who can be called "
+        "`agent` or `user`");
   }
   if (spec.workspace.starts_with(image_workspace_prefix)) {
     validate_absolute_path(spec.workspace.substr(image_workspace_prefix.size()),
@@ -44,6 +47,9 @@ void validate_system(const EnvironmentSpec& spec) {
 void validate_lasting_folders(const EnvironmentSpec& spec) {
   if (!spec.home.empty()) {
     validate_name(spec.home, "the home");
+  }
+  if (!spec.profile.empty()) {
+    validate_name(spec.profile, "the profile");
   }
   validate_count(spec.volumes.size(), 16, "volumes");
   for (const VolumeSpec& volume : spec.volumes) {
@@ -140,7 +146,7 @@ void EnvironmentSpec::validate() const {
   validate_text(provider, 256, "the provider");
   budget.validate();
   grants.validate();
-  for (const std::string& name : grants.secret_names()) {
+  for (const std::string& name : grants.handed_secrets()) {
     if (env.contains(name)) {
       refuse_input(name + " is both a variable and a secret");
     }

@@ -93,7 +93,8 @@ struct EnvironmentSpec {
   bool write = false;     // write to that folder itself
   std::vector<std::string> hide;
   std::vector<MountSpec> mounts;
-  std::string home;  // the name of a home that lasts; empty: one that ends with the environment
+  std::string home;     // the name of a home that lasts; empty: one that ends with the environment
+  std::string profile;  // the name of the identity that its browser has; empty: none
   std::vector<VolumeSpec> volumes;
   std::vector<std::string> devices;  // kinds from the config; each entry takes one slot
   // The caller's PATH. The `host` template shows the language toolchains that it finds there.
@@ -126,6 +127,7 @@ struct EnvironmentSpec {
     field("hide", self.hide);
     field("mounts", self.mounts);
     field("home", self.home);
+    field("profile", self.profile);
     field("volumes", self.volumes);
     field("devices", self.devices);
     field("tool_path", self.tool_path);

@@ -2,15 +2,17 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/fields.h"
 #include "base/time.h"
 
 namespace provost {
 
-enum class FileExit : std::uint8_t { done, failed, not_found, conflict, forbidden };
+enum class FileExit : std::uint8_t { done, failed, not_found, conflict, forbidden, exists };
 
 enum class FileType : std::uint8_t { file, folder, symlink, other };
 constexpr auto names_of(FileType) {
@@ -36,10 +38,43 @@ struct FileEntry {
   }
 };
 
+// The JSON of the entry on such a line. Empty for the lines that open and close the array.
+inline std::string_view entry_on_line(std::string_view line) {
+  return line.starts_with('{') ? line.substr(0, line.rfind('}') + 1) : "";
+}
+
+// What `stat` prints, and `list` with `details`. With that, `write`, `move` and `mkdir` print one
+// for what they have made. Its path is absolute.
+struct DetailedEntry {
+  FileEntry entry;
+  std::string owner;  // a name, or else a number
+  std::string group;
+  std::optional<FileType> target_type;            // of a symlink that leads somewhere
+  std::map<std::string, std::string> attributes;  // the extended ones below `user.`
+
+  static void describe(auto& self, auto& field) {
+    FileEntry::describe(self.entry, field);
+    field("owner", self.owner);
+    field("group", self.group);
+    field("target_type", self.target_type);
+    field("attributes", self.attributes);
+  }
+};
+
 // `watching` comes first, once no change can be missed. After `overflow`, some have been.
-enum class FileEventKind : std::uint8_t { watching, created, modified, deleted, overflow };
+// Without `details`, `moved_away` is told as `deleted`, and `status_changed` as `modified`.
+enum class FileEventKind : std::uint8_t {
+  watching,
+  created,
+  modified,
+  deleted,
+  overflow,
+  moved_away,
+  status_changed
+};
 constexpr auto names_of(FileEventKind) {
-  return names("watching", "created", "modified", "deleted", "overflow");
+  return names("watching", "created", "modified", "deleted", "overflow", "moved_away",
+               "status_changed");
 }
 
 // `watch` prints these as JSON Lines.
@@ -50,6 +85,17 @@ struct FileEvent {
   static void describe(auto& self, auto& field) {
     field("event", self.event);
     field("path", self.path);
+  }
+};
+
+// With `details` it prints these.
+struct DetailedEvent {
+  FileEvent change;
+  std::optional<DetailedEntry> entry;  // as it is when the event is told, unless it is gone
+
+  static void describe(auto& self, auto& field) {
+    FileEvent::describe(self.change, field);
+    field("entry", self.entry);
   }
 };
 

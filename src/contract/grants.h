@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/fields.h"
+#include "contract/added_headers.h"
 
 namespace provost {
 
@@ -21,6 +23,9 @@ struct NetworkPolicy {
   // Both count both directions of all connections together.
   std::optional<std::uint64_t> bytes_per_second;
   std::optional<std::uint64_t> max_bytes;
+  // Ranges of addresses that are not reached, under any name, whatever the rest allows.
+  std::vector<std::string> deny;
+  std::vector<std::string> deny_except;  // hosts and ports; they still need to be allowed
 
   NetworkLevel level() const {
     return stated_level.value_or(allow.empty() ? NetworkLevel::none : NetworkLevel::allowlist);
@@ -32,6 +37,8 @@ struct NetworkPolicy {
     field("allow", self.allow);
     field("bytes_per_second", self.bytes_per_second);
     field("max_bytes", self.max_bytes);
+    field("deny", self.deny);
+    field("deny_except", self.deny_except);
   }
 };
 
@@ -40,10 +47,19 @@ struct Grants {
   std::vector<std::string> secrets;          // $NAME holds a placeholder
   std::vector<std::string> ssh_keys;         // an SSH agent signs with these
   std::vector<std::string> exposed_secrets;  // $NAME holds the value
+  std::vector<AddedHeaders> headers;         // only the first that is for a host counts
+  std::vector<SecretRoute> routes;  // of those of its secrets that have no hosts of their own
+  std::map<std::string, std::string> placeholders;  // by secret: its own, in place of a random one
 
   bool has_network() const { return network.level() != NetworkLevel::none; }
-  // Of all three kinds.
+  // Of all kinds, and those in headers.
   std::vector<std::string> secret_names() const;
+  // Without those that are only in headers.
+  std::vector<std::string> handed_secrets() const;
+  // Those that the gateway puts into requests.
+  std::vector<std::string> sent_secrets() const;
+  // With the headers that have it. Returns whether it was there.
+  bool drop_secret(const std::string& name);
 
   void validate() const;
   static void describe(auto& self, auto& field) {
@@ -51,6 +67,9 @@ struct Grants {
     field("secrets", self.secrets);
     field("ssh_keys", self.ssh_keys);
     field("unsafe_expose_secrets", self.exposed_secrets);
+    field("headers", self.headers);
+    field("send_secrets", self.routes);
+    field("placeholders", self.placeholders);
   }
 };
 

@@ -80,6 +80,7 @@ enum class GuestFrame : std::uint8_t {
   activity,     // a GuestActivity, whenever it changes
   done,         // why the request failed, or nothing
   port,         // hands over a socket that is connected, or about to be
+  started,      // a pid, in decimal; only if asked for, and never from an older guest
 };
 
 // For commands that have an image as their root. Only `root` is a path of the guest.
@@ -202,6 +203,7 @@ struct CommandStart {
   bool has_network = false;      // before `live_on`: its connections are handed over, not refused
   std::size_t cgroup_files = 0;  // its first process writes 0 to each
   std::optional<OutputOffsets> resume_at;  // it must be known already
+  bool wants_pid = false;
 
   static void describe(auto& self, auto& field) {
     Command::describe(self.command, field);
@@ -209,6 +211,7 @@ struct CommandStart {
     field("has_network", self.has_network);
     field("cgroup_files", self.cgroup_files);
     field("resume_at", self.resume_at);
+    field("wants_pid", self.wants_pid);
   }
 };
 

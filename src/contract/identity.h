@@ -24,14 +24,16 @@ struct DelegatedScope {
   std::optional<std::vector<std::string>> actions;       // types
   std::optional<std::vector<std::string>> allow;         // network rules
   std::optional<std::vector<std::string>> secrets;
+  std::optional<std::vector<std::string>> profiles;
 
-  bool is_narrowed() const { return capabilities || actions || allow || secrets; }
+  bool is_narrowed() const { return capabilities || actions || allow || secrets || profiles; }
 
   static void describe(auto& self, auto& field) {
     field("capabilities", self.capabilities);
     field("actions", self.actions);
     field("allow", self.allow);
     field("secrets", self.secrets);
+    field("profiles", self.profiles);
   }
 };
 

@@ -10,6 +10,8 @@
 
 namespace provost {
 
+enum class TmpFolder : std::uint8_t { left_out, kept };
+
 // A key is `sha256:HEX`. Safe to use from many threads.
 class ImageStore {
  public:
@@ -24,12 +26,17 @@ class ImageStore {
 
   // Makes a layer of all that a stopped environment has changed in its system's files. The
   // environment can only be destroyed afterwards. Returns the bytes that it holds.
-  virtual std::uint64_t keep_layer(const std::string& key, const std::string& environment_id) = 0;
+  virtual std::uint64_t keep_layer(const std::string& key, const std::string& environment_id,
+                                   TmpFolder tmp) = 0;
 
   // A regular file as the layers show it together, with symlinks followed inside them. Nothing if
   // there is none, or if it is longer than `longest`.
   virtual std::optional<std::string> read_file(const std::vector<std::string>& layers,
                                                const std::string& path, std::size_t longest) = 0;
+
+  // Of USER or USER:GROUP. Nothing if the layers do not list the user, or lack that folder.
+  virtual std::optional<std::string> find_home(const std::vector<std::string>& layers,
+                                               const std::string& user) = 0;
 
   virtual std::vector<std::string> layers() = 0;
   // False if an environment still uses it.

@@ -1,6 +1,7 @@
 #include "contract/network_rule.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -83,7 +84,8 @@ NetworkRule::NetworkRule(std::string_view text, DefaultPorts default_ports) : te
                                                   : std::vector<Ports>{{1, 65535}};
     }
     if (path_start < rest.size()) {
-      path_.emplace(rest.substr(path_start));
+      path_text_ = rest.substr(path_start);
+      path_.emplace(path_text_);
     }
   } catch (const Error& error) {
     refuse_input(in_backticks(text) + " is not [METHODS ]HOST[:PORT][/PATH]: " + error.what());
@@ -111,7 +113,11 @@ void NetworkRule::read_host(std::string_view host) {
     unbracketed.erase(close, 1).erase(0, 1);
   }
   range_ = IpRange::parse(unbracketed);
+  host_text_ = unbracketed;
   if (range_) {
+    if (host_text_.find(':') != none) {
+      host_text_.insert(std::min(host_text_.find('/'), host_text_.size()), "]").insert(0, "[");
+    }
     return;
   }
   const bool is_wild = host.starts_with("*.");
@@ -175,8 +181,6 @@ std::vector<http::HostPort> NetworkRule::single_servers() const {
 }
 
 bool NetworkRule::covers(const NetworkRule& other) const {
-  const bool covers_host =
-      other.range_ ? range_ && range_->contains(*other.range_) : matches(Host{other.name_});
   const bool covers_ports = std::ranges::all_of(other.ports_, [&](const Ports& wanted) {
     return std::ranges::any_of(ports_, [&](const Ports& own) {
       return own.first <= wanted.first && wanted.last <= own.last;
@@ -187,8 +191,61 @@ bool NetworkRule::covers(const NetworkRule& other) const {
       (!other.methods_.empty() && std::ranges::all_of(other.methods_, [&](const auto& method) {
         return permits_method(method) && (method != "GET" || permits_method("WEBSOCKET"));
       }));
-  return covers_host && covers_ports && covers_methods &&
+  return covers_host(other) && covers_ports && covers_methods &&
          (!path_ || (other.path_ && path_->covers(*other.path_)));
+}
+
+bool NetworkRule::covers_host(const NetworkRule& other) const {
+  return other.range_ ? range_ && range_->contains(*other.range_) : matches(Host{other.name_});
+}
+
+std::optional<std::string> NetworkRule::common_methods(const NetworkRule& other) const {
+  std::set<std::string> common;
+  for (const auto* methods : {&methods_, &other.methods_}) {
+    for (const std::string& method : *methods) {
+      const std::string_view widest = method == "GET" ? "WEBSOCKET" : std::string_view(method);
+      if (permits_method(method) && other.permits_method(method) && permits_method(widest) &&
+          other.permits_method(widest)) {
+        common.insert(method);
+      }
+    }
+  }
+  if (common.empty()) {
+    return methods_.empty() && other.methods_.empty() ? std::optional<std::string>("")
+                                                      : std::nullopt;
+  }
+  return join(std::vector(common.begin(), common.end()), ",") + " ";
+}
+
+std::vector<std::string> NetworkRule::common_with(const NetworkRule& other) const {
+  const bool is_other_host = covers_host(other);
+  if (!is_other_host && !other.covers_host(*this)) {
+    return {};
+  }
+  if (other.covers(*this)) {
+    return {text_};
+  }
+  const bool is_other_path = !path_ || (other.path_ && path_->covers(*other.path_));
+  const bool is_own_path = !other.path_ || (path_ && other.path_->covers(*path_));
+  const std::optional<std::string> methods = common_methods(other);
+  if (!methods || (!is_other_path && !is_own_path)) {
+    return {};
+  }
+  const std::string& host = (is_other_host ? other : *this).host_text_;
+  const std::string& path = (is_other_path ? other : *this).path_text_;
+  std::vector<std::string> common;
+  for (const Ports& own : ports_) {
+    for (const Ports& others : other.ports_) {
+      const std::uint16_t first = std::max(own.first, others.first);
+      const std::uint16_t last = std::min(own.last, others.last);
+      if (first <= last) {
+        const std::string ports =
+            std::to_string(first) + (first < last ? "-" + std::to_string(last) : "");
+        common.push_back((*methods + host).append(":").append(ports).append(path));
+      }
+    }
+  }
+  return common;
 }
 
 std::string rule_for(const Host& host, std::uint16_t port, std::string_view method,

@@ -58,6 +58,8 @@ class NetworkRule {
 
   // True only if this allows all that `other` does.
   bool covers(const NetworkRule& other) const;
+  // Rules for what both allow. Of two paths, one must cover the other.
+  std::vector<std::string> common_with(const NetworkRule& other) const;
 
  private:
   struct Ports {
@@ -69,7 +71,13 @@ class NetworkRule {
   void read_host(std::string_view host);
   void read_ports(std::string_view ports);
 
+  bool covers_host(const NetworkRule& other) const;
+  // As they start a rule. Nothing if there is none.
+  std::optional<std::string> common_methods(const NetworkRule& other) const;
+
   std::string text_;
+  std::string host_text_;  // as it can be followed by a port
+  std::string path_text_;
   std::vector<std::string> methods_;
   std::string name_;  // a wildcard's starts with a dot
   std::optional<IpRange> range_;

@@ -50,6 +50,7 @@ struct Observation {
   std::optional<bool> applied;  // of a call, once it is known
   std::optional<std::string> resource_id;
   std::optional<ExecutionResult> result;
+  ScreenRecord screen;
   std::vector<CheckResult> checks;
   std::vector<Change> changes;
   std::uint64_t omitted_changes = 0;
@@ -75,6 +76,7 @@ struct Observation {
     field("applied", self.applied);
     field("resource_id", self.resource_id);
     field("result", self.result);
+    ScreenRecord::describe(self.screen, field);
     field("checks", self.checks);
     field("changes", self.changes);
     field("omitted_changes", self.omitted_changes);

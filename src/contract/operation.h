@@ -15,6 +15,7 @@
 #include "contract/network_event.h"
 #include "contract/proposal.h"
 #include "contract/result.h"
+#include "contract/screen_report.h"
 #include "contract/verdict.h"
 
 namespace provost {
@@ -107,6 +108,7 @@ struct Operation {
   std::optional<Time> expired_at;        // retention has removed all but its id, hash and outcome
 
   std::optional<ExecutionResult> result;
+  ScreenRecord screen;
   std::vector<NetworkEvent> network_events;
   std::vector<Change> changes;
   std::vector<Artifact> artifacts;
@@ -152,6 +154,7 @@ struct Operation {
     field("replay_of", self.replay_of);
     field("expired_at", self.expired_at);
     field("result", self.result);
+    ScreenRecord::describe(self.screen, field);
     field("network_events", self.network_events);
     field("changes", self.changes);
     field("artifacts", self.artifacts);

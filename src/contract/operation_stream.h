@@ -21,7 +21,7 @@ namespace provost {
 inline constexpr std::string_view stream_protocol = "provost-stream/1";
 
 enum class ServerFrame : std::uint8_t {
-  accepted = 1,     // an Acceptance
+  accepted = 1,     // an Acceptance; again for each approval that a running step waits for
   standard_output,  // bytes
   standard_error,   // bytes
   input_allowance,  // in decimal, how many input bytes the client may have sent in all

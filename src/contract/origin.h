@@ -41,6 +41,7 @@ struct Origin {
   std::vector<std::string> device_paths;  // of the slots that it holds
   // Its home and volumes are empty and end with it, as for a check or a replay.
   bool blank_volumes = false;
+  std::string profile_id;
 
   static void describe(auto& self, auto& field) {
     field("tenant", self.tenant);
@@ -50,6 +51,7 @@ struct Origin {
     field("snapshot_id", self.snapshot_id);
     field("device_paths", self.device_paths);
     field("blank_volumes", self.blank_volumes);
+    field("profile_id", self.profile_id);
   }
 };
 

@@ -31,6 +31,9 @@ void validate_call(const Proposal& proposal) {
       refuse_input("a `call` has no workspace, so a " + std::string(type_of(check)) +
                    " check has nothing to judge");
     }
+    if (std::holds_alternative<PageCheck>(check)) {
+      refuse_input("the browser of a `call` is its capability's, so declare a page check there");
+    }
   }
 }
 
@@ -39,7 +42,7 @@ void validate_call(const Proposal& proposal) {
 std::vector<const Grants*> Proposal::all_grants() const {
   std::vector all{&environment.grants};
   for (const Check& check : checks) {
-    if (const auto* command = std::get_if<CommandCheck>(&check)) {
+    if (const CommandCheck* command = site_of(check)) {
       all.push_back(&command->grants);
     }
   }

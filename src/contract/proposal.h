@@ -31,6 +31,11 @@ struct Proposal {
   // Both are null for any other action.
   const ExecAction* exec() const { return std::get_if<ExecAction>(&action); }
   const CallAction* call() const { return std::get_if<CallAction>(&action); }
+  // Whether it is a step in a browser or on a desktop.
+  bool is_on_screen() const {
+    return std::holds_alternative<BrowserAction>(action) ||
+           std::holds_alternative<DesktopAction>(action);
+  }
 
   // The action's, then those of its command checks.
   std::vector<const Grants*> all_grants() const;

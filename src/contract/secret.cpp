@@ -66,37 +66,6 @@ void validate_value(const SecretRequest& request) {
   }
 }
 
-void validate_places(const SecretBinding& binding) {
-  if (binding.hosts.empty()) {
-    refuse_input("a secret needs at least one host that it may be sent to");
-  }
-  validate_count(binding.hosts.size(), most_hosts, "hosts");
-  parse_network_rules(binding.hosts, DefaultPorts::any);
-  validate_count(binding.headers.size(), most_places, "headers");
-  for (const std::string& header : binding.headers) {
-    if (header.size() > longest_place || !is_made_of(header, "!#$%&'*+-.^_`|~")) {
-      // What follows a colon is most likely a credential.
-      refuse_input(in_backticks(header.substr(0, header.find(':'))) +
-                   " must be a header's name alone, such as X-Api-Key, of at most 128 bytes");
-    }
-    if (std::ranges::count(transport_headers, lower_case(header)) > 0) {
-      refuse_input("the header " + header + " routes or frames a request, so it cannot carry " +
-                   "a secret");
-    }
-  }
-  validate_count(binding.query_keys.size(), most_places, "query keys");
-  for (const std::string& key : binding.query_keys) {
-    if (key.size() > longest_place || !is_made_of(key, "-._~$")) {
-      refuse_input("the query key " + in_backticks(key.substr(0, key.find('='))) +
-                   " must be a key alone, of 1 to 128 letters, digits or - . _ ~ $");
-    }
-  }
-  if (binding.known_hosts.size() > longest_known_hosts) {
-    refuse_input("the known hosts are over the limit of " + format_size(longest_known_hosts) +
-                 "; give only the lines for this key's hosts");
-  }
-}
-
 void validate_vault(const std::string& place) {
   validate_text(place, longest_setting, "the place in Vault");
   const std::size_t mark = place.find('#');
@@ -179,7 +148,13 @@ void validate_all_but_value(const SecretRequest& request) {
     validate_name(request.tenant, "the tenant");
   }
   validate_own_name(request.name);
-  validate_places(request.binding);
+  const SecretBinding& binding = request.binding;
+  if (!binding.hosts_by_policy) {
+    validate_secret_places(binding);
+  } else if (!binding.hosts.empty() || !binding.headers.empty() || !binding.query_keys.empty() ||
+             !binding.fields.empty() || binding.plain_http || !binding.known_hosts.empty()) {
+    refuse_input("with `hosts_by_policy`, only policy says where the secret may go");
+  }
   validate_users(request.binding);
   if (request.binding.workload_audience) {
     validate_workload_audience(request.binding, *request.binding.workload_audience);
@@ -209,6 +184,55 @@ void SecretRequest::validate() const {
     }
     throw;
   }
+}
+
+void validate_secret_places(const SecretBinding& binding) {
+  if (binding.hosts.empty()) {
+    refuse_input("a secret needs at least one host that it may be sent to");
+  }
+  validate_count(binding.hosts.size(), most_hosts, "hosts");
+  parse_network_rules(binding.hosts, DefaultPorts::any);
+  validate_count(binding.headers.size(), most_places, "headers");
+  std::ranges::for_each(binding.headers, validate_credential_header);
+  validate_count(binding.query_keys.size(), most_places, "query keys");
+  for (const std::string& key : binding.query_keys) {
+    if (key.size() > longest_place || !is_made_of(key, "-._~$")) {
+      refuse_input("the query key " + in_backticks(key.substr(0, key.find('='))) +
+                   " must be a key alone, of 1 to 128 letters, digits or - . _ ~ $");
+    }
+  }
+  validate_count(binding.fields.size(), most_places, "fields");
+  for (const std::string& name : binding.fields) {
+    if (name.size() > longest_place || !is_made_of(name, "-._$:[]")) {
+      refuse_input("the field " + in_backticks(name.substr(0, name.find('='))) +
+                   " must be a name alone, of 1 to 128 letters, digits or - . _ $ : [ ]");
+    }
+  }
+  if (binding.known_hosts.size() > longest_known_hosts) {
+    refuse_input("the known hosts are over the limit of " + format_size(longest_known_hosts) +
+                 "; give only the lines for this key's hosts");
+  }
+}
+
+void validate_credential_header(const std::string& header) {
+  if (header.size() > longest_place || !is_made_of(header, "!#$%&'*+-.^_`|~")) {
+    // What follows a colon is most likely a credential.
+    refuse_input(in_backticks(header.substr(0, header.find(':'))) +
+                 " must be a header's name alone, such as X-Api-Key, of at most 128 bytes");
+  }
+  if (std::ranges::count(transport_headers, plain_header_name(header)) > 0) {
+    refuse_input("the header " + header + " routes or frames a request, so it cannot carry " +
+                 "a secret or be added");
+  }
+}
+
+bool SecretBinding::has_header(std::string_view name) const {
+  const auto is_it = [wanted = lower_case(name)](std::string_view own) {
+    return lower_case(own) == wanted;
+  };
+  return headers.empty() && query_keys.empty() && fields.empty()
+             ? std::ranges::any_of(usual_credential_headers, is_it)
+             : std::ranges::any_of(headers, is_it);
 }
 
 }  // namespace provost

@@ -62,7 +62,11 @@ struct SecretBinding {
   std::vector<std::string> capabilities;  // with any, only these may use it, and no sandbox
   // It has no value. Each operation gets a workload token for this audience.
   std::optional<std::string> workload_audience;
+  // It has no hosts or headers of its own, and goes where a rule's `send_secrets` lets it.
+  bool hosts_by_policy = false;
+  std::vector<std::string> fields;  // of a form or a JSON body, whose whole value it may be
 
+  bool has_header(std::string_view name) const;
   bool has_stored_value() const { return !vault && !workload_audience; }
   bool is_minted() const { return oauth || workload_audience; }
 
@@ -78,6 +82,8 @@ struct SecretBinding {
     field("groups", self.groups);
     field("capabilities", self.capabilities);
     field("workload_audience", self.workload_audience);
+    field("hosts_by_policy", self.hosts_by_policy);
+    field("fields", self.fields);
   }
 };
 
@@ -115,5 +121,9 @@ struct SecretRecord {
     field("expires_at", self.expires_at);
   }
 };
+
+// Both throw `invalid`.
+void validate_secret_places(const SecretBinding& binding);
+void validate_credential_header(const std::string& header);
 
 }  // namespace provost

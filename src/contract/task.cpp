@@ -2,11 +2,36 @@
 
 #include <set>
 
+#include <fmt/format.h>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "contract/validation.h"
 
 namespace provost {
+namespace {
+
+// In a fresh environment, a browser or a desktop ends with its step. The refusal comes before that
+// step has had an effect.
+void refuse_steps_after_screen(const Task& task) {
+  std::string kind;
+  for (const TaskStep& step : task.steps) {
+    if (!kind.empty() && !std::holds_alternative<CallAction>(step.action)) {
+      refuse_input(fmt::format(
+          "step {0} would not find the {1} of an earlier step, which only a living environment "
+          "keeps; make one with `provost env create --name NAME --kind {1}`, and give the task "
+          "`environment: NAME`",
+          in_backticks(step.name), kind));
+    }
+    if (std::holds_alternative<BrowserAction>(step.action)) {
+      kind = BrowserAction::type;
+    } else if (std::holds_alternative<DesktopAction>(step.action)) {
+      kind = DesktopAction::type;
+    }
+  }
+}
+
+}  // namespace
 
 Proposal Task::proposal_for(const TaskStep& step) const {
   return {.run_id = run_id,
@@ -41,6 +66,9 @@ void Task::validate() const {
     } catch (const Error& error) {
       refuse_input("step `" + printable(step.name) + "`: " + error.what());
     }
+  }
+  if (environment.reference.empty()) {
+    refuse_steps_after_screen(*this);
   }
 }
 

@@ -4,5 +4,6 @@ provost_library(audit_format FOLDERS audit/format LINKS base)
 provost_library(redaction FOLDERS secrets/redaction LINKS contract)
 
 provost_library(control
-  FOLDERS . approvals artifacts audit capabilities environments identity ledger policy secrets templates
+  FOLDERS . approvals artifacts audit capabilities e2b environments identity ledger policy profiles
+          secrets stores templates
   LINKS audit_format contract redaction store PkgConfig::re2)

@@ -3,19 +3,21 @@
 #include <utility>
 
 #include "control/identity/key_ring.h"
+#include "control/stores/stores.h"
 #include "store/schema.h"
 
 namespace provost {
 
-ControlPlane::ControlPlane(const Home& home, PolicySettings settings)
-    : ControlPlane(home, std::move(settings), KeyRing::open(home)) {}
+ControlPlane::ControlPlane(const Home& home, PolicySettings settings, const StoreSettings& store)
+    : ControlPlane(home, std::move(settings), store, KeyRing::open(home)) {}
 
-ControlPlane::ControlPlane(const Home& home, PolicySettings settings, KeyRing keys)
+ControlPlane::ControlPlane(const Home& home, PolicySettings settings, const StoreSettings& store,
+                           KeyRing keys)
     : public_keys(std::move(keys.public_keys)),
       receipt_key(std::move(keys.receipts)),
-      database(home.database(), schema_migrations()),
-      lease(database),
-      blobs(open_disk_blobs(home.blobs_folder(), home.spool_folder())),
+      database(choose_engine(home, store, keys.audience), schema_migrations()),
+      lease(take_into_use(database, home, store)),
+      blobs(open_blobs(home, store, database)),
       audit(database, std::move(keys.audit)),
       anchors(database, audit, home.audit_heads_file()),
       tokens(database),

@@ -20,13 +20,14 @@
 #include "control/policy/ticket_checker.h"
 #include "control/secrets/secret_store.h"
 #include "store/blobs.h"
+#include "store/settings.h"
 
 namespace provost {
 
 struct KeyRing;
 
 struct ControlPlane {
-  ControlPlane(const Home& home, PolicySettings settings);
+  ControlPlane(const Home& home, PolicySettings settings, const StoreSettings& store = {});
 
   std::vector<PublicKey> public_keys;
   SigningKey receipt_key;
@@ -47,7 +48,7 @@ struct ControlPlane {
   EnvironmentRegistry environments;
 
  private:
-  ControlPlane(const Home& home, PolicySettings settings, KeyRing keys);
+  ControlPlane(const Home& home, PolicySettings settings, const StoreSettings& store, KeyRing keys);
 };
 
 }  // namespace provost

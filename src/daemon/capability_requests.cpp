@@ -42,8 +42,11 @@ void validate_section(const Node& parent, const Capabilities& capabilities) {
 
 void validate_channel_requests(const Node& root, const CapabilityCatalog& catalog) {
   validate_section(root, catalog.common);
+  const std::optional<Node> tenants = root.find("tenants");
   for (const auto& [tenant, own] : catalog.for_tenants) {
-    validate_section(root.at("tenants").at(tenant), own);
+    if (const std::optional<Node> section = tenants ? tenants->find(tenant) : std::nullopt) {
+      validate_section(*section, own);
+    }
   }
 }
 

@@ -13,9 +13,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "contract/validation.h"
+#include "control/policy/address_classes.h"
+#include "daemon/capability_files.h"
 #include "daemon/capability_requests.h"
 #include "daemon/config_values.h"
 #include "daemon/operator_settings.h"
+#include "daemon/store_settings.h"
+#include "store/postgresql/address.h"
 
 namespace provost {
 namespace {
@@ -50,6 +54,35 @@ ListenAddress parse_listen(std::string_view text) {
     refuse_input("expected HOST:PORT with a port up to 65535, like 127.0.0.1:7420 or [::1]:7420");
   }
   return {std::string(host), *number};
+}
+
+std::string parse_domain(std::string_view text) {
+  if (!e2b::is_host_and_port(text)) {
+    refuse_input("expected NAME or NAME:PORT, like sandboxes.example.com");
+  }
+  return lower_case(text);
+}
+
+// Unless the operator says so, ports are open without a token only to this machine's own users, as
+// published ports are.
+e2b::PreviewSettings read_previews(const Node& root, const std::optional<ListenAddress>& listen) {
+  e2b::PreviewSettings settings;
+  const std::optional<Node> section = root.find("previews");
+  if (section) {
+    section->allow_only(names("domain", "access"));
+  }
+  if (const std::optional<Node> domain = section ? section->find("domain") : std::nullopt) {
+    settings.domain = parse_at(*domain, parse_domain);
+  } else if (listen) {
+    const std::optional<IpAddress> address = IpAddress::parse(listen->host);
+    if (address ? is_loopback(*address) : listen->host == "localhost") {
+      settings.access = e2b::PreviewAccess::anyone;
+    }
+  }
+  if (const std::optional<Node> access = section ? section->find("access") : std::nullopt) {
+    settings.access = static_cast<e2b::PreviewAccess>(access->choice(names_of(settings.access)));
+  }
+  return settings;
 }
 
 Duration parse_ticket_ttl(std::string_view text) {
@@ -105,7 +138,7 @@ std::vector<Rule> read_tenant_rules(const std::string& name, const Node& tenant,
   return policy ? read_rules(*policy, common) : std::vector<Rule>();
 }
 
-RuleSet read_rule_set(const Node& root) {
+RuleSet read_rule_set(const Node& root, const std::vector<Document>& capability_files) {
   RuleSet rules{.network = NetworkSettings::read(root)};
   rules.quota = QuotaSettings::read(root);
   if (const std::optional<Node> policy = root.find("policy")) {
@@ -116,9 +149,16 @@ RuleSet read_rule_set(const Node& root) {
       rules.for_tenants[name] = read_tenant_rules(name, tenant, rules.common);
     }
   }
-  rules.capabilities = CapabilityCatalog::read(root);
+  std::vector<Node> roots(capability_files.begin(), capability_files.end());
+  roots.insert(roots.begin(), root);
+  rules.capabilities = CapabilityCatalog::read(roots);
+  for (const auto& [name, own] : rules.capabilities.for_tenants) {
+    rules.for_tenants.try_emplace(name);
+  }
   rules.approvals = ApprovalSettings::read(root);
-  validate_channel_requests(root, rules.capabilities);
+  for (const Node& one : roots) {
+    validate_channel_requests(one, rules.capabilities);
+  }
   return rules;
 }
 
@@ -132,17 +172,25 @@ Config Config::read(const std::string& path) {
   const Document document = yaml_document(text, path);
   const Node root(document);
   check_keys(root,
-             names("listen", "tls", "uploads", "audit", "policy", "tenants", "ticket_ttl", "limits",
-                   "network", "vault", "environments", "presets", "devices", "registries",
-                   "default_registry", "retention", "oidc", "workload_tokens", "quota",
-                   "capabilities", "approvals"),
+             names("listen", "tls", "previews", "uploads", "audit", "policy", "tenants",
+                   "ticket_ttl", "limits", "network", "vault", "environments", "presets", "devices",
+                   "registries", "default_registry", "retention", "oidc", "workload_tokens",
+                   "quota", "capabilities", "approvals", "store"),
              names("providers", "packages"));
 
-  Config config{.rules = read_rule_set(root), .settings = read_operator_settings(root)};
+  Config config{.rules = read_rule_set(root, read_capability_files(path)),
+                .settings = read_operator_settings(root)};
   if (const std::optional<Node> listen = root.find("listen")) {
     config.listen = parse_at(*listen, parse_listen);
   }
   config.tls = read_tls(root, parent_of(path));
+  config.store = read_store_settings(root, parent_of(path));
+  if (config.store.postgresql) {
+    for (const auto& server : PostgresqlAddress::parse(config.store.postgresql->url).servers) {
+      config.rules.network.database_servers.push_back(server.text());
+    }
+  }
+  config.previews = read_previews(root, config.listen);
   config.uploads = read_upload_limits(root);
   config.timestamps = read_timestamp_settings(root, parent_of(path));
   if (const std::optional<Node> ttl = root.find("ticket_ttl")) {
@@ -156,19 +204,27 @@ Config Config::read(const std::string& path) {
 
 void ConfigWatcher::refresh() {
   const std::scoped_lock lock(mutex_);
-  const Stamp current = stamp();
+  std::vector<Stamp> current{stamp(path_)};
+  for (const std::string& file : capability_files_beside(path_)) {
+    current.push_back(stamp(file));
+  }
   if (loaded_ == current) {
     return;
   }
   loaded_.reset();
-  const bool is_settled = std::chrono::abs(now() - current.changed_at) > stamp_resolution;
+  const bool is_settled = std::ranges::all_of(current, [](const Stamp& one) {
+    return std::chrono::abs(now() - one.changed_at) > stamp_resolution;
+  });
   Config config = Config::read(path_);
+  // The daemon goes on with the database that it has started on.
+  config.rules.network.database_servers = policy_.edition()->rules.network.database_servers;
   policy_.replace_rules(std::move(config.rules));
   if (const auto edition = policy_.edition(); on_change_ && edition->version != noted_version_) {
     on_change_(*edition);
     noted_version_ = edition->version;
   }
   limits_ = config.limits;
+  previews_ = config.previews;
   uploads_ = config.uploads;
   timestamps_ = config.timestamps;
   settings_ = std::make_shared<const OperatorSettings>(std::move(config.settings));
@@ -180,6 +236,11 @@ void ConfigWatcher::refresh() {
 ResourceBudget ConfigWatcher::limits() {
   const std::scoped_lock lock(mutex_);
   return limits_;
+}
+
+e2b::PreviewSettings ConfigWatcher::previews() {
+  const std::scoped_lock lock(mutex_);
+  return previews_;
 }
 
 UploadLimits ConfigWatcher::uploads() {
@@ -197,9 +258,9 @@ std::shared_ptr<const OperatorSettings> ConfigWatcher::settings() {
   return settings_;
 }
 
-ConfigWatcher::Stamp ConfigWatcher::stamp() const {
+ConfigWatcher::Stamp ConfigWatcher::stamp(const std::string& path) {
   struct stat status{};
-  if (stat(path_.c_str(), &status) < 0) {
+  if (stat(path.c_str(), &status) < 0) {
     return {};
   }
   const auto changed_at = std::chrono::seconds(status.st_ctim.tv_sec) +

@@ -7,11 +7,14 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "contract/environment_spec.h"
 #include "contract/operator_settings.h"
 #include "control/policy/policy.h"
 #include "daemon/remote_settings.h"
+#include "harness/e2b/ingress.h"
+#include "store/settings.h"
 
 namespace provost {
 
@@ -23,6 +26,8 @@ struct ListenAddress {
 struct Config {
   std::optional<ListenAddress> listen;
   std::optional<tls::CertificateFiles> tls;
+  StoreSettings store;
+  e2b::PreviewSettings previews;
   UploadLimits uploads;
   TimestampSettings timestamps;
   RuleSet rules;
@@ -43,12 +48,13 @@ class ConfigWatcher {
   ConfigWatcher(std::string path, Policy& policy, Listener on_change = {})
       : path_(std::move(path)), policy_(policy), on_change_(std::move(on_change)) {}
 
-  // Costs one stat unless the file has changed. For as long as the file is bad, this throws what
+  // Costs a stat for each file unless one has changed. For as long as one is bad, this throws what
   // is wrong with it. Safe to call from many threads.
   void refresh();
 
   // As of the last refresh.
   ResourceBudget limits();
+  e2b::PreviewSettings previews();
   UploadLimits uploads();
   TimestampSettings timestamps();
   std::shared_ptr<const OperatorSettings> settings();
@@ -64,15 +70,16 @@ class ConfigWatcher {
     bool operator==(const Stamp&) const = default;
   };
 
-  Stamp stamp() const;
+  static Stamp stamp(const std::string& path);
 
   std::string path_;
   Policy& policy_;
   Listener on_change_;
   std::mutex mutex_;
   std::string noted_version_;
-  std::optional<Stamp> loaded_;
+  std::optional<std::vector<Stamp>> loaded_;
   ResourceBudget limits_;
+  e2b::PreviewSettings previews_;
   UploadLimits uploads_;
   TimestampSettings timestamps_;
   std::shared_ptr<const OperatorSettings> settings_ = std::make_shared<const OperatorSettings>();

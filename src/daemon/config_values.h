@@ -5,6 +5,7 @@
 
 #include "base/document.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 
 namespace provost {
@@ -17,6 +18,15 @@ auto parse_at(const Node& node, const auto& parse) {
   } catch (const Error& error) {
     node.refuse(printable(error.what()));
   }
+}
+
+// A relative path is below `folder`.
+inline std::string file_at(const Node& node, const std::string& folder) {
+  const std::string path = node.text();
+  if (path.empty() || path.find('\0') != std::string::npos) {
+    node.refuse("expected the path of a file");
+  }
+  return path.starts_with('/') ? path : path_below(folder, path);
 }
 
 }  // namespace provost

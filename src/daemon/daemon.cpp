@@ -7,8 +7,12 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <thread>
 
+#include "api/e2b/e2b_door.h"
+#include "api/e2b/previews/preview_door.h"
+#include "api/mcp/mcp_door.h"
 #include "api/rest/rest_server.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -17,11 +21,19 @@
 #include "base/unix_socket.h"
 #include "base/version.h"
 #include "control/policy/history.h"
+#include "control/stores/store_move.h"
 #include "daemon/config.h"
+#include "daemon/store_settings.h"
 #include "execution/gateway/fetching.h"
 #include "execution/gateway/gateway.h"
 #include "execution/providers/local/local_provider.h"
 #include "harness/administration.h"
+#include "harness/e2b/inside/watchers.h"
+#include "harness/e2b/interpreter/interpreter.h"
+#include "harness/e2b/parts.h"
+#include "harness/e2b/previews/previews.h"
+#include "harness/e2b/sandboxes.h"
+#include "harness/e2b/templates/builds.h"
 #include "harness/harness.h"
 #include "harness/housekeeping/housekeeping.h"
 #include "harness/housekeeping/timestamping.h"
@@ -73,6 +85,13 @@ Descriptor lock_home(const Home& home) {
   return lock;
 }
 
+// Nothing can be recorded, cancelled or revoked, and another daemon may have taken over. Ending as
+// in a crash stops fresh environments and the network of living ones, and the next start recovers.
+void end_without_database(const std::string& reason) {
+  log_line(reason + "; the daemon ends");
+  _exit(EXIT_FAILURE);
+}
+
 std::string must_resolve(const std::string& path) {
   std::optional<std::string> real = real_path(path);
   if (!real) {
@@ -91,11 +110,12 @@ LocalOptions local_options(const Home& home, const ProtectedPaths& paths, Config
           .default_limits = [&watcher] { return watcher.limits(); }};
 }
 
-RestOptions rest_options(const Home& home, const Config& config) {
+RestOptions rest_options(const Home& home, const Config& config, std::vector<Door*> doors) {
   unlink(home.socket().c_str());
   RestOptions options{.unix_listener = listen_on_path(home.socket()),
                       .tls = config.tls,
-                      .request_stop = [] { kill(getpid(), SIGTERM); }};
+                      .request_stop = [] { kill(getpid(), SIGTERM); },
+                      .doors = std::move(doors)};
   if (config.listen) {
     const std::string& host = config.listen->host;
     options.listen = (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" +
@@ -119,9 +139,23 @@ void wait_for_stop(const Home& home) {
 
 }  // namespace
 
+StoreMove move_store_of(const Home& home) {
+  umask(077);
+  std::signal(SIGPIPE, SIG_IGN);
+  const StoreSettings settings = Config::read(home.config_file).store;
+  if (!settings.postgresql && !settings.s3) {
+    throw Error(ErrorKind::invalid,
+                home.config_file + " has neither `store.postgresql` nor `store.s3` to move to");
+  }
+  make_folders(home.state_folder);
+  const Descriptor lock = lock_home(home);
+  return move_store(home, settings);
+}
+
 void serve(const Home& home, const std::function<void()>& on_ready) {
   prepare_process();
-  const Config config = Config::read(home.config_file);
+  Config config = Config::read(home.config_file);
+  config.store.on_loss = end_without_database;
   const Faults faults(environment_variable("PROVOST_FAULTS").value_or(""));
   make_folders(home.state_folder);
   const Descriptor lock = lock_home(home);
@@ -131,7 +165,10 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
     tls::check_files(*config.tls);
     paths.provost_paths.push_back(must_resolve(config.tls->key));
   }
-  ControlPlane control(home, {paths, config.rules, config.ticket_ttl});
+  for (const std::string& file : credential_files_of(config.store)) {
+    paths.provost_paths.push_back(must_resolve(file));
+  }
+  ControlPlane control(home, {paths, config.rules, config.ticket_ttl}, config.store);
   ConfigWatcher watcher(home.config_file, control.policy, [&](const PolicyEdition& edition) {
     note_policy(control.database, control.audit, edition);
   });
@@ -153,9 +190,25 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   Housekeeping housekeeping(services, harness, [&] { return watcher.uploads().retention; });
   Uploads uploads(services, home.spool_folder(), [&] { return watcher.uploads(); });
   Timestamping timestamping(services, [&] { return watcher.timestamps(); });
+  std::vector<Door*> doors;
+  e2b::Parts e2b_parts(services, harness, administration, home.keys_folder() + "/passes.key");
+  e2b::Sandboxes sandboxes(e2b_parts);
+  e2b::Watchers watchers;
+  e2b_parts.previews = [&] { return watcher.previews(); };
+  e2b::Previews previews(e2b_parts, sandboxes);
+  e2b::Interpreter interpreter;
+  e2b::Builds builds(e2b_parts, uploads);
+  e2b::E2bDoor e2b_door({e2b_parts, sandboxes, records, watchers, interpreter, builds, housekeeping,
+                         config.tls.has_value()});
+  e2b::PreviewDoor preview_door(previews, e2b_door);
+  doors.insert(doors.begin(), &preview_door);
+  doors.push_back(&e2b_door);
+  McpDoor mcp(services, harness, records, administration,
+              {config.listen ? config.listen->host : "", config.tls.has_value()});
+  doors.push_back(&mcp);
   RestServer server({harness, records, administration, harness.templates(), reruns, housekeeping,
                      uploads, timestamping},
-                    rest_options(home, config));
+                    rest_options(home, config, doors));
   if (const std::optional<std::string> url = server.url()) {
     gateway.protect_daemon_port(http::parse_server_url(*url).address.port);
   }
@@ -167,6 +220,8 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
 
   log_line("stopping");
   server.stop_accepting();
+  previews.shut_down();
+  mcp.close();
   harness.shut_down();
   server.stop();
 }

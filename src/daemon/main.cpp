@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/codec.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/version.h"
@@ -27,6 +28,7 @@ constexpr int could_not_do_it = 125;
 
 constexpr std::string_view usage = R"(Usage: provostd [--ready-fd N]
        provostd check-config [FILE]
+       provostd move-store
 
 Runs the Provost daemon in the foreground. `provost` starts it for you on first use.
 State and config.yaml are in $PROVOST_HOME, or else in the XDG folders.
@@ -94,6 +96,11 @@ int dispatch(std::span<char* const> arguments) {
   }
   if (words[0] == "check-config" && words.size() <= 2) {
     return check_config(words.size() == 2 ? std::optional(words[1]) : std::nullopt);
+  }
+  if (words[0] == "move-store" && words.size() == 1) {
+    forget_postgresql_variables();
+    write_all(STDOUT_FILENO, to_json_text(move_store_of(Home::locate())) + "\n");
+    return 0;
   }
   if (words[0] == "collect") {
     return collect_main();

@@ -1,20 +1,11 @@
 #include "daemon/remote_settings.h"
 
-#include "base/files.h"
 #include "base/http/url.h"
 #include "contract/validation.h"
 #include "daemon/config_values.h"
 
 namespace provost {
 namespace {
-
-std::string file_at(const Node& node, const std::string& folder) {
-  const std::string path = node.text();
-  if (path.empty() || path.find('\0') != std::string::npos) {
-    node.refuse("expected the path of a file");
-  }
-  return path.starts_with('/') ? path : path_below(folder, path);
-}
 
 std::uint64_t parse_upload_size(std::string_view text) {
   const std::uint64_t bytes = parse_size(text);

@@ -50,7 +50,7 @@ void CommandTable::start(std::uint32_t channel, CommandStart start,
 }
 
 std::string CommandTable::find_obstacle(const CommandStart& start) const {
-  const bool is_own_program = start.command.program != Program::argv;
+  const bool is_own_program = !counts_as_command(start.command.program);
   const std::size_t count = std::ranges::count_if(running_, [&](const Entry& entry) {
     return entry.command.is_own_program() == is_own_program;
   });
@@ -74,6 +74,9 @@ void CommandTable::follow(Entry& entry, std::uint32_t channel, const CommandStar
     send_end(channel, {.follow_failure = "the environment no longer holds the command's output "
                                          "from where it was asked for"});
     return;
+  }
+  if (start.wants_pid) {
+    entry.command.report_pid();
   }
   if (!start.has_input) {
     entry.command.cut_input();

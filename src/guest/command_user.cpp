@@ -16,6 +16,7 @@
 #include "execution/providers/local/containment/plan.h"
 #include "execution/providers/local/containment/privileges.h"
 #include "execution/providers/local/containment/syscall_filter.h"
+#include "execution/workspace/files/place.h"
 
 namespace provost {
 namespace {
@@ -56,7 +57,7 @@ void hand_over_streams(const Account& account) {
   }
 }
 
-Account enter_image(const std::string& user, const ImageSettings& image) {
+Account enter_image(const std::string& user, const ImageSettings& image, Shield shield) {
   const int was_dumpable = prctl(PR_GET_DUMPABLE, 0, 0, 0, 0);
   check_call(chdir(image.root.c_str()), "enter the image");
   Account account = account_of(user.empty() ? image.user : user, AT_FDCWD);
@@ -70,9 +71,9 @@ Account enter_image(const std::string& user, const ImageSettings& image) {
   }
   forbid_leaving_image();
   if (account.uid != 0) {
-    drop_all_privileges();
+    drop_all_privileges(shield);
   } else {
-    keep_only_root_privileges();
+    keep_only_root_privileges(shield);
     if (image.has_one_id) {
       fake_ownership_calls();
     }
@@ -93,17 +94,26 @@ void set_variable(std::vector<std::string>& variables, const std::string& name,
   }
 }
 
+std::string home_among(const std::vector<std::string>& variables) {
+  constexpr std::string_view start = "HOME=";
+  const auto found = std::ranges::find_if(
+      variables, [&](const std::string& variable) { return variable.starts_with(start); });
+  return found == variables.end() ? "/" : found->substr(start.size());
+}
+
 void enter_folder(const std::string& path) {
   check_call(chdir(path.c_str()), "enter the working folder", path);
 }
 
 }  // namespace
 
-std::vector<std::string> become_command(const Command& command, const GuestSettings& settings) {
+CommandSetting become_command(const Command& command, const GuestSettings& settings) {
   std::vector<std::string> variables = settings.variables;
   std::string start(workspace_mount);
+  const Shield shield =
+      command.program == Program::screen ? Shield::against_commands : Shield::none;
   if (const std::optional<ImageSettings>& image = settings.image) {
-    const Account account = enter_image(command.user, *image);
+    const Account account = enter_image(command.user, *image, shield);
     set_variable(variables, "HOME", account.home.empty() ? "/" : account.home, false);
     if (!account.name.empty()) {
       set_variable(variables, "USER", account.name, false);
@@ -113,20 +123,30 @@ std::vector<std::string> become_command(const Command& command, const GuestSetti
       start = command.cwd.empty() ? image->cwd : image->workspace;
     }
   } else if (command.user.empty()) {
-    drop_all_privileges();
+    drop_all_privileges(shield);
   } else {
     throw Error("the `host` template has only one user; to choose another, use an image");
   }
-  if (!command.cwd.starts_with('/')) {
+  std::string home = home_among(variables);
+  // A folder that is really called `~` comes first.
+  const std::string cwd =
+      command.cwd.starts_with('~') && !leads_to_folder(start + "/" + command.cwd)
+          ? with_home(command.cwd, home)
+          : command.cwd;
+  if (!cwd.starts_with('/')) {
     enter_folder(start);
   }
-  if (!command.cwd.empty()) {
-    enter_folder(command.cwd);
+  if (!cwd.empty()) {
+    enter_folder(cwd);
   }
   for (const auto& [name, value] : command.env) {
     set_variable(variables, name, value, true);
   }
-  return variables;
+  return {std::move(variables), std::move(home)};
+}
+
+std::map<unsigned, std::string> read_account_names(const std::string& path) {
+  return names_by_id(read_account_file(open_folder("/").get(), path));
 }
 
 void write_as_image_user(const ImageSettings& image) {

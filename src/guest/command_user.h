@@ -5,6 +5,7 @@
 // and no path of a command leads to the private folder, whatever its capabilities.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,9 +13,17 @@
 
 namespace provost {
 
+struct CommandSetting {
+  std::vector<std::string> variables;
+  std::string home;  // of its user, whatever its own variables say
+};
+
 // Takes on the command's root, user and working folder, and gives up the guest's privileges.
-// Returns its variables. Descriptors 0 to 2 must be the command's own by now.
-std::vector<std::string> become_command(const Command& command, const GuestSettings& settings);
+// Descriptors 0 to 2 must be the command's own by now.
+CommandSetting become_command(const Command& command, const GuestSettings& settings);
+
+// The names in /etc/passwd or /etc/group, for a process that has become a command.
+std::map<unsigned, std::string> read_account_names(const std::string& path);
 
 // For Provost's programs that write to the workspace: what they make belongs to the image's user.
 void write_as_image_user(const ImageSettings& image);

@@ -107,7 +107,7 @@ TreeTags::TreeTags() {
 }
 
 ProcessTree TreeTags::make_tree(Program program) {
-  return ProcessTree(first_tag + (2 * ++trees_) + (program == Program::argv ? 0 : 1));
+  return ProcessTree(first_tag + (2 * ++trees_) + (counts_as_command(program) ? 0 : 1));
 }
 
 void TreeTags::join(const ProcessTree& tree) {

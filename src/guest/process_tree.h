@@ -18,6 +18,11 @@ namespace provost {
 // How often a tree that is being killed is looked at again.
 constexpr Duration kill_interval(5);
 
+// Whether it is frozen, limited and ended like a command, and may leave processes running.
+constexpr bool counts_as_command(Program program) {
+  return program == Program::argv || program == Program::screen;
+}
+
 class ProcessTree {
  public:
   // Every process but the guest.

@@ -22,8 +22,6 @@ constexpr Duration drain_time(100);
 constexpr Duration limit_check_interval(50);
 constexpr auto never = RunningCommand::Clock::time_point::max();
 constexpr auto longest_timeout = std::chrono::years(100);
-constexpr long fullest_terminal = 128 * kibibyte;
-constexpr int large_pipe = mebibyte;
 // Even reading files dirties a few blocks, for their access times.
 constexpr std::int64_t smallest_write_of_note = 64 * kibibyte;
 
@@ -57,6 +55,10 @@ RunningCommand::RunningCommand(std::uint32_t channel, CommandStart start,
 }
 
 void RunningCommand::begin() {
+  // What was measured may have gone since, like the file of a write that was stopped.
+  if (is_living() && around_.disk.is_far_over()) {
+    around_.disk.check(DiskMeter::Look::thorough);
+  }
   started_ = Clock::now();
   disk_use_at_start_ = around_.disk.measured();
   try {
@@ -76,6 +78,7 @@ void RunningCommand::begin() {
               failures.write_end.get(), [this] { prepare_process(); });
     start_failures_ = std::move(failures.read_end);
     set_nonblocking(start_failures_.get());
+    awaits_start_ = start_.wants_pid && !is_own_program();
   } catch (const SystemError& error) {
     start_failure_ = error.what();
     if (error.code() == EAGAIN) {
@@ -98,31 +101,6 @@ bool RunningCommand::is_limited() const {
   return !is_own_program() || start_.command.program == Program::files;
 }
 
-// Returns the command's ends.
-std::array<Descriptor, 3> RunningCommand::connect_streams() {
-  if (start_.command.terminal) {
-    Terminal terminal = open_terminal(*start_.command.terminal);
-    input_.connect(duplicate(terminal.outer.get()));
-    output_pipes_[0] = std::move(terminal.outer);
-    inner_terminal_ = std::move(terminal.inner);
-    const int inner = inner_terminal_.get();
-    return {duplicate(inner), duplicate(inner), duplicate(inner)};
-  }
-  Pipe input = make_pipe();
-  Pipe output = make_pipe();
-  Pipe errors = make_pipe();
-  if (start_.command.program == Program::files) {
-    fcntl(input.write_end.get(), F_SETPIPE_SZ, large_pipe);
-    fcntl(output.write_end.get(), F_SETPIPE_SZ, large_pipe);
-  }
-  input_.connect(std::move(input.write_end));
-  output_pipes_ = {std::move(output.read_end), std::move(errors.read_end)};
-  for (const Descriptor& pipe : output_pipes_) {
-    set_nonblocking(pipe.get());
-  }
-  return {std::move(input.read_end), std::move(output.write_end), std::move(errors.write_end)};
-}
-
 void RunningCommand::prepare_process() {
   if (is_living()) {
     around_.tags->join(tree_);
@@ -135,24 +113,16 @@ void RunningCommand::prepare_process() {
   }
 }
 
-void RunningCommand::add_input(std::string_view bytes) {
-  input_.add(bytes);
-  pass_input();
+void RunningCommand::note_start(bool has_failed) {
+  has_started_ = !has_failed;
+  awaits_start_ = false;
+  report_pid();
 }
 
-void RunningCommand::end_input() {
-  if (start_.command.terminal) {
-    add_input("\x04");
-  } else {
-    input_.end();
-  }
-}
-
-void RunningCommand::resize(TerminalSize size) {
-  if (inner_terminal_) {
-    resize_terminal(output_pipes_[0].get(), size);
-  } else if (start_.command.terminal) {
-    start_.command.terminal = size;
+void RunningCommand::report_pid() {
+  if (has_started_ && output_.channel()) {
+    around_.outbox +=
+        encode_frame(GuestFrame::started, std::to_string(main_pid_), *output_.channel());
   }
 }
 
@@ -244,27 +214,6 @@ void RunningCommand::note_exit(pid_t pid, int status, const rusage& usage) {
   }
 }
 
-void RunningCommand::watch_pipes(std::span<pollfd, pipe_count> pipes, bool wants_output) const {
-  const bool reads = wants_output && output_.has_room();
-  pipes[0] = {input_.descriptor_to_watch(), POLLOUT};
-  pipes[1] = {reads ? output_pipes_[0].get() : -1, POLLIN};
-  pipes[2] = {reads ? output_pipes_[1].get() : -1, POLLIN};
-}
-
-void RunningCommand::serve_pipes(std::span<const pollfd, pipe_count> pipes) {
-  if (pipes[0].revents != 0) {
-    pass_input();
-  }
-  if (pipes[1].revents != 0) {
-    pass_output(Stream::standard_output);
-  }
-  if (pipes[2].revents != 0) {
-    // A program often complains of a full disk just before it frees the space.
-    disk_was_full_ |= !around_.settings.measure_disk && around_.disk.check() != DiskLevel::has_room;
-    pass_output(Stream::standard_error);
-  }
-}
-
 RunningCommand::Clock::time_point RunningCommand::next_step() const {
   if (is_over_) {
     return never;
@@ -325,71 +274,15 @@ CommandEnd& RunningCommand::conclude() {
     const ssize_t size = read(start_failures_.get(), reason.data(), reason.size());
     start_failure_.assign(reason.data(), std::max<ssize_t>(size, 0));
   }
+  if (awaits_start_) {
+    note_start(!start_failure_.empty());
+  }
   start_failures_.close();
   cgroup_files_.clear();
   return end_.emplace(CommandEnd{
       .ending = ending, .had_neighbours = had_neighbours_, .start_failure = start_failure_});
 }
 
-void RunningCommand::pass_input() {
-  if (const std::size_t count = input_.pass_on(); count > 0 && output_.channel()) {
-    around_.outbox +=
-        encode_frame(GuestFrame::input_taken, std::to_string(count), *output_.channel());
-  }
-}
-
-// Returns how much there was to read.
-std::size_t RunningCommand::pass_output(Stream stream) {
-  Descriptor& pipe = output_pipes_.at(static_cast<std::size_t>(stream));
-  if (!around_.block) {
-    around_.block = std::make_unique_for_overwrite<OutputBlock>();
-  }
-  OutputBlock& block = *around_.block;
-  const ssize_t count = pipe ? read(pipe.get(), block.data(), block.size()) : 0;
-  if (count <= 0) {
-    // A terminal's end is EIO.
-    if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
-      pipe.close();
-    }
-    return 0;
-  }
-  std::string_view bytes(block.data(), count);
-  const std::uint64_t limit = start_.command.output_limit;
-  if (limit > 0 && bytes.size() > limit - output_bytes_) {
-    bytes = bytes.substr(0, limit - output_bytes_);
-    stop(EndReason::output_limit);
-    // Output is lost even if the main process has already ended.
-    stop_reason_ = stop_reason_.value_or(EndReason::output_limit);
-  }
-  output_bytes_ += bytes.size();
-  if (!bytes.empty()) {
-    output_.add(stream, bytes);
-  }
-  return count;
-}
-
-// All that the main process wrote is in the pipes, but what lives on may never stop adding to it.
-void RunningCommand::pass_last_output() {
-  for (const Stream stream : {Stream::standard_output, Stream::standard_error}) {
-    Descriptor& pipe = output_pipes_.at(static_cast<std::size_t>(stream));
-    const long capacity = pipe ? fcntl(pipe.get(), F_GETPIPE_SZ) : 0;
-    for (long left = capacity < 0 ? fullest_terminal : capacity; left > 0;) {
-      const auto count = static_cast<long>(pass_output(stream));
-      left = count == 0 ? 0 : left - count;
-    }
-    if (pipe && is_living()) {
-      around_.abandoned_pipes.push_back(std::move(pipe));
-    }
-  }
-  constexpr std::string_view remark =
-      "provost: the daemon stopped while the command's input was open, so that input ended there\n";
-  const std::uint64_t limit = start_.command.output_limit;
-  if (input_was_cut_ && (limit == 0 || output_bytes_ + remark.size() <= limit)) {
-    output_.add(Stream::standard_error, remark);
-  }
-}
-
-// In a living environment the DiskWarden watches the disk for all commands.
 void RunningCommand::check_limits() {
   const DiskLevel level = is_living() ? DiskLevel::has_room : around_.disk.check();
   disk_was_full_ |= level != DiskLevel::has_room;

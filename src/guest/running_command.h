@@ -49,7 +49,7 @@ class RunningCommand {
                  Surroundings& around);
 
   const std::string& id() const { return start_.command.id; }
-  bool is_own_program() const { return start_.command.program != Program::argv; }
+  bool is_own_program() const { return !counts_as_command(start_.command.program); }
   bool is_waiting() const { return main_pid_ == 0 && !end_ && !stop_reason_; }
   const ProcessTree& tree() const { return tree_; }
   pid_t main_pid() const { return main_status_ ? 0 : main_pid_; }
@@ -58,6 +58,9 @@ class RunningCommand {
 
   void begin();
   void note_neighbour() { had_neighbours_ = true; }
+
+  // To the daemon that follows it, if it has got as far as trying its program.
+  void report_pid();
 
   void add_input(std::string_view bytes);
   void end_input();
@@ -87,6 +90,7 @@ class RunningCommand {
   bool spares_leftovers() const { return is_living() && !is_own_program() && !stop_reason_; }
   std::array<Descriptor, 3> connect_streams();
   void prepare_process();
+  void note_start(bool has_failed);
   void pass_input();
   std::size_t pass_output(Stream stream);
   void pass_last_output();
@@ -101,6 +105,8 @@ class RunningCommand {
   pid_t main_pid_ = 0;
   Descriptor start_failures_;
   std::string start_failure_;
+  bool awaits_start_ = false;
+  bool has_started_ = false;
 
   CommandInput input_;
   CommandOutput output_;

@@ -21,6 +21,8 @@
 #include "execution/workspace/patch/put_files.h"
 #include "guest/command_user.h"
 #include "guest/probes.h"
+#include "guest/sampling.h"
+#include "guest/screen_drivers.h"
 
 namespace provost {
 namespace {
@@ -96,9 +98,7 @@ Descriptor input_as_file() {
   return file;
 }
 
-// Returns its variables.
-std::vector<std::string> take_rights_of_command(const Command& command,
-                                                const GuestSettings& settings) {
+CommandSetting take_rights_of_command(const Command& command, const GuestSettings& settings) {
   apply_limits(settings);
   if (settings.writes_to_host) {
     forbid_set_id_modes();
@@ -122,6 +122,24 @@ void try_probe(std::span<const std::string> arguments, std::vector<std::string> 
   }
 }
 
+[[noreturn]] void run_screen(const Command& command, const GuestSettings& settings) {
+  const std::string folder = settings.storage_folder + "/screen";
+  make_folders(folder);
+  // In an image the driver may be another user. The folders above keep commands out.
+  check_call(chmod(folder.c_str(), 0777), "open up", folder);
+  ScreenHost host{open_folder(folder), make_screen_driver};
+  std::vector<std::string> variables = take_rights_of_command(command, settings).variables;
+  std::vector<char*> variable_pointers = as_pointers(variables);
+  environ = variable_pointers.data();
+  host.execute = [&](std::vector<std::string> argv) {
+    drop_shield();
+    std::signal(SIGPIPE, SIG_DFL);
+    execute(std::move(argv), variables);
+  };
+  _exit(run_screen_program(from_json_text<ScreenMode>('"' + command.argv.at(0) + '"', "the mode"),
+                           host));
+}
+
 void run_program(const Command& command, const GuestSettings& settings) {
   check_call(chdir(std::string(workspace_mount).c_str()), "enter the workspace");
   if (settings.image &&
@@ -130,7 +148,7 @@ void run_program(const Command& command, const GuestSettings& settings) {
   }
   switch (command.program) {
     case Program::argv:
-      execute(command.argv, take_rights_of_command(command, settings));
+      execute(command.argv, take_rights_of_command(command, settings).variables);
     case Program::collect:
       pass_guest_privileges_to_program();
       execute({settings.collector, "collect"}, {"PATH=/usr/local/bin:/usr/bin:/bin"});
@@ -143,10 +161,16 @@ void run_program(const Command& command, const GuestSettings& settings) {
                 open_folder(".").get());
       break;
     case Program::files:
-      take_rights_of_command(command, settings);
-      _exit(run_file_action(command.argv.at(0)));
+      _exit(run_file_action(command.argv.at(0), take_rights_of_command(command, settings).home,
+                            read_account_names));
+    case Program::screen:
+      run_screen(command, settings);
     case Program::probe:
-      try_probe(command.argv, take_rights_of_command(command, settings));
+      if (command.argv == std::vector{std::string(sample_probe)}) {
+        write_all(STDOUT_FILENO, to_json_text(sample_resources(settings)));
+        break;
+      }
+      try_probe(command.argv, take_rights_of_command(command, settings).variables);
   }
 }
 

@@ -9,6 +9,7 @@
 #include "control/secrets/secret_use.h"
 #include "harness/approvals/lapses.h"
 #include "harness/calls/route_access.h"
+#include "harness/profiles/profiles.h"
 #include "harness/queueing.h"
 #include "harness/resolution.h"
 #include "verifier/verify.h"
@@ -198,10 +199,13 @@ Decision Gate::decide_without_ticket(const Identity& caller, const Proposal& pro
   return bar ? std::move(*bar) : services_.policy.decide(caller, proposal, resolution);
 }
 
-// What denies it by the records of tokens and secrets, which the rules know nothing of.
+// What denies it by the records of tokens, profiles and secrets, which the rules know nothing of.
 std::optional<Decision> Gate::find_bar(const Identity& caller, const Proposal& proposal,
                                        const Resolution& resolution) const {
   std::optional<Prohibition> bar = services_.standing.object_to(caller);
+  if (!bar) {
+    bar = services_.profiles->object_to(caller, resolution.environment, proposal.action);
+  }
   for (const Grants* grants : grants_in(proposal, resolution)) {
     for (const std::string& name : grants->secret_names()) {
       const std::optional<SecretRecord> secret = services_.secrets.find(caller.tenant, name);

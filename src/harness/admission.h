@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/approvals/asking.h"
+#include "harness/calls/held_requests.h"
 #include "harness/harness.h"
 #include "harness/in_flight.h"
 #include "harness/manifest.h"
@@ -44,6 +45,7 @@ class Gate {
   Queueing& queueing() const { return queueing_; }
 
   Asking& asking() { return asking_; }
+  HeldRequests& held_requests() { return held_requests_; }
 
   // One that needs an approval is parked; a LifecycleAction is refused instead, see
   // Asking::claim().
@@ -115,6 +117,7 @@ class Gate {
   Queueing& queueing_;
   ManifestMaker manifests_{services_};
   Asking asking_{services_};
+  HeldRequests held_requests_;
 };
 
 // Where nobody can be asked any more, `ask` is `deny`.

@@ -14,6 +14,8 @@
 #include "harness/reruns/hold_back.h"
 #include "harness/routing.h"
 #include "harness/saving.h"
+#include "harness/screen/held_step.h"
+#include "harness/screen/screen_step.h"
 
 namespace provost {
 namespace {
@@ -24,7 +26,7 @@ std::vector<DeclaredCheck> all_checks(const Proposal& proposal, const Operation&
     checks.push_back({check, "caller"});
   }
   for (DeclaredCheck required : operation.decision.required_checks) {
-    if (auto* command = std::get_if<CommandCheck>(&required.check);
+    if (CommandCheck* command = site_of(required.check);
         command != nullptr && operation.replay_of) {
       command->grants = reading_only(command->grants);
     }
@@ -225,16 +227,25 @@ void Chain::execute(const CheckedTicket&) {
   if (is_taken_up_) {
     withhold_unmaskable(links);
   }
+  const std::string& tenant = operation_.caller.tenant;
+  HeldRequests::Watch held(gate_.held_requests(), {tenant, venue_->record().environment_id});
   Ending ending;
   try {
-    ending = venue_->run(command_, std::move(links));
+    ending =
+        proposal_.is_on_screen()
+            ? take_screen_step({services_, *venue_, proposal_, resolution_, command_, operation_,
+                                *live_, held, [this] { record_result(); }, checks_, looks_},
+                               links)
+            : venue_->run(command_, std::move(links));
   } catch (const NotStarted&) {
     operation_.state = OperationState::not_executed;
     throw;
   }
   note(Presence::inside);
+  operation_.screen.held = list_held(services_, tenant, held);
   operation_.ended_at = now();
-  operation_.result = streams_->finish(ending);
+  operation_.result =
+      streams_->finish(ending, proposal_.is_on_screen() ? screen_excerpt_budget : excerpt_budget);
   operation_.state = state_after(ending);
 }
 
@@ -322,7 +333,8 @@ void Chain::judge() {
   EnvironmentSpec spec = resolution_.environment;
   spec.origin.device_paths = venue_->record().spec.origin.device_paths;
   CheckWorld world(services_, operation_, spec, command_, live_->interrupts(), network_.value(),
-                   {services_, ticket_.value(), operation_, resolution_, *network_->log()});
+                   {services_, ticket_.value(), operation_, resolution_, *network_->log()}, *venue_,
+                   looks_);
   Verification verification = verify(operation_, workspace_, checks_, world);
   operation_.verdict = verification.verdict;
   operation_.checks = std::move(verification.checks);

@@ -9,6 +9,7 @@
 #include "harness/admission.h"
 #include "harness/command_streams.h"
 #include "harness/living/chain_access.h"
+#include "harness/screen/page_looks.h"
 #include "harness/venue.h"
 
 namespace provost {
@@ -81,6 +82,7 @@ class Chain {
   std::optional<CommandStreams> streams_;
   std::unique_ptr<Venue> venue_;
   WorkspaceFindings workspace_;
+  PageLooks looks_;
   std::string failure_;
   bool failure_may_pass_ = false;
 };

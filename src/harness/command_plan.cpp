@@ -11,6 +11,8 @@ namespace provost {
 namespace {
 
 constexpr std::uint64_t default_output_mb = 4096;
+constexpr Duration default_step_timeout = std::chrono::seconds(30);
+constexpr Duration default_attachment_timeout = std::chrono::hours(1);
 // A file that is read is output too, and may be as large as the disk.
 constexpr std::uint64_t largest_transfer = 1024 * gibibyte;
 
@@ -53,9 +55,17 @@ void replace_limit(Boundary& boundary, const std::string& name, std::string valu
 
 }  // namespace
 
+std::map<std::string, std::string> variables_of(const EnvironmentSpec& spec) {
+  std::map<std::string, std::string> variables = spec.env;
+  if (spec.kind == EnvironmentKind::desktop) {
+    variables.try_emplace("DISPLAY", ":0");
+  }
+  return variables;
+}
+
 Command command_for(const Proposal& proposal, const EnvironmentSpec& spec,
                     const ResourceBudget& default_limits) {
-  Command command{.env = spec.env,
+  Command command{.env = variables_of(spec),
                   .cwd = spec.cwd,
                   .timeout = proposal.timeout.value_or(default_timeout),
                   .output_limit = output_limit_of(spec.budget, default_limits)};
@@ -63,6 +73,12 @@ Command command_for(const Proposal& proposal, const EnvironmentSpec& spec,
     plan(*exec, proposal, command);
   } else if (const auto* file = std::get_if<FileAction>(&proposal.action)) {
     plan(*file, command);
+    command.user = spec.origin.image ? file->user : "";
+  } else if (const auto* step = std::get_if<BrowserAction>(&proposal.action);
+             step != nullptr && step->verb == BrowserVerb::connect) {
+    command.timeout = proposal.timeout.value_or(default_attachment_timeout);
+  } else if (proposal.is_on_screen()) {
+    command.timeout = proposal.timeout.value_or(default_step_timeout);
   }
   return command;
 }

@@ -10,6 +10,9 @@
 
 namespace provost {
 
+// Those that the spec gives every command.
+std::map<std::string, std::string> variables_of(const EnvironmentSpec& spec);
+
 // `spec` is the resolved one. For an action that runs nothing it has no argv, and only says how
 // the checks are run.
 Command command_for(const Proposal& proposal, const EnvironmentSpec& spec,

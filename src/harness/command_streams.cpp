@@ -46,6 +46,7 @@ CommandLinks CommandStreams::links(const std::string* given, bool is_streamed) {
   }
   if (is_lasting_) {
     links.kept_output = [this](Stream stream) { return log_.kept(stream); };
+    links.on_start = [this](int pid) { live_.announce_pid(pid); };
   }
   if (is_taken_up_) {
     links.resume_at = {log_.kept(Stream::standard_output), log_.kept(Stream::standard_error)};
@@ -53,10 +54,10 @@ CommandLinks CommandStreams::links(const std::string* given, bool is_streamed) {
   return links;
 }
 
-ExecutionResult CommandStreams::finish(const Ending& ending) {
+ExecutionResult CommandStreams::finish(const Ending& ending, std::size_t excerpt_size) {
   log_.finish(ending);
   announce_output();
-  ExecutionResult result = read_result(ending, log_);
+  ExecutionResult result = read_result(ending, log_, excerpt_size);
   if (has_streamed_input_ && !is_taken_up_) {
     result.streamed_input_hash = input_hash_.hash();
   }

@@ -27,7 +27,7 @@ class CommandStreams {
   CommandLinks links(const std::string* given, bool is_streamed);
 
   // The command has ended so.
-  ExecutionResult finish(const Ending& ending);
+  ExecutionResult finish(const Ending& ending, std::size_t excerpt_size);
   // Adds the output to the operation's artifacts, however the command has ended.
   void save(Operation& operation);
   // The outcome is recorded.

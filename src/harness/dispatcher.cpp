@@ -138,12 +138,29 @@ void Dispatcher::cancel_all(const std::string& tenant, const std::string& enviro
 }
 
 void Dispatcher::shut_down() {
+  profiles.leases().stop_watching();
   desk.stop();
   calls.stop();
   in_flight.close();
   environments.shut_down();
   in_flight.wait_until_empty();
   workers_.wait_until_idle();
+}
+
+HolderAccess Dispatcher::holder_access() {
+  const auto is_running = [this](const std::string& environment_id) {
+    const std::shared_ptr<const EnvironmentRecord> record = environments.peek(environment_id);
+    return record && record->state <= EnvironmentState::paused;
+  };
+  const auto stop = [this](const std::string& tenant, const ProfileLease& lease,
+                           const std::string& reason) {
+    if (lease.operation_id.empty()) {
+      environments.withdraw(tenant, lease.environment_id, reason);
+    } else {
+      begin_cancel(tenant, lease.operation_id);
+    }
+  };
+  return {is_running, stop};
 }
 
 std::unique_ptr<Venue> Dispatcher::venue_for(const Admitted& admitted,

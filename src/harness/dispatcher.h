@@ -13,6 +13,7 @@
 #include "harness/calls/calls.h"
 #include "harness/living/chain_access.h"
 #include "harness/living/environments.h"
+#include "harness/profiles/profiles.h"
 #include "harness/queueing.h"
 #include "harness/records.h"
 
@@ -55,6 +56,7 @@ class Dispatcher final : public ChainAccess {
   Records records{services};
   Queueing queueing{services, [this] { return default_limits_(); }};
   InFlight in_flight;
+  Profiles profiles{services, holder_access()};
   Environments environments{services, *this};
   Gate gate{services, in_flight, environments, queueing};
   ApprovalDesk desk{*this};
@@ -64,6 +66,7 @@ class Dispatcher final : public ChainAccess {
   using Steps = std::function<std::shared_ptr<const Operation>(Chain&)>;
 
   std::shared_ptr<const Operation> perform(const Identity& caller, Entry entry, const Work& work);
+  HolderAccess holder_access();
   std::unique_ptr<Venue> venue_for(const Admitted& admitted, const SubmitOptions& options);
   std::shared_ptr<Chain> chain_for(Admitted admitted, const SubmitOptions& options);
   void run_to_end(Chain& chain, const Steps& steps, const std::string& tenant, LiveOperation& live);

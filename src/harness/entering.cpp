@@ -21,6 +21,11 @@ Proposal without_file_contents(Proposal proposal) {
       action != nullptr && action->content && action->content->size() > longest_recorded_content) {
     action->content = sha256(*action->content);
   }
+  if (auto* action = std::get_if<BrowserAction>(&proposal.action)) {
+    for (UploadedFile& file : action->files) {
+      file.content = sha256(file.content);
+    }
+  }
   for (Check& check : proposal.checks) {
     if (auto* command = std::get_if<CommandCheck>(&check)) {
       for (CheckFile& file : command->files) {

@@ -92,6 +92,7 @@ class EnvironmentNetwork::Outlet final : public Egress,
       return;
     }
     next.terms.is_cancelled = [this] { return is_closing_.load(); };
+    next.terms.closes_cookies = closes_cookies_;
     SharedSession open = current();
     if (open) {
       open->renew(next.ticket, next.terms);
@@ -102,6 +103,23 @@ class EnvironmentNetwork::Outlet final : public Egress,
     const std::scoped_lock lock(mutex_);
     charter_ = std::make_shared<const Charter>(std::move(next));
     session_ = std::move(open);
+    revoke_finishing();
+  }
+
+  void set_cookies_closed(bool are_closed) {
+    const std::scoped_lock one_at_a_time(opening_);
+    closes_cookies_ = are_closed;
+    const std::shared_ptr<const Charter> own = charter();
+    if (!own || own->terms.closes_cookies == are_closed) {
+      return;
+    }
+    Charter next = *own;
+    next.terms.closes_cookies = are_closed;
+    if (const SharedSession open = current()) {
+      open->set_cookies_closed(are_closed);
+    }
+    const std::scoped_lock lock(mutex_);
+    charter_ = std::make_shared<const Charter>(std::move(next));
     revoke_finishing();
   }
 
@@ -236,7 +254,8 @@ class EnvironmentNetwork::Outlet final : public Egress,
     }
   }
 
-  std::mutex opening_;  // held while credentials are issued; taken before `mutex_`
+  std::mutex opening_;           // held while credentials are issued; taken before `mutex_`
+  bool closes_cookies_ = false;  // under `opening_`
   std::atomic<bool> is_closing_ = false;
 
   mutable std::mutex mutex_;
@@ -290,6 +309,7 @@ void EnvironmentNetwork::open(const Authority& authority, LivingEnvironment& san
                                                  authority.proposal, authority.resolution),
                      .spent_bytes = outlet_->transfer.counter()};
   terms.use = use_under(services, authority);
+  terms.kind = authority.resolution.environment.kind;
   hold_to_own_subject(services, authority, terms);
   if (!grants.secrets.empty()) {
     const Secret key = services.secrets.sealing_key().stream_key();
@@ -301,6 +321,10 @@ void EnvironmentNetwork::open(const Authority& authority, LivingEnvironment& san
   if (!sandbox.is_busy()) {
     outlet_->finish_session();
   }
+}
+
+void EnvironmentNetwork::set_cookies_closed(bool are_closed) {
+  outlet_->set_cookies_closed(are_closed);
 }
 
 void EnvironmentNetwork::close() {

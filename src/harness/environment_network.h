@@ -39,6 +39,10 @@ class EnvironmentNetwork {
   // changes nothing, if a credential cannot be had.
   void open(const Authority& authority, LivingEnvironment& sandbox);
 
+  // While they are, every cookie that arrives is made HttpOnly, and connections on which one could
+  // pass unread move no further byte. It outlasts close().
+  void set_cookies_closed(bool are_closed);
+
   // Returns when every connection is closed. Placeholders are worthless until the next open().
   void close();
 

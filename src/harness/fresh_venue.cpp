@@ -5,6 +5,7 @@
 #include "control/environments/description.h"
 #include "control/secrets/sealed_blobs.h"
 #include "execution/channels/shell/own_programs.h"
+#include "harness/profiles/profile_hold.h"
 #include "harness/saving.h"
 #include "harness/venue.h"
 
@@ -41,6 +42,10 @@ class FreshVenue final : public Venue {
       throw Error(ErrorKind::conflict, "the workspace's path has changed since the task began");
     }
     operation.environment_id = record().environment_id;
+    operation_id_ = operation.operation_id;
+    if (record().spec.origin.profile_id != spec.origin.profile_id) {
+      throw Error(ErrorKind::conflict, "the profile has been replaced since the task began");
+    }
     if (!spec.home.empty() && !spec.origin.blank_volumes) {
       services_.provider.files().claim_home(operation.caller, spec);
     }
@@ -54,10 +59,14 @@ class FreshVenue final : public Venue {
   const EnvironmentRecord& record() const override { return held().record(); }
 
   void issue_credentials(OperationNetwork& network, const Resolution& resolution) override {
+    profile_.emplace(services_, record(), operation_id_);
     session_ = network.open(resolution.environment.grants);
   }
 
-  void end_credentials() override { session_.reset(); }
+  void end_credentials() override {
+    session_.reset();
+    profile_.reset();
+  }
 
   Ending run(Command command, CommandLinks links) override {
     return run_in_session(held().provision(), std::move(command), std::move(links),
@@ -91,6 +100,8 @@ class FreshVenue final : public Venue {
   Services& services_;
   std::shared_ptr<EnvironmentSlot> slot_;
   std::optional<Artifact> starting_patch_;
+  std::string operation_id_;
+  std::optional<ProfileHold> profile_;
   std::unique_ptr<GatewaySession> session_;  // until the command is dispatched
 };
 

@@ -42,10 +42,12 @@ Harness::Harness(Services& services, std::function<ResourceBudget()> default_lim
   services.templates = templates_.get();
   try {
     dispatcher_->environments.recover();
+    dispatcher_->profiles.leases().recover();
     recover(services, *dispatcher_);
     dispatcher_->environments.finish_recovery();
     dispatcher_->calls.start();
     dispatcher_->desk.start();
+    dispatcher_->profiles.leases().start_watching();
   } catch (const std::exception&) {
     shut_down();
     throw;
@@ -79,6 +81,10 @@ Calls& Harness::calls() {
   return dispatcher_->calls;
 }
 
+Profiles& Harness::profiles() {
+  return dispatcher_->profiles;
+}
+
 Templates& Harness::templates() {
   return *templates_;
 }
@@ -98,6 +104,17 @@ std::shared_ptr<LiveOperation> Harness::attach(const Identity& caller,
   return live;
 }
 
+std::vector<std::shared_ptr<const LiveOperation>> Harness::in_flight_in(
+    const std::string& tenant, const std::string& environment_id) const {
+  std::vector<std::shared_ptr<const LiveOperation>> operations;
+  for (const std::string& id : dispatcher_->in_flight.naming(tenant, environment_id)) {
+    if (std::shared_ptr<LiveOperation> live = dispatcher_->in_flight.find(tenant, id)) {
+      operations.push_back(std::move(live));
+    }
+  }
+  return operations;
+}
+
 std::shared_ptr<const OperatorSettings> Harness::settings() {
   dispatcher_->services.refresh_policy();
   return dispatcher_->services.settings();
@@ -114,6 +131,10 @@ Submission Harness::execute(const Identity& caller, const std::string& ticket, P
 }
 
 Decision Harness::preview(const Identity& caller, const Proposal& proposal) {
+  // Resolution trusts a caught request to be as the gateway makes it.
+  if (proposal.call() != nullptr && proposal.call()->request) {
+    refuse_daemons_own(proposal);
+  }
   return dispatcher_->gate.preview(caller, proposal);
 }
 

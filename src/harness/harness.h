@@ -21,6 +21,7 @@ class ApprovalDesk;
 class Calls;
 class Dispatcher;
 class Environments;
+class Profiles;
 class Quotas;
 class Templates;
 struct OperatorSettings;
@@ -88,6 +89,11 @@ class Harness {
   // As follow(), for a caller who may cancel it, and so may also type, signal and resize.
   std::shared_ptr<LiveOperation> attach(const Identity& caller, const std::string& operation_id);
 
+  // The operations in flight that name a living environment, whoever's they are. Find one here, and
+  // then attach() to it.
+  std::vector<std::shared_ptr<const LiveOperation>> in_flight_in(
+      const std::string& tenant, const std::string& environment_id) const;
+
   // Returns the outcome once the operation's processes are seen to be gone.
   std::shared_ptr<const Operation> cancel(const Identity& caller, const std::string& operation_id);
 
@@ -106,6 +112,7 @@ class Harness {
   ApprovalDesk& approvals();
   Calls& calls();
   Environments& environments();
+  Profiles& profiles();
   Templates& templates();
   Quotas& quotas();
 

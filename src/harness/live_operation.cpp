@@ -1,6 +1,7 @@
 #include "harness/live_operation.h"
 
 #include "base/error.h"
+#include "harness/screen/message_line.h"
 
 namespace provost {
 
@@ -88,6 +89,14 @@ void LiveOperation::close_input() {
   interrupts_.wakeup().wake();
 }
 
+std::shared_ptr<MessageLine> LiveOperation::message_line() {
+  const std::scoped_lock lock(mutex_);
+  if (!message_line_) {
+    message_line_ = std::make_shared<MessageLine>();
+  }
+  return message_line_;
+}
+
 std::shared_ptr<const Operation> LiveOperation::wait() const {
   std::unique_lock lock(mutex_);
   finished_.wait(lock, [&] { return progress_.finished; });
@@ -115,9 +124,16 @@ void LiveOperation::announce_stored_output(Stream stream, std::uint64_t size,
   progress_.output_bytes.at(index) = size;
 }
 
+void LiveOperation::announce_pid(int pid) {
+  const std::scoped_lock lock(mutex_);
+  progress_.pid = pid;
+  wake_watchers();
+}
+
 void LiveOperation::await_approval(std::optional<std::string> approval_id) {
   const std::scoped_lock lock(mutex_);
   progress_.approval_id = std::move(approval_id);
+  wake_watchers();
 }
 
 std::optional<std::string> LiveOperation::take_input(std::size_t at_most) {

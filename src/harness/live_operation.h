@@ -23,6 +23,8 @@
 
 namespace provost {
 
+class MessageLine;
+
 class LiveOperation {
  public:
   // Streamed input that the command has not taken yet is held up to this size.
@@ -36,6 +38,7 @@ class LiveOperation {
     bool input_is_open = false;              // it takes streamed input, and that has not ended
     bool finished = false;                   // no more output will come, and wait() returns at once
     std::optional<std::string> approval_id;  // for as long as it is parked for that
+    std::optional<int> pid;                  // of a command in a living environment, as seen there
   };
 
   LiveOperation(std::string operation_id, std::string run_id);
@@ -61,6 +64,8 @@ class LiveOperation {
   // Lets others see that the input is open before the command has started.
   void expect_input();
   Interrupts& interrupts() { return interrupts_; }
+  // Of a CDP client. It is made at the first call.
+  std::shared_ptr<MessageLine> message_line();
   // The recorded outcome. Throws if the chain could not record one.
   std::shared_ptr<const Operation> wait() const;
 
@@ -70,6 +75,7 @@ class LiveOperation {
   void announce_output(Stream stream, int file, std::uint64_t size);
   // The same for output that is stored already. `open` is called if somebody reads it.
   void announce_stored_output(Stream stream, std::uint64_t size, std::function<Descriptor()> open);
+  void announce_pid(int pid);
   void await_approval(std::optional<std::string> approval_id);
   std::optional<std::string> take_input(std::size_t at_most);
   void finish(std::shared_ptr<const Operation> outcome);
@@ -96,6 +102,7 @@ class LiveOperation {
   bool input_closed_ = false;
   std::shared_ptr<const Operation> outcome_;
   std::exception_ptr failure_;
+  std::shared_ptr<MessageLine> message_line_;
 };
 
 }  // namespace provost

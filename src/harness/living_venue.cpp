@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "contract/page_judging.h"
 #include "harness/environment_network.h"
 #include "harness/in_flight.h"
 #include "harness/living/environments.h"
@@ -15,8 +16,11 @@ Need need_of(const Operation& operation) {
   if (operation.state != OperationState::authorized) {
     return Need::follow;
   }
-  return std::holds_alternative<VerifyAction>(operation.proposal.action) ? Need::files
-                                                                         : Need::commands;
+  const Proposal& proposal = operation.proposal;
+  return std::holds_alternative<VerifyAction>(proposal.action) &&
+                 std::ranges::none_of(proposal.checks, page_check_in_place)
+             ? Need::files
+             : Need::commands;
 }
 
 class LivingVenue final : public Venue {
@@ -30,6 +34,7 @@ class LivingVenue final : public Venue {
   void enter(Operation& operation, const Resolution& resolution) override {
     need_ = need_of(operation);
     is_command_ = operation.proposal.exec() != nullptr;
+    is_on_screen_ = operation.proposal.is_on_screen();
     in_flight_.note(operation.caller.tenant, operation.operation_id, Presence::outside);
     visit_.emplace(environments_.visit(operation.caller, resolution.environment_id, need_));
     in_flight_.note(operation.caller.tenant, operation.operation_id, Presence::inside);
@@ -42,7 +47,7 @@ class LivingVenue final : public Venue {
   bool outlives_daemon() const override { return is_command_; }
 
   void issue_credentials(OperationNetwork& network, const Resolution& resolution) override {
-    if (!is_command_) {
+    if (!is_command_ && !is_on_screen_) {
       return;
     }
     log_ = network.log();
@@ -61,15 +66,31 @@ class LivingVenue final : public Venue {
   Ending run(Command command, CommandLinks links) override {
     command_id_ = command.id;
     kept_output_ = links.kept_output;
-    command.env.merge(variables_);
+    command.env.insert(variables_.begin(), variables_.end());
     Ending ending = visit_->sandbox().run(command, links);
     const std::shared_ptr<NetworkLog> log = log_;
-    end_credentials();
+    if (command.program != Program::screen) {
+      end_credentials();
+    }
     if (log && !ending.succeeded()) {
       ending.network_attempts = std::max(ending.network_attempts, log->denials());
     }
     return ending;
   }
+
+  Ending run_look(Command command, const CommandLinks& links, OperationNetwork& network) override {
+    if (!visit_ || record().state == EnvironmentState::paused) {
+      throw Error("the environment's browser is not running; `provost env resume` starts it");
+    }
+    if (!log_) {
+      log_ = network.log();
+      visit_->network().add_log(log_);
+    }
+    command.env.merge(visit_->network().variables());
+    return visit_->sandbox().run(command, links);
+  }
+
+  void close_cookies() override { visit_->close_cookies(); }
 
   // A program without an id, and all that a guest ran once it is gone, have ended already.
   void stop(const Command& command) override {
@@ -129,6 +150,7 @@ class LivingVenue final : public Venue {
   InFlight& in_flight_;
   Need need_ = Need::commands;
   bool is_command_ = false;
+  bool is_on_screen_ = false;
   std::optional<Visit> visit_;
   std::optional<EnvironmentRecord> left_;  // if the visit has ended before the operation
   std::shared_ptr<NetworkLog> log_;        // while it gets the environment's events

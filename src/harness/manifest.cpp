@@ -124,6 +124,10 @@ std::string network_policy_version(const Decision& decision, const Grants& grant
   rules.emplace_back(name_of(grants.network.level()));
   rules.push_back(std::to_string(grants.network.bytes_per_second.value_or(0)));
   rules.push_back(std::to_string(grants.network.max_bytes.value_or(0)));
+  if (!grants.network.deny.empty()) {
+    rules.push_back("deny " + join(grants.network.deny, " "));
+    rules.push_back("except " + join(grants.network.deny_except, " "));
+  }
   return decision.policy_version + "+" + sha256(join(rules, "\n")).substr(7, 12);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "contract/json.h"
+#include "harness/screen/screen_summary.h"
 #include "verifier/error_lines.h"
 #include "verifier/excerpt.h"
 #include "verifier/wording.h"
@@ -96,6 +97,11 @@ std::string describe_outcome(const Operation& operation, const std::string& with
                ? describe_call(operation, *call)
                : with_reason(without_result, operation.reason);
   }
+  if (operation.proposal.is_on_screen() && operation.state == OperationState::completed &&
+      operation.result) {
+    return quote(join(words_of(operation.proposal.action), " ")) + " " + describe_step(operation) +
+           describe_verdict(operation, *operation.result);
+  }
   if (operation.proposal.exec() == nullptr && operation.state == OperationState::completed &&
       (!operation.result || operation.result->ending.succeeded())) {
     return describe_done(operation);
@@ -115,6 +121,15 @@ std::string describe_outcome(const Operation& operation, const std::string& with
                 : " after trying to use the network, which is off";
   }
   return text + describe_verdict(operation, *operation.result);
+}
+
+// A step in a browser goes on running while a request that it has caused waits for its approval.
+const HeldRequest* request_awaited_by(const Operation& operation) {
+  const std::vector<HeldRequest>& held = operation.screen.held;
+  const auto found =
+      std::ranges::find(held, name_of(OperationState::awaiting_approval), &HeldRequest::state);
+  const bool is_waiting = operation.state == OperationState::running && !operation.ended_at;
+  return is_waiting && found != held.end() ? &*found : nullptr;
 }
 
 std::string describe_state(const Operation& operation) {
@@ -147,6 +162,10 @@ std::string describe_state(const Operation& operation) {
     case OperationState::compensated:
       return "compensated by " + operation.call.compensated_by.value_or("");
     case OperationState::running:
+      if (const HeldRequest* request = request_awaited_by(operation)) {
+        return "waiting for the approval " + request->approval_id.value_or("") +
+               " of its request for " + quote(request->target);
+      }
       break;
   }
   return std::string(name_of(operation.state));
@@ -286,6 +305,10 @@ Observation outline(const Operation& operation, std::size_t share) {
                           .rule_id = clip(operation.decision.rule_id, longest_name),
                           .approval_id = operation.approval_id,
                           .applied = operation.call.applied};
+  if (const HeldRequest* request = request_awaited_by(operation)) {
+    observation.state = OperationState::awaiting_approval;
+    observation.approval_id = request->approval_id;
+  }
   if (operation.call.resource_id) {
     observation.resource_id = clip(*operation.call.resource_id, 2 * longest_sentence);
   }
@@ -294,6 +317,7 @@ Observation outline(const Operation& operation, std::size_t share) {
   }
   observation.omitted_changes =
       take(operation.changes, share, observation.changes, std::identity());
+  observation.screen = fit_screen_record(operation.screen, share);
   add_artifacts(operation, share, observation);
   add_warnings(operation, share, observation);
   add_network(operation, share, observation);

@@ -55,6 +55,7 @@ std::unique_ptr<GatewaySession> OperationNetwork::open(const Grants& grants,
                      decide_again_,
                      [this] { return interrupts_.cancelled(); }};
   terms.use = {caller_, claims.operation_id};
+  terms.kind = resolution_.environment.kind;
   std::unique_ptr<GatewaySession> session =
       services_.gateway.open(ticket_, std::move(terms), *log_);
   audit_credentials(services_, claims, grants,
@@ -115,7 +116,7 @@ void audit_credentials(Services& services, const TicketClaims& claims, const Gra
                          {"subject", claims.subject},
                          {"ticket_nonce", claims.nonce},
                          {"for", holder},
-                         {"secrets", join(grants.secrets, " ")},
+                         {"secrets", join(grants.sent_secrets(), " ")},
                          {"ssh_keys", join(grants.ssh_keys, " ")},
                          {"unsafe_expose_secrets", join(grants.exposed_secrets, " ")}});
   transaction.commit();

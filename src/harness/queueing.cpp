@@ -10,6 +10,7 @@
 #include "contract/approval.h"
 #include "contract/capability.h"
 #include "contract/json.h"
+#include "control/capabilities/screen_requests.h"
 #include "harness/in_flight.h"
 
 namespace provost {
@@ -53,8 +54,7 @@ bool may_start_sandbox(const Action& action, const Resolution& resolution) {
     return resolution.environment_id.empty();
   }
   return !call->request && resolution.capability &&
-         std::ranges::count(resolution.capability->routes, ChannelKind::shell,
-                            &CapabilityRoute::channel) > 0;
+         std::ranges::any_of(resolution.capability->routes, grants_of, &CapabilityRoute::request);
 }
 
 bool has_shared_place(const SubmitOptions& options) {

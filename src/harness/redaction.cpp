@@ -66,6 +66,17 @@ class Masker {
     (*this)(content.matches);
   }
 
+  // Every text among its fields.
+  template <class Described>
+  void all_of(Described& object) const {
+    auto mask_field = [this](std::string_view, auto& value, auto...) {
+      if constexpr (requires { (*this)(value); }) {
+        (*this)(value);
+      }
+    };
+    Described::describe(object, mask_field);
+  }
+
  private:
   const SharedPatterns& secrets_;
 };
@@ -78,6 +89,7 @@ void mask_action(Action& action, const Masker& mask) {
     mask(exec->cwd);
   } else if (auto* file = std::get_if<FileAction>(&action)) {
     mask(file->content);
+    mask(file->attributes);
     for (std::string* text : {&file->path, &file->destination, &file->old_text, &file->new_text}) {
       mask(*text);
     }
@@ -94,6 +106,32 @@ void mask_action(Action& action, const Masker& mask) {
       mask(call->request->headers);
       mask(call->request->body);
     }
+  } else if (auto* browser = std::get_if<BrowserAction>(&action)) {
+    mask.all_of(*browser);
+  } else if (auto* desktop = std::get_if<DesktopAction>(&action)) {
+    mask.all_of(*desktop);
+  }
+}
+
+void mask_page(PageConditions& page, const Masker& mask) {
+  mask.all_of(page);
+  if (page.element) {
+    mask.all_of(*page.element);
+  }
+  if (page.response) {
+    mask.all_of(*page.response);
+  }
+}
+
+void mask_grants(Grants& grants, const Masker& mask) {
+  mask(grants.network.allow);
+  mask(grants.placeholders);
+  for (AddedHeaders& added : grants.headers) {
+    for (auto& [name, value] : added.set) {
+      for (HeaderPart& part : value) {
+        mask(part.text);
+      }
+    }
   }
 }
 
@@ -103,7 +141,7 @@ void redact_spec(EnvironmentSpec& spec, const SharedPatterns& secrets) {
   const Masker mask(secrets);
   mask(spec.env);
   mask(spec.cwd);
-  mask(spec.grants.network.allow);
+  mask_grants(spec.grants, mask);
 }
 
 void redact_request(Operation& operation, const SharedPatterns& secrets) {
@@ -113,10 +151,13 @@ void redact_request(Operation& operation, const SharedPatterns& secrets) {
   mask(proposal.labels);
   redact_spec(proposal.environment, secrets);
   for (Check& check : proposal.checks) {
-    if (auto* command = std::get_if<CommandCheck>(&check)) {
+    if (auto* page = std::get_if<PageCheck>(&check)) {
+      mask_page(page->page, mask);
+    }
+    if (CommandCheck* command = site_of(check)) {
       mask(command->command);
       mask(command->setup);
-      mask(command->grants.network.allow);
+      mask_grants(command->grants, mask);
     } else if (auto* changes = std::get_if<ChangesCheck>(&check)) {
       mask(changes->only);
       mask(changes->protect);

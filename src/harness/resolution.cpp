@@ -10,11 +10,14 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "contract/capability.h"
+#include "contract/page_judging.h"
 #include "control/environments/upload_registry.h"
 #include "control/policy/granting.h"
+#include "control/policy/mcp_agent.h"
 #include "control/policy/prohibitions.h"
 #include "harness/calls/call_resolution.h"
 #include "harness/living/environments.h"
+#include "harness/profiles/profiles.h"
 #include "harness/scopes.h"
 #include "harness/templates/templates.h"
 
@@ -57,8 +60,9 @@ std::string as_text(const std::string& path) {
 }
 
 void add_secrets(const Grants& grants, std::vector<std::string>& scope) {
+  const std::vector<std::string> sent = grants.sent_secrets();
   for (const auto& [prefix, names] :
-       {std::pair{"secret:", &grants.secrets}, std::pair{"ssh-key:", &grants.ssh_keys},
+       {std::pair{"secret:", &sent}, std::pair{"ssh-key:", &grants.ssh_keys},
         std::pair{"unsafe-expose-secret:", &grants.exposed_secrets}}) {
     for (const std::string& name : *names) {
       scope.push_back(prefix + name);
@@ -77,6 +81,9 @@ std::vector<std::string> scope_of(const Action& action, const EnvironmentSpec& s
   for (const MountSpec& mount : spec.mounts) {
     scope.push_back("read:" + as_text(mount.source));
   }
+  if (!spec.profile.empty()) {
+    scope.push_back("profile:" + spec.profile);
+  }
   for (const std::string& kind : spec.devices) {
     scope.push_back("device:" + kind);
   }
@@ -88,6 +95,7 @@ void resolve_fresh(const Identity& caller, Services& services, const Resolution*
   EnvironmentSpec& spec = resolution.environment;
   Origin& origin = spec.origin;
   origin.tenant = caller.tenant;
+  services.profiles->resolve(caller, spec);
   if (spec.workspace.starts_with(image_workspace_prefix)) {
     origin.image_workspace = normalised(spec.workspace.substr(image_workspace_prefix.size()));
     spec.workspace.clear();
@@ -101,7 +109,7 @@ void resolve_fresh(const Identity& caller, Services& services, const Resolution*
     // A snapshot or a replay brings its base along, and was judged by who may see it.
     if (spec.has_uploaded_workspace() && origin.base_digest.empty()) {
       const std::string digest = spec.workspace.substr(upload_workspace_prefix.size());
-      origin.base_digest = use_upload(services.database, caller, digest).base_digest;
+      origin.base_digest = use_upload(services.database, starter_of(caller), digest).base_digest;
     }
     resolve_host_paths(spec);
     if (!is_host && !origin.image && services.templates != nullptr) {
@@ -133,13 +141,15 @@ std::shared_ptr<const EnvironmentRecord> find_named(const Identity& caller,
   }
 }
 
-// Only a command has the environment's grants. The set-up of a check may borrow its network.
+// Only a command, a step on its screen or a look at its page has the environment's grants. The
+// set-up of a check may borrow its network.
 Grants grants_in_use(const Proposal& proposal, const Grants& granted) {
-  if (proposal.exec() != nullptr) {
+  if (proposal.exec() != nullptr || proposal.is_on_screen() ||
+      std::ranges::any_of(proposal.checks, page_check_in_place)) {
     return granted;
   }
   const bool has_set_up = std::ranges::any_of(proposal.checks, [](const Check& check) {
-    const auto* command = std::get_if<CommandCheck>(&check);
+    const CommandCheck* command = site_of(check);
     return command != nullptr && !command->setup.empty();
   });
   return has_set_up ? Grants{granted.network} : Grants();

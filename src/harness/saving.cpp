@@ -15,7 +15,6 @@
 namespace provost {
 namespace {
 
-constexpr std::size_t excerpt_budget = 6 * kibibyte;
 constexpr std::size_t most_collector_warnings = 100;
 constexpr std::size_t most_withheld_warnings = 10;
 
@@ -57,13 +56,13 @@ std::string spool_prefix(const std::string& environment_id, const std::string& o
   return environment_id + "." + sha256(operation_id).substr(7, 16);
 }
 
-ExecutionResult read_result(const Ending& ending, const CommandLog& log) {
+ExecutionResult read_result(const Ending& ending, const CommandLog& log, std::size_t excerpt_size) {
   ExecutionResult result{.ending = ending};
   result.partial = ending.reason != EndReason::exited && ending.reason != EndReason::signaled;
   for (const Stream stream : both_streams) {
     if (const BlobWriter* writer = log.find(stream)) {
       excerpt_of(result, stream) =
-          excerpt_output(writer->descriptor(), writer->size(), excerpt_budget);
+          excerpt_output(writer->descriptor(), writer->size(), excerpt_size);
     }
   }
   return result;

@@ -15,8 +15,13 @@ struct Services;
 // Names the spool files of an action's output, which all start with the environment's id.
 std::string spool_prefix(const std::string& environment_id, const std::string& operation_id);
 
+inline constexpr std::size_t excerpt_budget = 6 * kibibyte;
+// A snapshot is made to be read whole.
+inline constexpr std::size_t screen_excerpt_budget = 10 * kibibyte;
+
 // The result, with excerpts of both streams.
-ExecutionResult read_result(const Ending& ending, const CommandLog& log);
+ExecutionResult read_result(const Ending& ending, const CommandLog& log,
+                            std::size_t excerpt_size = excerpt_budget);
 OutputExcerpt& excerpt_of(ExecutionResult& result, Stream stream);
 
 Artifact& add_output_artifact(Operation& operation, Stream stream, const Blob& blob);

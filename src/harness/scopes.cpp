@@ -40,11 +40,12 @@ void require_within_scopes(const Proposal& proposal, const EnvironmentRecord& en
   const Grants& granted = environment.spec.grants;
   require_kept_within(proposal.artifacts, scope);
   for (const Check& check : proposal.checks) {
-    if (const auto* command = std::get_if<CommandCheck>(&check)) {
+    if (const CommandCheck* command = site_of(check)) {
       require_kept_within(command->artifacts, scope);
       require_granted(command->grants.secrets, granted.secrets);
       require_granted(command->grants.ssh_keys, granted.ssh_keys);
       require_granted(command->grants.exposed_secrets, granted.exposed_secrets);
+      require_granted(command->grants.secret_names(), granted.secret_names());
     } else if (const auto* file = std::get_if<FileCheck>(&check)) {
       require_kept_within({file->path}, scope);
     }

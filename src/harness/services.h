@@ -15,6 +15,7 @@ namespace provost {
 
 class DeviceSlots;
 class Gateway;
+class Profiles;
 class Templates;
 
 struct Services {
@@ -44,9 +45,10 @@ struct Services {
   std::function<std::shared_ptr<const OperatorSettings>()> settings = [] {
     return std::make_shared<const OperatorSettings>();
   };
-  // These two use the others, so they are set afterwards. Null: there are none.
+  // These use the others, so they are set afterwards. Null: there are none.
   Templates* templates = nullptr;
   DeviceSlots* devices = nullptr;
+  Profiles* profiles = nullptr;
 
   static Services of(ControlPlane& control, Provider& provider, Gateway& gateway,
                      const Faults& faults, std::function<void()> refresh_policy) {

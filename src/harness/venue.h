@@ -32,8 +32,16 @@ class Venue {
   // Ends what issue_credentials() began. Safe to repeat.
   virtual void end_credentials() = 0;
 
-  // As Environment::run, with the credentials.
+  // As Environment::run, with the credentials. A living one can run Program::screen again.
   virtual Ending run(Command command, CommandLinks links) = 0;
+  // Runs Program::screen for a page check, with the network of a living environment.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): a living venue changes its copy
+  virtual Ending run_look(Command /*command*/, const CommandLinks& /*links*/,
+                          OperationNetwork& /*network*/) {
+    throw Error("the environment's browser has ended");
+  }
+  // Before a CDP client can speak: from now until it stops, no script can read a cookie.
+  virtual void close_cookies() {}
   // After run() threw. Throws unless the command's processes are then seen to be gone.
   virtual void stop(const Command& command) = 0;
 

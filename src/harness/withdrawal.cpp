@@ -210,9 +210,10 @@ void ExpiryWatch::sweep() {
       "SELECT ends_at FROM tokens WHERE ends_at > $1 ORDER BY ends_at LIMIT 1", {format_time(at)});
   expect(parse_time(next.value_or("")).value_or(Time::max()));
   const auto concerns = [&](const Identity& identity) {
-    const std::optional<TokenRecord> token = identity.delegators.empty()
-                                                 ? std::nullopt
-                                                 : services_.tokens.find(identity.token_ids.back());
+    const std::optional<TokenRecord> token =
+        identity.delegators.empty() || identity.token_ids.empty()
+            ? std::nullopt
+            : services_.tokens.find(identity.token_ids.back());
     return token && !token->revoked_at && !token->is_good(at);
   };
   std::vector<Operation> running = list_records<Operation>(

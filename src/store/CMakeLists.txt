@@ -1,1 +1,3 @@
-provost_library(store FOLDERS . LINKS base SQLite::SQLite3)
+provost_library(store
+  FOLDERS . postgresql s3
+  LINKS base EXPAT::EXPAT PkgConfig::pq SQLite::SQLite3)

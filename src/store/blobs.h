@@ -30,7 +30,7 @@ struct Blob {
 struct BlobFile {
   std::string name;  // its content hash, or its spool name
   std::uint64_t size = 0;
-  Time touched_at;  // when it was last written or committed
+  Time touched_at;  // when it was last written or committed, or later
 };
 
 // One thread writes. Dropping it uncommitted removes the spool file, unless the caller named that
@@ -45,6 +45,11 @@ class BlobWriter {
   // Others may read the first size() bytes with read_at, also after the commit.
   virtual int descriptor() const = 0;
   virtual std::uint64_t size() const = 0;
+
+  // What commit() would give now.
+  virtual Blob so_far() const = 0;
+  // As after a commit that failed.
+  virtual void keep_spool_file() = 0;
 
   // If this throws, the spool file is still there and the call may be repeated.
   virtual Blob commit() = 0;

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -56,7 +57,7 @@ class Connection {
 
   virtual void begin_reading() = 0;
   virtual void begin_writing() = 0;
-  // Does not wait for the disk. False if it had nothing to write.
+  // False if it has left nothing for sync() to do.
   virtual bool commit() = 0;
   // Puts on disk what any connection has committed by now.
   virtual void sync() = 0;
@@ -66,6 +67,19 @@ class Connection {
   // Whether this connection's last commit left the write-ahead log long enough to fold it in.
   virtual bool wants_checkpoint() const = 0;
   virtual void checkpoint() = 0;
+};
+
+// A database has one connection for writing, and opens it first.
+enum class ConnectionUse : std::uint8_t { writing, reading };
+
+// Where a database is.
+struct Engine {
+  std::string name;  // for messages
+  std::function<std::unique_ptr<Connection>(ConnectionUse)> open;
+  std::size_t most_idle_readers = 0;
+  // Its connections are scarce, and the writer must notice soon that it has lost its own. A reader
+  // connects only when it is first used.
+  bool is_server = false;
 };
 
 }  // namespace provost

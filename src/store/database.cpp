@@ -1,5 +1,6 @@
 #include "store/database.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -9,9 +10,11 @@
 namespace provost {
 namespace {
 
-constexpr std::size_t most_idle_readers = 8;
 // Each takes several syncs and holds up the writers, so under load the log grows instead.
 constexpr std::chrono::milliseconds pause_between_checkpoints(200);
+constexpr std::chrono::seconds pause_between_looks_at_server(2);
+// The readers may all be waiting for the one who waits, so after this there may be twice as many.
+constexpr std::chrono::seconds longest_wait_for_reader(20);
 
 }  // namespace
 
@@ -43,9 +46,17 @@ std::optional<std::int64_t> Reader::find_integer(std::string_view sql, Parameter
   return found;
 }
 
+// A server shows a commit only once it is on disk.
 Snapshot::Snapshot(Database& database, bool waits_for_syncs)
-    : database_(database), connection_(database.take_reader()), has_waited_(!waits_for_syncs) {
-  connection_->begin_reading();
+    : database_(database),
+      connection_(database.take_reader()),
+      has_waited_(!waits_for_syncs || database.engine_.is_server) {
+  try {
+    connection_->begin_reading();
+  } catch (const std::exception&) {
+    database_.return_reader(std::move(connection_));
+    throw;
+  }
 }
 
 Snapshot::~Snapshot() {
@@ -118,11 +129,18 @@ Connection& Transaction::connection() {
   return *database_.writer_;
 }
 
-Database::Database(std::string path, std::span<const std::string_view> migrations)
-    : path_(std::move(path)), writer_(open_sqlite(path_)), syncer_(open_sqlite(path_)) {
-  idle_readers_.reserve(most_idle_readers);
+Database::Database(const std::string& path, std::span<const std::string_view> migrations)
+    : Database(sqlite_engine(path), migrations) {}
+
+Database::Database(Engine engine, std::span<const std::string_view> migrations)
+    : engine_(std::move(engine)),
+      writer_(engine_.open(ConnectionUse::writing)),
+      syncer_(engine_.open(ConnectionUse::reading)) {
+  idle_readers_.reserve(engine_.most_idle_readers);
   migrate(migrations);
-  checkpointer_ = std::jthread([this](const std::stop_token& stop) { run_checkpoints(stop); });
+  keeper_ = std::jthread([this](const std::stop_token& stop) {
+    engine_.is_server ? watch_server(stop) : run_checkpoints(stop);
+  });
 }
 
 Database::~Database() = default;
@@ -145,7 +163,7 @@ void Database::migrate(std::span<const std::string_view> migrations) {
     }
     if (version < 0 || version > known) {
       throw Error(ErrorKind::unsupported,
-                  path_ + " was written by a newer Provost (its schema is version " +
+                  engine_.name + " was written by a newer Provost (its schema is version " +
                       std::to_string(version) + ", and this program knows " +
                       std::to_string(known) + "); upgrade Provost or use another PROVOST_HOME");
     }
@@ -156,6 +174,9 @@ void Database::migrate(std::span<const std::string_view> migrations) {
 }
 
 std::unique_ptr<Connection> Database::take_reader() {
+  if (engine_.is_server) {
+    return take_scarce_reader();
+  }
   {
     const std::scoped_lock lock(readers_mutex_);
     if (!idle_readers_.empty()) {
@@ -164,13 +185,50 @@ std::unique_ptr<Connection> Database::take_reader() {
       return reader;
     }
   }
-  return open_sqlite(path_);
+  return engine_.open(ConnectionUse::reading);
+}
+
+std::unique_ptr<Connection> Database::take_scarce_reader() {
+  const std::thread::id own = std::this_thread::get_id();
+  std::unique_lock lock(readers_mutex_);
+  if (writing_thread_ != own && std::ranges::count(reading_threads_, own) == 0) {
+    reader_returned_.wait_for(lock, longest_wait_for_reader,
+                              [&] { return reading_threads_.size() < engine_.most_idle_readers; });
+    if (reading_threads_.size() >= 2 * engine_.most_idle_readers) {
+      throw Error(ErrorKind::unavailable,
+                  "no session with the database " + engine_.name + " is free");
+    }
+  }
+  if (idle_readers_.empty()) {
+    idle_readers_.push_back(engine_.open(ConnectionUse::reading));
+  }
+  reading_threads_.push_back(own);
+  std::unique_ptr<Connection> reader = std::move(idle_readers_.back());
+  idle_readers_.pop_back();
+  return reader;
 }
 
 void Database::return_reader(std::unique_ptr<Connection> reader) {
   const std::scoped_lock lock(readers_mutex_);
-  if (idle_readers_.size() < most_idle_readers) {
+  const auto entry = std::ranges::find(reading_threads_, std::this_thread::get_id());
+  if (entry != reading_threads_.end()) {
+    reading_threads_.erase(entry);
+    reader_returned_.notify_one();
+  }
+  if (idle_readers_.size() < engine_.most_idle_readers) {
     idle_readers_.push_back(std::move(reader));
+  }
+}
+
+void Database::watch_server(const std::stop_token& stop) {
+  std::unique_lock lock(checkpoint_mutex_);
+  while (!checkpoint_requested_.wait_for(lock, stop, pause_between_looks_at_server,
+                                         [&] { return stop.stop_requested(); })) {
+    try {
+      begin();
+    } catch (const std::exception& error) {
+      log_line(error.what());
+    }
   }
 }
 

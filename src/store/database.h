@@ -40,7 +40,8 @@ class Reader {
   virtual void after_rows() {}
 };
 
-// A consistent view of what was committed. Keep it short: the log cannot be reused under it.
+// A consistent view of what was committed. It stays on its thread. Keep it short: the log cannot be
+// reused under it.
 //
 // A query that finds rows returns only when the synced commits that it may have seen are on disk,
 // so nobody is told of an outcome that a power cut could take back. It does not wait inside a
@@ -82,9 +83,11 @@ class Transaction final : public Reader {
 
 class Database {
  public:
-  // Creates the file if need be, and runs the migrations that it lacks, each in one transaction.
-  // Throws `unsupported` for a database that has had more migrations than these.
-  Database(std::string path, std::span<const std::string_view> migrations);
+  // Runs the migrations that it lacks, each in one transaction. Throws `unsupported` for a database
+  // that has had more migrations than these.
+  Database(Engine engine, std::span<const std::string_view> migrations);
+  // In that file of SQLite, which is created if need be.
+  Database(const std::string& path, std::span<const std::string_view> migrations);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database();
@@ -103,11 +106,13 @@ class Database {
 
   void migrate(std::span<const std::string_view> migrations);
   std::unique_ptr<Connection> take_reader();
+  std::unique_ptr<Connection> take_scarce_reader();
   void return_reader(std::unique_ptr<Connection> reader);
+  void watch_server(const std::stop_token& stop);
   void request_checkpoint();
   void run_checkpoints(const std::stop_token& stop);
 
-  std::string path_;
+  const Engine engine_;
 
   std::mutex writer_mutex_;
   std::atomic<std::thread::id> writing_thread_;
@@ -118,11 +123,13 @@ class Database {
 
   std::mutex readers_mutex_;
   std::vector<std::unique_ptr<Connection>> idle_readers_;
+  std::condition_variable reader_returned_;
+  std::vector<std::thread::id> reading_threads_;  // one entry for each reader in use
 
   std::mutex checkpoint_mutex_;
   std::condition_variable_any checkpoint_requested_;
   bool checkpoint_due_ = false;
-  std::jthread checkpointer_;
+  std::jthread keeper_;  // folds the log in, or watches the server
 };
 
 }  // namespace provost

@@ -13,6 +13,7 @@
 #include "base/hash.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "store/blob_names.h"
 #include "store/blobs.h"
 
 namespace provost {
@@ -21,12 +22,7 @@ namespace {
 constexpr std::uint64_t writeback_step = 16 * mebibyte;
 
 std::string blob_path(const std::string& folder, std::string_view content_hash) {
-  constexpr std::string_view prefix = "sha256:";
-  if (!content_hash.starts_with(prefix) || content_hash.size() != prefix.size() + 64 ||
-      content_hash.find_first_not_of("0123456789abcdef", prefix.size()) != std::string::npos) {
-    throw Error(ErrorKind::invalid, in_backticks(content_hash) + " is not a content hash");
-  }
-  return (folder + "/sha256-").append(content_hash.substr(prefix.size()));
+  return folder + "/" + blob_name(content_hash);
 }
 
 // Works out a Blob from its bytes as they pass.
@@ -133,6 +129,8 @@ class DiskBlobWriter final : public BlobWriter {
 
   int descriptor() const override { return file_.get(); }
   std::uint64_t size() const override { return tally_.size(); }
+  Blob so_far() const override { return tally_.blob(); }
+  void keep_spool_file() override { keep_spool_ = true; }
 
   Blob commit() override {
     Blob blob = tally_.blob();
@@ -232,13 +230,11 @@ class DiskBlobs final : public BlobStore {
   }
 
   std::vector<BlobFile> list() const override {
-    constexpr std::string_view prefix = "sha256-";
-    std::vector<BlobFile> files = list_files(blobs_folder_->path);
-    std::erase_if(files, [&](const BlobFile& file) {
-      return !file.name.starts_with(prefix) || file.name.size() != prefix.size() + 64;
-    });
-    for (BlobFile& file : files) {
-      file.name[prefix.size() - 1] = ':';
+    std::vector<BlobFile> files;
+    for (const BlobFile& file : list_files(blobs_folder_->path)) {
+      if (std::optional<std::string> hash = content_hash_of_blob(file.name)) {
+        files.push_back({std::move(*hash), file.size, file.touched_at});
+      }
     }
     return files;
   }

@@ -313,7 +313,53 @@ CREATE TABLE route_records (
 CREATE INDEX operations_unknown ON operations (epoch) WHERE state = 'unknown';
 )sql";
 
-constexpr std::array migrations{first_tables, gateway_tables, living_tables, team_tables};
+constexpr std::string_view e2b_tables = R"sql(
+CREATE TABLE e2b_objects (
+  kind TEXT NOT NULL,
+  tenant TEXT NOT NULL,
+  object_id TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (kind, tenant, object_id)
+);
+)sql";
+
+// `ends_at` is null once a profile has ended. Its row stays, so that no import brings it back.
+constexpr std::string_view profile_tables = R"sql(
+CREATE TABLE profiles (
+  tenant TEXT NOT NULL,
+  profile_id TEXT NOT NULL,
+  user_name TEXT NOT NULL,
+  name TEXT NOT NULL,
+  added_at TEXT NOT NULL,
+  ends_at TEXT,
+  binding TEXT NOT NULL,
+  mark TEXT NOT NULL,
+  record TEXT NOT NULL,
+  sealed_state TEXT NOT NULL,
+  PRIMARY KEY (tenant, profile_id)
+);
+CREATE INDEX profiles_by_name ON profiles (tenant, user_name, name);
+CREATE INDEX profiles_by_end ON profiles (ends_at) WHERE ends_at IS NOT NULL;
+
+CREATE TABLE profile_leases (
+  tenant TEXT NOT NULL,
+  environment_id TEXT NOT NULL,
+  lease_id TEXT NOT NULL,
+  profile_id TEXT NOT NULL,
+  writes BIGINT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, environment_id)
+);
+CREATE UNIQUE INDEX profile_writers ON profile_leases (tenant, profile_id) WHERE writes = 1;
+)sql";
+
+// It has its one row once S3 has been asked to hold the blobs.
+constexpr std::string_view bucket_tables = R"sql(
+CREATE TABLE bucket_claim (owner TEXT NOT NULL, is_used BIGINT NOT NULL);
+)sql";
+
+constexpr std::array migrations{first_tables, gateway_tables, living_tables, team_tables,
+                                e2b_tables,   profile_tables, bucket_tables};
 
 }  // namespace
 

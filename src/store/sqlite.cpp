@@ -18,6 +18,7 @@ namespace {
 constexpr int pages_before_checkpoint = 1000;
 // Provost's own writers take turns, so only another program can hold the lock.
 constexpr int busy_timeout_ms = 10'000;
+constexpr std::size_t most_idle_handles = 8;
 
 using Handle = std::unique_ptr<sqlite3, decltype(&sqlite3_close_v2)>;
 using Statement = std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)>;
@@ -191,10 +192,11 @@ class SqliteConnection final : public Connection {
 
 }  // namespace
 
-std::unique_ptr<Connection> open_sqlite(const std::string& path) {
+Engine sqlite_engine(const std::string& path) {
   // Counting its memory would take one lock of the whole process for every allocation.
   [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-  return std::make_unique<SqliteConnection>(path);
+  return {path, [path](ConnectionUse) { return std::make_unique<SqliteConnection>(path); },
+          most_idle_handles};
 }
 
 }  // namespace provost

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "store/connection.h"
 
 namespace provost {
 
-// Opens the file in WAL mode, and creates it for its owner alone if it is missing. The connection
+// Opens the file in WAL mode, and creates it for its owner alone if it is missing. A connection
 // never checkpoints by itself.
-std::unique_ptr<Connection> open_sqlite(const std::string& path);
+Engine sqlite_engine(const std::string& path);
 
 }  // namespace provost

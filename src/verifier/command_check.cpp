@@ -13,7 +13,8 @@ class Trial {
   Trial(const CommandCheck& check, const Case& action, CheckSite& site, Judgement& judgement)
       : check_(check), action_(action), site_(site), judgement_(judgement) {}
 
-  void hold(const std::string& patch_hash) {
+  // False if that has concluded the check.
+  bool set_up(const std::string& patch_hash) {
     patch_hash_ = patch_hash;
     // The files are put before the set-up, which may need them, and again after it, because a
     // set-up runs the patched project's own scripts, which could replace them.
@@ -23,12 +24,16 @@ class Trial {
       if (!setup.ending.succeeded()) {
         judgement_.conclude(CheckStatus::inconclusive, "the set-up " + quote(check_.setup[index]) +
                                                            " did not succeed: " + cause(setup));
-        return;
+        return false;
       }
     }
     if (!check_.setup.empty()) {
       put_files();
     }
+    return true;
+  }
+
+  void hold() {
     const ExecutionResult result = run(check_.command, "command");
     judgement_.result.exit_code = result.ending.exit_code;
     if (result.ending.reason == EndReason::cancelled) {
@@ -119,20 +124,39 @@ class Trial {
   std::string patch_hash_;
 };
 
+bool skip_if_unfinished(const Case& action, Judgement& judgement) {
+  const EndReason reason = action.result.ending.reason;
+  const bool is_unfinished = reason == EndReason::timeout || reason == EndReason::cancelled;
+  if (is_unfinished) {
+    judgement.conclude(CheckStatus::skipped, "the action did not reach its end");
+  }
+  return is_unfinished;
+}
+
 }  // namespace
+
+std::unique_ptr<CheckSite> prepared_site(const CommandCheck& check, std::size_t check_number,
+                                         const Case& action, Judgement& judgement) {
+  if (skip_if_unfinished(action, judgement)) {
+    return nullptr;
+  }
+  const std::string patch_hash = sound_patch_hash(action);
+  std::unique_ptr<CheckSite> site = action.world.fresh_browser(check, check_number);
+  return Trial(check, action, *site, judgement).set_up(patch_hash) ? std::move(site) : nullptr;
+}
 
 void judge(const CommandCheck& check, std::size_t check_number, const Case& action,
            Judgement& judgement) {
-  const Ending& ending = action.result.ending;
-  if (ending.reason == EndReason::timeout || ending.reason == EndReason::cancelled) {
-    judgement.conclude(CheckStatus::skipped, "the action did not reach its end");
+  if (skip_if_unfinished(action, judgement)) {
     return;
   }
   const std::string patch_hash = sound_patch_hash(action);
   const std::unique_ptr<CheckSite> site = action.world.fresh_site(check, check_number);
   // Until here, nothing that a detail could quote has met the acceptance files.
   judgement.result.restricted = !check.files.empty();
-  Trial(check, action, *site, judgement).hold(patch_hash);
+  if (Trial trial(check, action, *site, judgement); trial.set_up(patch_hash)) {
+    trial.hold();
+  }
 }
 
 }  // namespace provost

@@ -23,6 +23,7 @@ struct Judgement {
   std::optional<Evidence> evidence;  // absent if nothing could be read
   std::vector<Artifact> artifacts;
   std::vector<std::string> warnings;
+  bool has_seen_only_what_was_left = false;  // of a page check: by the step, in the step's own tab
 
   void conclude(CheckStatus status, std::string detail) {
     result.status = status;
@@ -43,6 +44,17 @@ void judge(const SqlCheck& check, std::size_t check_number, const Case& action,
            Judgement& judgement);
 void judge(const MetricCheck& check, std::size_t check_number, const Case& action,
            Judgement& judgement);
+void judge(const PageCheck& check, std::size_t check_number, const Case& action,
+           Judgement& judgement);
+
+// For a page check: its fresh environment, after the set-up. Null if that has concluded the check.
+std::unique_ptr<CheckSite> prepared_site(const CommandCheck& check, std::size_t check_number,
+                                         const Case& action, Judgement& judgement);
+
+// A further result, for a click that changed nothing and whose checks could not see more than that.
+std::optional<CheckResult> doubt_effect(const Operation& operation,
+                                        const std::vector<DeclaredCheck>& checks,
+                                        const std::vector<Judgement>& judgements);
 
 // The hash of patch.diff, which is that of no bytes if nothing changed. Throws unless the patch is
 // known to be all that the action changed and nothing else.

@@ -67,6 +67,15 @@ std::optional<ReceiptNetwork> network_of(const Operation& operation) {
   return network;
 }
 
+std::optional<ReceiptScreen> screen_of(const Operation& operation) {
+  const ScreenRecord& screen = operation.screen;
+  if (!screen.page && !screen.desktop) {
+    return std::nullopt;
+  }
+  return ReceiptScreen{screen.page ? screen.page->profile : "",
+                       sha256(canonical_json(to_json(screen)))};
+}
+
 // A receipt is made to be passed on, to agents too.
 std::vector<CheckResult> public_checks(std::vector<CheckResult> checks) {
   for (CheckResult& check : checks) {
@@ -97,6 +106,7 @@ ReceiptPredicate predicate_of(const Operation& operation, const ReceiptAuditHead
       .manifest = operation.manifest,
       .grants = grants_of(operation),
       .network = network_of(operation),
+      .screen = screen_of(operation),
       .state = operation.state,
       .reason = operation.reason,
       .result = result_of(operation),

@@ -60,7 +60,7 @@ std::optional<std::string> warn_of_test_setup(const Operation& operation,
                                               const std::vector<DeclaredCheck>& checks) {
   std::set<std::string> suspects;
   for (const DeclaredCheck& declared : checks) {
-    const auto* check = std::get_if<CommandCheck>(&declared.check);
+    const CommandCheck* check = site_of(declared.check);
     if (check == nullptr) {
       continue;
     }

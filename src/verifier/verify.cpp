@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "contract/page_judging.h"
 #include "verifier/content_scan.h"
 #include "verifier/judgement.h"
 #include "verifier/test_setup.h"
@@ -57,6 +58,10 @@ std::string title_of(const MetricCheck& check) {
   return brief(check.query);
 }
 
+std::string title_of(const PageCheck& check) {
+  return brief(describe_conditions(check.page));
+}
+
 bool runs_command(const Operation& operation) {
   return !std::holds_alternative<VerifyAction>(operation.proposal.action);
 }
@@ -67,12 +72,12 @@ Judgement judge_check(const DeclaredCheck& declared, std::size_t check_number,
   Judgement judgement;
   judgement.result.type = type_of(declared.check);
   judgement.result.declared_by = declared.declared_by;
-  const auto judge_chosen = [&]<class Chosen>(const Chosen& check) {
+  const auto judge_chosen = [&](const auto& check) {
     judgement.result.name = title_of(check);
     if (!operation.result && runs_command(operation)) {
       throw Error("how the action ended is not known");
     }
-    if (!std::is_same_v<Chosen, CommandCheck> && operation.result &&
+    if (site_of(declared.check) == nullptr && operation.result &&
         operation.result->ending.reason == EndReason::cancelled) {
       throw Error("the action was cancelled before its end");
     }
@@ -119,7 +124,7 @@ std::vector<Judgement> judge_all(const Operation& operation, const WorkspaceFind
   for (const bool needs_site : {false, true}) {
     for (std::size_t index = 0; index < judgements.size(); ++index) {
       const DeclaredCheck& declared = index < checks.size() ? checks[index] : exits_zero;
-      if (is_of_kind<CommandCheck>(declared) != needs_site) {
+      if ((site_of(declared.check) != nullptr) != needs_site) {
         continue;
       }
       Judgement& judgement = judgements[index];
@@ -169,13 +174,18 @@ Verification verify(const Operation& operation, const WorkspaceFindings& workspa
   if (auto warning = warn_of_test_setup(operation, workspace.test_setup_changes, checks)) {
     verification.warnings.push_back(std::move(*warning));
   }
-  for (Judgement& judgement : judge_all(operation, workspace, checks, world)) {
+  std::vector<Judgement> judgements = judge_all(operation, workspace, checks, world);
+  std::optional<CheckResult> doubt = doubt_effect(operation, checks, judgements);
+  for (Judgement& judgement : judgements) {
     verification.checks.push_back(std::move(judgement.result));
     if (judgement.evidence) {
       verification.evidence.push_back(std::move(*judgement.evidence));
     }
     move_to_end(judgement.artifacts, verification.artifacts);
     move_to_end(judgement.warnings, verification.warnings);
+  }
+  if (doubt && verdict_from(verification.checks) == Verdict::verified) {
+    verification.checks.push_back(std::move(*doubt));
   }
   verification.verdict = verdict_from(verification.checks);
   return verification;

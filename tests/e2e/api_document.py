@@ -19,7 +19,8 @@ class Document:
         # Clients must bear with new keys, but this version may send none that it does not list.
         self.components = copy.deepcopy(self.whole["components"])
         for schema in self.components["schemas"].values():
-            schema["additionalProperties"] = False
+            if "properties" in schema:
+                schema["additionalProperties"] = False
 
     def validate(self, value, schema):
         checker = Draft202012Validator.FORMAT_CHECKER
@@ -36,9 +37,14 @@ class Document:
 
     def check_reply(self, route, reply):
         responses = self.routes[route]["responses"]
-        described = responses["default" if reply.status >= 400 else str(reply.status)]
+        described = responses.get(str(reply.status)) or responses[f"{reply.status // 100}XX"]
+        if "$ref" in described:
+            described = self.components["responses"][described["$ref"].rpartition("/")[2]]
         if reply.status == 101:
             return
-        content = described["content"][reply.headers["Content-Type"]]
-        if "schema" in content:
-            self.validate(json.loads(reply.body), content["schema"])
+        media_type = reply.headers["Content-Type"]
+        schema = described["content"][media_type]["schema"]
+        if media_type in ("application/jsonl", "application/x-ndjson"):
+            self.validate([json.loads(line) for line in reply.body.splitlines()], schema)
+        elif media_type.endswith("json"):
+            self.validate(reply.json, schema)

@@ -1,8 +1,10 @@
 """Calls capabilities and decides on approvals, as the tests of both do."""
 
+import contextlib
 import json
+import threading
 
-from driver import wait_for
+from driver import PATIENCE, wait_for
 
 ALLOW_ORDERS = {"id": "orders", "match": {"capability": "orders.*"}, "effect": "allow"}
 ASK_EXEC = {"id": "review", "match": {"action": "exec"}, "effect": "ask"}
@@ -45,6 +47,19 @@ def pending(provost, *flags):
     """Waits until exactly one approval is pending."""
     (approval,) = wait_for(lambda: provost.json("approval", "list", *flags), "an approval")
     return approval
+
+
+@contextlib.contextmanager
+def in_background(provost, *words, **options):
+    """A command that may wait for an approval, and so is killed if the test fails."""
+    with provost.start(*words, **options) as process:
+        watchdog = threading.Timer(PATIENCE, process.kill)
+        watchdog.start()
+        try:
+            yield process
+        finally:
+            watchdog.cancel()
+            process.kill()
 
 
 def events_of(provost, operation, *flags):

@@ -17,6 +17,8 @@ PATIENCE = 120
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 # scripts/test puts there what it does not install.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "provost"
+MINIO = CACHE / "minio/bin/minio"
+NODE = CACHE / "node/bin/node"
 VAULT = CACHE / "vault/bin/vault"
 
 
@@ -92,6 +94,7 @@ class Provost:
         self.programs = programs
         self.folder = folder
         self.uid = uid
+        self.postgresql = None  # the server and the section, if every config is to name one
         self.user_home = self.make_folder("home")
         self.home = self.make_folder("provost-home")
         self.workspace = self.make_folder("workspace")
@@ -119,6 +122,10 @@ class Provost:
     def write(self, name, content, mode=0o644):
         path = self.workspace / name
         self.make_folder(path.parent)
+        if self.postgresql and path in (self.home / "config.yaml", self.home / "config.new"):
+            store = f'"store": {json.dumps({"postgresql": self.postgresql[1]})}'
+            is_json = content.startswith('{"')
+            content = f"{{{store}, {content[1:]}" if is_json else f"{content}\n{store}\n"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         self.own(path)
         path.chmod(mode)

@@ -33,16 +33,26 @@ def running(user):
     return [path for path in still_there(holdings(user)) if not path.is_relative_to(user.home)]
 
 
+def living_environments(user):
+    query = (
+        "SELECT tenant, environment_id FROM environments"
+        " WHERE purpose = 'living' AND state NOT IN ('destroyed', 'failed')"
+    )
+    if user.postgresql:
+        server, section = user.postgresql
+        rows = server.query(f"SET search_path = {section['schema']}; {query}")
+        return [line.split("|") for line in rows.splitlines()]
+    address = f"file:{user.home / 'provost.db'}?mode=ro"
+    with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
+        return database.execute(query).fetchall()
+
+
 def destroy_living(user):
     """Those of every tenant, by a daemon that has no faults and no config."""
     (user.home / "config.yaml").unlink(missing_ok=True)
+    user.configure("")
     user.start_daemon(cwd="/")
-    address = f"file:{user.home / 'provost.db'}?mode=ro"
-    with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
-        living = database.execute(
-            "SELECT tenant, environment_id FROM environments"
-            " WHERE purpose = 'living' AND state NOT IN ('destroyed', 'failed')"
-        ).fetchall()
+    living = living_environments(user)
     tokens = {tenant: user.token("sweep", "admin", tenant) for tenant in dict(living)}
     for tenant, environment_id in living:
         path = f"/v1/environments/{environment_id}?discard=true"

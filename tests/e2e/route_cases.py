@@ -8,13 +8,13 @@ import re
 from dataclasses import dataclass, field
 
 from mocks import images
-from route_world import CREATION, JOB, LOOK, STEPS, TICKETED
+from route_world import CREATION, JOB, LOOK, PASSPHRASE, STEPS, TICKETED
 
 # Query keys and request fields whose values name nothing that a tenant has.
 PLAIN_KEYS = {
     *("detach", "discard", "dry_run", "end", "erase_audit", "follow", "input", "kind", "limit"),
     *("living", "mode", "offset", "output", "path", "progress", "size", "state", "wait"),
-    *("stderr_offset", "stdout_offset", "content_hash", "wait_for_approval"),
+    *("stderr_offset", "stdout_offset", "content_hash", "wait_for_approval", "timeout_ms"),
 }
 # Request fields that can.
 NAMING_FIELD = re.compile(
@@ -72,6 +72,7 @@ CLAIMING_PROPOSALS = [
     {"action": LOOK, "operation_id": "$looked"},
 ]
 ENVIRONMENTS = ["$environment", "$environment_name"]
+CDP = "GET /v1/environments/{id}/cdp"
 FILES = "/v1/environments/{id}/files"
 
 
@@ -165,6 +166,11 @@ def living():
     yield Case("POST /v1/operations/{id}/input", "$running", body=b"typed\n")
     yield Case("POST /v1/operations/{id}/signal", "$running", body={"signal": 10})
     yield Case("POST /v1/operations/{id}/resize", "$running", body={"rows": 9, "columns": 9})
+    handshake = upgrade | {"Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+    handshake["Sec-WebSocket-Key"] = "A" * 22 + "=="
+    yield Case(CDP, "$browser", headers=handshake)
+    yield Case(CDP, "$browser", "operation_id=attach-$label", headers=handshake, claims=True)
+    yield Case(f"{CDP}/json/version/", "$browser")
     yield Case(f"GET {FILES}", "$environment_name", "path=note")
     yield Case(f"GET {FILES}", "$environment", "path=note&operation_id=read-$label", claims=True)
     yield Case(f"PUT {FILES}", "$environment", "path=new&operation_id=put-$label", b"text")
@@ -197,6 +203,23 @@ def administering():
     yield Case("POST /v1/gc")
 
 
+def with_profiles():
+    yield Case("POST /v1/profiles", body={"name": "new", "hosts": ["api.test"]})
+    on_template = {"name": "other", "hosts": ["api.test"], "template": "$template"}
+    yield Case("POST /v1/profiles", body=on_template)
+    yield Case("GET /v1/profiles")
+    yield Case("GET /v1/profiles/{id}", "own")
+    yield Case("POST /v1/profiles/{id}/export", "own", body=PASSPHRASE)
+    file = {"format": "$format", "salt": "$salt", "sealed": "$sealed"}
+    yield Case("POST /v1/profiles/import", body=PASSPHRASE | {"file": file, "replace": True})
+    whose = "tenant=$tenant&user=$keeper"
+    yield Case("GET /v1/profiles", query=whose, by="admin")
+    for method in ("GET", "DELETE"):
+        yield Case(method + " /v1/profiles/{id}", "$profile", by="admin")
+        yield Case(method + " /v1/profiles/{id}", "$profile_name", whose, by="admin")
+    yield Case("DELETE /v1/profiles/{id}", "unwanted")
+
+
 def destroying():
     yield Case("POST /v1/operations/{id}/cancel", "$running")
     yield from each(
@@ -219,4 +242,5 @@ def destroying():
     yield Case("POST /v1/daemon/stop")
 
 
-CASES = [*reading(), *proposing(), *calling(), *living(), *administering(), *destroying()]
+CASES = [*reading(), *proposing(), *calling(), *living(), *administering()]
+CASES += [*with_profiles(), *destroying()]

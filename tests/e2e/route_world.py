@@ -1,6 +1,7 @@
 """A tenant with an object of every kind, each holding a canary, for others to try to reach."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -37,6 +38,7 @@ LOOK = shell_action("cat note /note ~/note /mnt/data/note; true")
 STEPS = [{"name": "look", "action": LOOK}]
 CREATION = {"operation_id": "$creation", "workspace": "upload:$upload"}
 TICKETED = {"operation_id": "ticketed", "action": shell_action("true")}
+PASSPHRASE = {"passphrase": "a made-up passphrase"}
 # It prints whatever reaches it.
 LISTENER = "trap 'echo signalled' USR1 WINCH; cat note; while :; do read -r line; echo $line; done"
 
@@ -63,7 +65,7 @@ def start_issuer(mocks):
 class World:
     """`ids` has the tenant's real id of each kind. `tokens` has its callers by role."""
 
-    def __init__(self, provost, mocks, canary):
+    def __init__(self, provost, mocks, canary, resolver=None):
         self.provost = provost
         self.canary = canary
         named = ["tenant", "template", "secret", "volume", "home", "operation", "run"]
@@ -106,6 +108,8 @@ class World:
                 }
             ],
         )
+        if resolver:
+            resolver.start_daemon(provost, mocks.folder)
         self.url = provost.start_daemon()["url"]
         self.document = Document(provost)
         self.tokens = {
@@ -113,6 +117,7 @@ class World:
             for role in ("agent", "approver", "admin")
         }
         self.make_administered()
+        self.make_profiles()
         self.make_operations()
         self.make_calls()
         self.make_environments()
@@ -154,11 +159,23 @@ class World:
         self.ids["delegated"] = delegated["token_id"]
         self.constants["login"] = self.make("agent", "POST", "/v1/login?tenant=$tenant")["login_id"]
 
+    def make_profiles(self):
+        """Each caller's user has one called `own`. `$profile` is of a user who is no caller."""
+        hosts = {"hosts": [f"{self.canary}.test"]}
+        self.ids["keeper"] = f"keeper_{os.urandom(8).hex()}"
+        keeper = self.provost.token(self.ids["keeper"], "agent", self.ids["tenant"])
+        self.ids["profile_name"] = f"profile_{os.urandom(8).hex()}"
+        made = self.send(keeper, "POST", "/v1/profiles", hosts | {"name": "$profile_name"})
+        self.ids["profile"] = made.json["profile_id"]
+        for role, name in itertools.product(("agent", "admin"), ("own", "unwanted")):
+            self.make(role, "POST", "/v1/profiles", {"name": name, "hosts": ["api.test"]})
+        self.constants |= self.make("admin", "POST", "/v1/profiles/own/export", PASSPHRASE)
+
     def make_operations(self):
-        files = images.tar(
+        self.archive = images.tar(
             images.file("note", self.canary), images.file("value", self.secret_value)
         )
-        self.ids["upload"] = self.make("agent", "POST", "/v1/uploads", files)["digest"]
+        self.ids["upload"] = self.make("agent", "POST", "/v1/uploads", self.archive)["digest"]
         assert self.make("agent", "POST", "/v1/operations", JOB)["verdict"] == "verified"
         job = self.make("agent", "GET", "/v1/operations/$operation")
         artifacts = {item["path"]: item["artifact_id"] for item in job["artifacts"]}
@@ -196,6 +213,7 @@ class World:
         self.ids["busy"] = self.make("agent", "POST", "/v1/environments", CREATION)[
             "environment_id"
         ]
+        self.make_browser(kind=None)
         snapshot = self.make("agent", "POST", "/v1/environments/$environment/snapshot")
         self.ids["snapshot"] = snapshot["snapshot_id"]
         action = shell_action(LISTENER) | {"terminal": {"rows": 24, "columns": 80}}
@@ -210,6 +228,11 @@ class World:
             log = f"/v1/operations/${kind}/logs/stdout"
             wait_for(lambda log=log: self.send(self.tokens["agent"], "GET", log).body, "its start")
 
+    def make_browser(self, kind="browser"):
+        """Only a caller who gets in needs Chromium; for the others it is a plain environment."""
+        made = self.make("agent", "POST", "/v1/environments", {"kind": kind} if kind else None)
+        self.ids["browser"] = made["environment_id"]
+
     def state(self, more_views=()):
         """All that its callers can see of what they have."""
         views = {
@@ -223,7 +246,14 @@ class World:
                 "uploads",
                 "volumes",
             ],
-            "admin": ["templates", "secrets", "tenants", "tokens", *more_views],
+            "admin": [
+                "templates",
+                "secrets",
+                "tenants",
+                "tokens",
+                "profiles?user=$keeper",
+                *more_views,
+            ],
         }
         state = {
             view: self.send(self.tokens[role], "GET", f"/v1/{view}")

@@ -44,10 +44,15 @@ def grant_token(user, value, *flags):
 def files_holding(user, *values):
     """Those in PROVOST_HOME with one of the values, be it plain, in hex or in base64."""
     wait_for(lambda: not user.environment_folders(), "the clean-up")
+    return stored_files_holding(user, *values)
+
+
+def stored_files_holding(user, *values):
+    """The same while environments live."""
     encodings = [bytes, binascii.hexlify, lambda data: base64.b64encode(data)[:-4]]
     forms = [encode(value.encode()) for value in values for encode in encodings]
     files = [path for path in user.home.rglob("*") if path.is_file()]
-    assert user.home / "provost.db" in files
+    assert user.postgresql or user.home / "provost.db" in files
     return [path for path in files if any(form in path.read_bytes() for form in forms)]
 
 

@@ -127,6 +127,7 @@ def test_an_export_fails_under_another_key(history):
     ],
     ids=["edit", "backdate", "drop", "reorder", "cut_tail", "erase"],
 )
+@pytest.mark.needs_sqlite
 def test_tampering_with_the_database_is_detected_also_after_more_work(history, statements):
     assert history.json("audit", "verify")["intact"]
     history.output("daemon", "stop")
@@ -140,6 +141,7 @@ def test_tampering_with_the_database_is_detected_also_after_more_work(history, s
         history.output("daemon", "stop")
 
 
+@pytest.mark.needs_sqlite
 def test_putting_back_an_older_database_is_detected(history):
     database = history.home / "provost.db"
     older = shutil.copy(database, history.user_home)

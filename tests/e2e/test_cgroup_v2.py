@@ -66,7 +66,7 @@ def shared(results):
 def test_doctor_finds_every_protection(alone):
     findings = {finding["name"]: finding for finding in alone.json("doctor")}
     lacking = {name for name, finding in findings.items() if finding["status"] != "enforced"}
-    assert lacking <= {"security_module"}
+    assert lacking <= {"security_module", "browser", "desktop", "e2b_desktop"}
     for controller in ("cpu", "memory", "pids"):
         assert f"cgroup v2 {controller}" in findings[f"{controller}_limit"]["detail"]
 

@@ -66,3 +66,15 @@ def test_the_ops_example_fails_a_raised_error_rate_and_compensates_it(programs, 
     assert '"deployment_id": "d4", "release": "v2"' in printed_by("Its compensation")
     assert '"status":"success"' in printed_by("High-risk")
     assert "builtin.grants" in printed_by("High-risk")
+
+
+def test_the_coding_example_hands_back_a_verified_patch_and_pushes_nothing(programs, mocks):
+    printed_by = steps_of("coding", programs, mocks)
+    assert re.search(r"^provost_[0-9a-f]{40}$", printed_by("placeholder"), re.MULTILINE)
+    assert re.search(r"^system +tools:1$", printed_by("read-only base"), re.MULTILINE)
+    assert 'heading "Total: €13.50"' in printed_by("looks at the page")
+    assert "verdict: verified" in printed_by("give the verdict")
+    assert "403" in printed_by("A push") and "deploy.test" in printed_by("A push")
+    exported = printed_by("exported")
+    assert "item.cents * item.quantity" in exported and "1 file changed" in exported
+    assert "pass 1" in exported

@@ -228,6 +228,41 @@ def test_a_file_action_is_decided_recorded_and_done_once(provost):
     assert provost.cli("exec", "bots", "--", "test", "!", "-e", "f", env=bot).returncode == 0
 
 
+def test_mkdir_stat_depth_and_the_home(provost):
+    create(provost)
+    own = ["dev", "--user", "agent"]
+    provost.output("file", "mkdir", *own, "~/a/b/c")
+    assert provost.cli("file", "mkdir", *own, "~/a/b").returncode == 5
+    assert provost.output("exec", "dev", "--cwd", "~/a", "--", "pwd") == b"/home/agent/a\n"
+    listed = provost.json("file", "list", *own, "~", "--depth", "2")
+    assert [entry["path"] for entry in listed] == ["a", "a/b"]
+    shown = provost.output("file", "stat", *own, "~/a").decode()
+    assert shown.startswith("agent:agent  0755") and shown.endswith("  /home/agent/a/\n")
+    assert provost.cli("file", "stat", "dev", "a").returncode == 2
+    refused = provost.cli("file", "stat", "dev", ".", "--user", "root")
+    assert refused.returncode == 125 and b"needs an image" in refused.stderr
+
+
+def test_without_a_user_a_tilde_is_a_name(provost):
+    create(provost)
+    inside(provost, "mkdir ~/a; echo home >~/a/note")
+    provost.output("file", "write", "dev", "~/a/note", input=b"workspace\n")
+    assert provost.output("exec", "dev", "--cwd", "~/a", "--", "cat", "note") == b"workspace\n"
+    provost.output("file", "remove", "dev", "~", "-r")
+    assert inside(provost, "ls; cat ~/a/note") == "home\n"
+
+
+def test_watch_reports_a_replaced_file_as_created(provost):
+    create(provost)
+    inside(provost, "echo old >note")
+    with provost.start("file", "watch", "dev", "--json") as watch:
+        assert json.loads(watch.stdout.readline())["event"] == "watching"
+        provost.output("file", "write", "dev", "note", input=b"new")
+        first = json.loads(watch.stdout.readline())
+        watch.kill()
+    assert first == {"event": "created", "path": "note"}
+
+
 def test_watch_reports_changes_in_new_folders_too(provost):
     provost.write("old.txt", "old")
     create(provost, "--workspace", ".")

@@ -87,11 +87,12 @@ def test_the_system_is_read_only_and_its_etc_is_not_the_hosts(anyone):
           touch $folder/made 2>/dev/null && echo $folder
         done
         cut -d: -f1 /etc/passwd
-        ls /etc | grep -E '^(shadow|machine-id|sudoers|npmrc|pip.conf)'
+        ls /etc | grep -E '^(shadow|sudoers|npmrc|pip.conf)'
         ls /etc/ssh"""
     writable = ["/tmp", "/home/agent", "/workspace", "/dev/shm"]
     users = ["root", "agent", "nobody"]
     assert anyone.sh(script).stdout.decode().split() == [*writable, *users, "ssh_config"]
+    assert anyone.sh("cat /etc/machine-id").stdout != anyone.host(["cat", "/etc/machine-id"]).stdout
 
 
 def test_provosts_own_files_are_out_of_reach(anyone):

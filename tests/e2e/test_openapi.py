@@ -33,3 +33,21 @@ def test_a_schema_refuses_what_the_daemon_refuses(provost):
         assert provost.request("POST", "/v1/operations", bad).status == 400
         with pytest.raises(ValidationError):
             document.validate(bad, schema)
+
+
+@pytest.mark.parametrize("caught", [{"url": ""}, {"url": "https://a.test/", "exact": True}])
+def test_no_decision_is_previewed_for_a_request_that_only_the_gateway_can_catch(provost, caught):
+    provost.start_daemon()
+    action = {"type": "call", "request": {"method": "GET", **caught}}
+    reply = provost.request("POST", "/v1/policy/decisions", {"action": action})
+    assert reply.status == 400
+    assert "only the daemon sets" in reply.json["detail"]
+
+
+def test_a_query_value_of_the_wrong_type_is_refused_before_anything_runs(provost):
+    provost.start_daemon()
+    proposal = {"action": shell_action("true")}
+    reply = provost.request("POST", "/v1/operations?wait_for_approval=maybe", proposal)
+    assert "`wait_for_approval` must be true or false" in reply.json["detail"]
+    assert provost.request("GET", "/v1/operations").json == []
+    assert provost.request("POST", "/v1/operations?wait_for_approval", proposal).status == 200

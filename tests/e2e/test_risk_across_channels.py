@@ -5,10 +5,11 @@ import shlex
 
 import pytest
 
-from calling import approve, as_holder, call, op, pending, vote
+from calling import approve, as_holder, call, in_background, op, pending, vote
 from mocks.database import Database
 from mocks.shop import Shop, http_route
 from mocks.sshd import Key, SshServer
+from mocks.user_admin import UserAdmin
 from routes import store_secret
 from sandbox import allow
 
@@ -103,6 +104,37 @@ def test_a_deletion_needs_the_same_approval_by_every_channel(provost, mocks, dat
                 assert vote(provost, verb, approval, **buyer).returncode == 0
                 remarks = waiting.communicate()[1]
             assert (waiting.returncode == 0, left()) == (deleted, before - deleted), remarks
+
+
+def test_a_deletion_needs_the_same_approval_by_a_click(provost, mocks, bot):
+    site = UserAdmin(mocks, "api.test")
+    rule = ASK | {"match": {"target": "production/users/*"}}
+    capabilities = {"delete": site.deletion("production", "high")}
+    mocks.configure(provost, capabilities=capabilities, policy=[rule, POLICY[1]])
+    buyer = provost.json(
+        "token", "create", "--user", "b", "--role", "approver", "--group", "buyers"
+    )
+    web = provost.create_environment("--kind", "browser", *allow(site.at()), **bot)
+    site["/user"] = """<form method="post" action="/users/7/delete">
+        <button style="position: fixed; inset: 0">Delete</button></form>"""
+    for words in (
+        ["call", "delete", "--arg", "id=7"],
+        ["browser", "click", web, "--role", "button", "--name", "Delete"],
+        ["browser", "click", web, "--at", "20,10", "--reason", "a test of coordinates"],
+    ):
+        for verb, code in (("deny", 120), ("approve", 0)):
+            site.users.add("7")
+            provost.output("browser", "navigate", web, site.address("/user"), **bot)
+            with in_background(provost, *words, **bot) as waiting:
+                approval = pending(provost)
+                decision = approval["decision"]
+                assert (decision["rule_id"], decision["risk"]) == ("deletions", "high"), words
+                assert [need["group"] for need in decision["approvals"]] == ["buyers"]
+                assert approval["target"] == "production/users/7" and "7" in site.users
+                assert vote(provost, verb, approval, **as_holder(buyer["token"])).returncode == 0
+                remarks = waiting.communicate()[1]
+            assert (waiting.returncode, "7" in site.users) == (code, verb == "deny"), remarks
+    assert site.writes == ["DELETE /api/users/7", *["POST /users/7/delete"] * 2]
 
 
 def test_a_sandbox_cannot_write_to_a_guarded_database_or_host(provost, mocks, database, host, bot):

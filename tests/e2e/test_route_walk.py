@@ -1,6 +1,7 @@
 """Every route of the served OpenAPI document, called by all who have no right to it."""
 
 import itertools
+import json
 import re
 from string import Template
 
@@ -96,13 +97,15 @@ def test_the_walk_knows_every_route_and_every_place_for_an_id(provost):
         assert keys - PLAIN_KEYS - filled == set(), route
         bodies = [case.body for case in cases if isinstance(case.body, dict)]
         for body in bodies:
-            document.validate(body, document.request_schema(route))
+            plain = json.loads(json.dumps(body).replace("$", ""))
+            document.validate(plain, document.request_schema(route))
         fields = set(filter(NAMING_FIELD.fullmatch, document.request_fields(route)))
         fields -= REFUSED_FIELDS.get(route, set())
         assert fields - {name for body in bodies for name in body} == set(), route
 
 
 def test_every_route_serves_its_rightful_caller_as_the_document_says(world):
+    world.make_browser()
     failures = []
     for case in CASES:
         listed = roles_of(world, case)
@@ -168,6 +171,7 @@ def test_no_route_gives_a_tenant_what_is_anothers(world, role):
 
 def test_the_walk_notices_a_caller_who_does_get_something(world):
     reading = [case for case in CASES if case.method == "GET" and case.id.startswith("$")]
+    reading = [case for case in reading if not case.by]
     gains = trespass(world, world.tokens["agent"], reading)
     assert [case for case in reading if not any(str(case) in gain for gain in gains)] == []
     with pytest.raises(AssertionError, match="snapshots"), world.unchanged():

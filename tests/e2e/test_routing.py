@@ -39,7 +39,7 @@ def test_removing_routes_walks_down_the_default_order(mocks, route):
     first = route(*routes)
     assert reasons(first) == {
         "human": "a person is the last resort",
-        "browser": "the channel browser is not supported in this version",
+        "browser": "it has no `request`",
         "shell": reasons(first)["shell"],
         "http": None,
     }
@@ -56,7 +56,7 @@ def test_a_forbidden_route_never_wins_and_none_at_all_is_a_hand_off(provost, moc
     closed = route(api, **bot)
     assert closed["state"] == "denied" and "not open to agent:bot" in closed["reason"]
     handed = route(api, {"channel": "desktop"}, **bot)
-    assert handed["state"] == "needs_human" and "desktop is not supported" in handed["reason"]
+    assert handed["state"] == "needs_human" and "desktop: it has no `request`" in handed["reason"]
     assert op(provost, "cancel", handed)["state"] == "cancelled" and server.requests == []
     member = provost.json("token", "create", "--user", "lead", "--group", "ops")["token"]
     assert route(api, SHELL, **as_holder(member))["channel"] == "http"

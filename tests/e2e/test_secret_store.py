@@ -34,6 +34,7 @@ def files_holding(user, text):
     return [path.name for path in files if text.encode() in path.read_bytes()]
 
 
+@pytest.mark.needs_sqlite
 def test_a_secret_is_set_listed_replaced_and_removed(provost, canary):
     hosts_file = provost.write("known_hosts", "git.test ssh-ed25519 AAAA\n")
     flags = ["--host", "*.cdn.test:8443/a/**", "--header", "X-Key", "--query", "key", "--ttl", "1h"]
@@ -206,6 +207,7 @@ def test_masking_comes_before_an_excerpt_is_cut(provost, canary):
         assert not files_holding(provost, part)
 
 
+@pytest.mark.needs_sqlite
 def test_a_damaged_secret_is_reported_and_stops_no_other_run(provost, canary):
     set_secret(provost, canary)
     set_secret(provost, "other-value", name="BROKEN")

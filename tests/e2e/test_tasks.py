@@ -113,6 +113,7 @@ def test_a_run_that_a_crash_cut_short_is_not_taken_up_again(provost, marker):
     assert not (provost.workspace / "after").exists()
 
 
+@pytest.mark.needs_sqlite
 def test_a_runs_checkpoint_does_not_grow_with_the_output(provost):
     for run_id, size in (("soft", 1), ("loud", 5_000_000)):
         task = f"steps: [{{run: yes | head -c {size} | tee made, artifact: made}}]"

@@ -67,6 +67,7 @@ def test_a_stop_asks_about_all_unknown_calls_at_once_and_lists_them(provost, moc
     assert provost.output("tenant", "stop", "default").count(b"may have had its effect") == 3
 
 
+@pytest.mark.needs_sqlite
 def test_revoking_a_token_of_an_earlier_version_stops_its_environments(provost):
     bot, other = Holder.create(provost, "bot"), Holder.create(provost, "other")
     own, kept = (provost.create_environment(**holder.options) for holder in (bot, other))

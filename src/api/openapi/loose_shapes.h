@@ -1,28 +1,30 @@
-// The bodies that their routes read or write without a struct of the contract. The end-to-end tests
-// hold real requests and replies against these.
+// The replies that are written without a struct, most of them in the form of another standard. The
+// end-to-end tests hold real replies against these.
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "contract/decision.h"
+#include "api/openapi/schema.h"
 #include "contract/operation.h"
-#include "contract/proposal.h"
 
 namespace provost::openapi {
 
-struct Problem {
+void describe_texts(auto& field, auto... keys) {
+  const std::string text;
+  (field(keys, text, required), ...);
+}
+
+struct Problem : Sparse {
   std::string text;
   int status = 0;
 
   static void describe(auto& self, auto& field) {
-    for (const char* name : {"type", "title", "detail"}) {
-      field(name, self.text, required);
-    }
+    describe_texts(field, "type", "title", "detail");
     field("status", self.status, required);
-    for (const char* name : {"rule_id", "effect", "operation_id"}) {
+    for (const char* name :
+         {"rule_id", "effect", "operation_id", "approval_id", "lapse", "quota", "retry_after"}) {
       field(name, self.text);
     }
   }
@@ -30,73 +32,14 @@ struct Problem {
 
 struct OperationRecord {
   Operation operation;
-  std::string summary;
 
   static void describe(auto& self, auto& field) {
     Operation::describe(self.operation, field);
-    field("summary", self.summary);
+    describe_texts(field, "summary");
   }
 };
 
-struct Acknowledgement {
-  std::string operation_id;
-
-  static void describe(auto& self, auto& field) {
-    field("operation_id", self.operation_id, required);
-  }
-};
-
-struct Signal {
-  std::uint32_t signal = 0;
-
-  static void describe(auto& self, auto& field) { field("signal", self.signal, required); }
-};
-
-struct IssuedTicket {
-  std::string ticket;
-  std::string operation_id;
-  Decision decision;
-
-  static void describe(auto& self, auto& field) {
-    field("ticket", self.ticket, required);
-    field("operation_id", self.operation_id, required);
-    field("decision", self.decision, required);
-  }
-};
-
-struct TicketedProposal {
-  std::string ticket;
-  Proposal proposal;
-
-  static void describe(auto& self, auto& field) {
-    field("ticket", self.ticket, required);
-    field("proposal", self.proposal, required);
-  }
-};
-
-struct TicketOrNonce {
-  std::optional<std::string> ticket;
-  std::optional<std::string> nonce;
-
-  static void describe(auto& self, auto& field) {
-    field("ticket", self.ticket);
-    field("nonce", self.nonce);
-  }
-};
-
-struct RevokedTicket {
-  std::string nonce;
-  bool revoked = false;
-  std::optional<std::string> operation_id;
-
-  static void describe(auto& self, auto& field) {
-    field("nonce", self.nonce, required);
-    field("revoked", self.revoked, required);
-    field("operation_id", self.operation_id);
-  }
-};
-
-struct DaemonState {
+struct DaemonState : Sparse {
   bool running = false;
   std::uint32_t pid = 0;
   std::string version;
@@ -112,16 +55,70 @@ struct DaemonState {
   }
 };
 
-struct Pending {
-  bool pending = true;
-
-  static void describe(auto& self, auto& field) { field("pending", self.pending, required); }
+struct ReplayProgress {
+  static void describe(auto& /*self*/, auto& field) { describe_texts(field, "progress"); }
 };
 
-struct Health {
-  std::string status;
+struct BuildProgress {
+  static void describe(auto& /*self*/, auto& field) { describe_texts(field, "message"); }
+};
 
-  static void describe(auto& self, auto& field) { field("status", self.status, required); }
+struct BuildOutput {
+  static void describe(auto& /*self*/, auto& field) { describe_texts(field, "base64"); }
+};
+
+struct ReceiptSignature {
+  static void describe(auto& /*self*/, auto& field) { describe_texts(field, "keyid", "sig"); }
+};
+
+struct Receipt {
+  std::vector<ReceiptSignature> signatures;
+
+  static void describe(auto& self, auto& field) {
+    describe_texts(field, "payloadType", "payload");
+    field("signatures", self.signatures);
+  }
+};
+
+struct PackageComponent {
+  static void describe(auto& /*self*/, auto& field) {
+    describe_texts(field, "type", "name", "version");
+  }
+};
+
+struct BillOfMaterials {
+  std::uint32_t version = 0;
+  std::vector<PackageComponent> components;
+
+  static void describe(auto& self, auto& field) {
+    describe_texts(field, "bomFormat", "specVersion");
+    field("version", self.version);
+    field("components", self.components);
+  }
+};
+
+struct JsonWebKey {
+  static void describe(auto& /*self*/, auto& field) {
+    describe_texts(field, "kty", "crv", "x", "kid", "alg", "use");
+  }
+};
+
+struct JsonWebKeySet {
+  std::vector<JsonWebKey> keys;
+
+  static void describe(auto& self, auto& field) { field("keys", self.keys); }
+};
+
+struct IssuerMetadata {
+  std::vector<std::string> words;
+
+  static void describe(auto& self, auto& field) {
+    describe_texts(field, "issuer", "jwks_uri");
+    for (const char* name : {"response_types_supported", "subject_types_supported",
+                             "id_token_signing_alg_values_supported", "claims_supported"}) {
+      field(name, self.words);
+    }
+  }
 };
 
 }  // namespace provost::openapi

@@ -1,8 +1,9 @@
 #include "api/openapi/route_facts.h"
 
-#include <algorithm>
+#include <utility>
 
 #include "api/openapi/loose_shapes.h"
+#include "api/rest/bodies.h"
 #include "base/http/message.h"
 #include "contract/approval.h"
 #include "contract/capability.h"
@@ -15,6 +16,7 @@
 #include "contract/network_report.h"
 #include "contract/observation.h"
 #include "contract/operator_settings.h"
+#include "contract/profile.h"
 #include "contract/quota.h"
 #include "contract/rerun.h"
 #include "contract/secret_listing.h"
@@ -47,24 +49,64 @@ json::object shape_of_any(Schemas& schemas) {
 template <class... Values>
 constexpr Content either{http::json_type, shape_of_any<Values...>};
 
-// An object whose schema another standard gives; the summary names it.
-constexpr Content standard = one<std::map<std::string, JsonText>>;
-constexpr Content raw_bytes{http::bytes_type};
-constexpr Content events{"text/event-stream"};
-constexpr Content json_lines{"application/jsonl"};
+template <class Value>
+constexpr Content lines{"application/jsonl", shape_of<std::vector<Value>>};
+
+json::object shape_of_bytes(Schemas& /*schemas*/) {
+  return plain_schema("string", "binary");
+}
+
+json::object shape_of_events(Schemas& schemas,
+                             std::initializer_list<std::pair<std::string_view, Shape>> events) {
+  json::array choices;
+  for (const auto& [name, shape] : events) {
+    const json::object data{{"type", "string"},
+                            {"contentMediaType", http::json_type},
+                            {"contentSchema", shape(schemas)}};
+    const json::object event{{"type", "string"}, {"const", name}};
+    choices.emplace_back(json::object{
+        {"type", "object"},
+        {"required", json::array{"event", "data"}},
+        {"properties", {{"event", event}, {"data", data}, {"id", plain_schema("string")}}}});
+  }
+  return {{"description", "Each event"}, {"oneOf", std::move(choices)}};
+}
+
+json::object shape_of_operation_events(Schemas& schemas) {
+  return shape_of_events(schemas, {{"stdout", shape_of<rest::OutputChunk>},
+                                   {"stderr", shape_of<rest::OutputChunk>},
+                                   {"observation", shape_of<Observation>}});
+}
+
+json::object shape_of_build_events(Schemas& schemas) {
+  return shape_of_events(schemas, {{"progress", shape_of<BuildProgress>},
+                                   {"output", shape_of<BuildOutput>},
+                                   {"template", shape_of<TemplateRecord>},
+                                   {"problem", shape_of<Problem>}});
+}
+
+json::object shape_of_replay_lines(Schemas& schemas) {
+  return list_schema(schemas, shape_of_any<ReplayProgress, ReplayReport>);
+}
+
+using AnyObject = std::map<std::string, JsonText>;
+constexpr Content raw_bytes{http::bytes_type, shape_of_bytes};
+constexpr Content operation_events{event_stream_type, shape_of_operation_events};
+constexpr Content build_events{event_stream_type, shape_of_build_events};
+constexpr Content replay_lines{"application/jsonl", shape_of_replay_lines};
 constexpr std::nullopt_t no_body = std::nullopt;
 
 // clang-format off
 Facts submission_facts() {
   return {
     {"POST", "/v1/operations", "submit_operation", proposers,
-     "Take a proposal through the whole chain. A denial is an observation too", one<Proposal>, {one<Observation>}},
+     "Take a proposal through the whole chain. A denial is an observation too", one<Proposal>, {one<Observation>}, 200, one<Observation>},
     {"POST", "/v1/tickets", "issue_ticket", proposers,
-     "Decide on a proposal, and sign a ticket for it", one<Proposal>, {one<IssuedTicket>}},
+     "Decide on a proposal, and sign a ticket for it", one<Proposal>, {one<rest::IssuedTicket>}},
     {"POST", "/v1/tickets/revoke", "revoke_ticket", proposers,
-     "Revoke a ticket, and cancel what runs under it", one<TicketOrNonce>, {one<RevokedTicket>}},
+     "Revoke a ticket, and cancel what runs under it", one<rest::RevocationRequest>, {one<rest::RevokedTicket>}},
     {"POST", "/v1/executions", "execute_ticket", proposers,
-     "Carry out a proposal under its ticket", one<TicketedProposal>, {one<Observation>}},
+     "Carry out a proposal under its ticket", one<rest::ExecutionRequest>, {one<Observation>}, 200, one<Observation>},
     {"POST", "/v1/runs", "run_task", proposers,
      "Run the steps of a task in one environment", one<Task>, {one<RunReport>}},
     {"GET", "/v1/runs/{id}", "get_run", any_role,
@@ -91,7 +133,7 @@ Facts operation_facts() {
     {"GET", "/v1/operations/{id}/observation", "get_observation", any_role,
      "What a model reads of an operation", no_body, {one<Observation>}},
     {"GET", "/v1/operations/{id}/events", "follow_events", any_role,
-     "Its output and then its observation, as server-sent events", no_body, {events}},
+     "Its output and then its observation, as server-sent events", no_body, {operation_events}},
     {"GET", "/v1/operations/{id}/logs/stdout", "get_stdout", any_role,
      "Its standard output", no_body, {raw_bytes}},
     {"GET", "/v1/operations/{id}/logs/stderr", "get_stderr", any_role,
@@ -99,19 +141,19 @@ Facts operation_facts() {
     {"GET", "/v1/operations/{id}/explanation", "explain_operation", any_role,
      "How each of its stages went", no_body, {one<Explanation>}},
     {"GET", "/v1/operations/{id}/receipt", "get_receipt", any_role,
-     "Its receipt: an in-toto statement in a DSSE envelope", no_body, {standard}},
+     "Its receipt: an in-toto statement in a DSSE envelope", no_body, {one<Receipt>}},
     {"GET", "/v1/operations/{id}/manifest", "get_manifest", any_role,
      "What its environment was made of", no_body, {one<Manifest>}},
     {"GET", "/v1/operations/{id}/packages", "list_packages", any_role,
-     "The packages of its system, as CycloneDX", no_body, {standard}},
+     "The packages of its system, as CycloneDX", no_body, {one<BillOfMaterials>}},
     {"POST", "/v1/operations/{id}/attach", "attach_operation", proposers,
      "Join a command's streams, with `Upgrade: provost-stream/1`", no_body, {}, 101},
     {"POST", "/v1/operations/{id}/input", "send_input", proposers,
-     "Write to a running command's input", Content{http::bytes_type, nullptr, true}, {one<Acknowledgement>}},
+     "Write to a running command's input", Content{http::bytes_type, shape_of_bytes, true}, {one<rest::Acknowledgement>}},
     {"POST", "/v1/operations/{id}/signal", "send_signal", proposers,
-     "Signal a running command", one<Signal>, {one<Acknowledgement>}},
+     "Signal a running command", one<rest::SignalRequest>, {one<rest::Acknowledgement>}},
     {"POST", "/v1/operations/{id}/resize", "resize_terminal", proposers,
-     "Resize a running command's terminal", one<TerminalSize>, {one<Acknowledgement>}},
+     "Resize a running command's terminal", one<TerminalSize>, {one<rest::Acknowledgement>}},
     {"POST", "/v1/operations/{id}/cancel", "cancel_operation", proposers,
      "Cancel it, and answer once its processes are gone", no_body, {one<Observation>}},
     {"POST", "/v1/operations/{id}/retry", "retry_operation", proposers,
@@ -119,7 +161,7 @@ Facts operation_facts() {
     {"POST", "/v1/cancellations", "cancel_operations", proposers,
      "Cancel the live operations of a Run, or with some labels", one<Cancellation>, {many<Observation>}},
     {"POST", "/v1/replays", "replay", proposers,
-     "Run recorded operations again, and compare", one<ReplayRequest>, {one<ReplayReport>, json_lines}},
+     "Run recorded operations again, and compare", one<ReplayRequest>, {one<ReplayReport>, replay_lines}},
   };
 }
 
@@ -163,13 +205,13 @@ Facts record_facts() {
     {"GET", "/v1/workspaces/{id}", "get_workspace", any_role,
      "A workspace, with its links to other objects", no_body, {one<WorkspaceRecord>}},
     {"GET", "/v1/audit", "export_audit", admins,
-     "The audit log, and then its signed head", no_body, {json_lines}},
+     "The audit log, and then its signed head", no_body, {lines<AnyObject>}},
     {"GET", "/v1/audit/verification", "verify_audit", admins,
      "Whether the audit log is intact", no_body, {one<AuditReport>}},
     {"POST", "/v1/audit/timestamps", "timestamp_audit", admins,
      "Have the RFC 3161 authority time-stamp the audit log's head", no_body, {one<AuditTimestamp>}, 201},
     {"GET", "/v1/keys", "get_keys", anybody,
-     "The public keys, as a JWK Set", no_body, {standard}},
+     "The public keys, as a JWK Set", no_body, {one<JsonWebKeySet>}},
   };
 }
 
@@ -195,13 +237,18 @@ Facts environment_facts() {
      "Make another with a copy of its files", maybe<ForkRequest>, {one<EnvironmentRecord>}},
     {"POST", "/v1/environments/{id}/snapshot", "take_snapshot", proposers,
      "Keep its files as they are now", maybe<SnapshotRequest>, {one<SnapshotRecord>}},
+    {"GET", "/v1/environments/{id}/cdp", "connect_to_browser", proposers,
+     "Attach a CDP client to its browser, with `Upgrade: websocket`", no_body, {}, 101},
+    {"GET", "/v1/environments/{id}/cdp/json/version/", "get_cdp_url", any_role,
+     "The URL of that WebSocket, where Playwright looks for it", no_body, {one<rest::CdpVersion>}},
     {"GET", "/v1/environments/{id}/files", "read_file", proposers,
      "Read a file in it", no_body, {raw_bytes}},
     {"PUT", "/v1/environments/{id}/files", "write_file", proposers,
-     "Write a file in it", raw_bytes, {one<Observation>}},
+     "Write a file in it", Content{http::bytes_type, shape_of_bytes, true}, {one<Observation>}},
     {"POST", "/v1/environments/{id}/files", "act_on_files", proposers,
      "Any file action. Answers with what it prints, or else with the observation", one<FileAction>,
-     {either<Observation, std::vector<FileEntry>>, raw_bytes, {"application/x-ndjson"}}},
+     {either<Observation, std::vector<FileEntry>, std::vector<DetailedEntry>, DetailedEntry>, raw_bytes,
+      {"application/x-ndjson", shape_of_any<std::vector<FileEvent>, std::vector<DetailedEvent>>}}},
     {"GET", "/v1/snapshots", "list_snapshots", any_role,
      "Snapshots, newest first", no_body, {many<SnapshotRecord>}},
     {"GET", "/v1/snapshots/{id}", "get_snapshot", any_role,
@@ -214,7 +261,7 @@ Facts environment_facts() {
 Facts storage_facts() {
   return {
     {"POST", "/v1/uploads", "upload_workspace", proposers,
-     "Send a workspace as a tar archive, plain or with gzip or zstd", Content{"application/x-tar"}, {one<Upload>}, 201},
+     "Send a workspace as a tar archive, plain or with gzip or zstd", Content{"application/x-tar", shape_of_bytes}, {one<Upload>}, 201},
     {"GET", "/v1/uploads", "list_uploads", any_role,
      "The caller's own uploads", no_body, {many<Upload>}},
     {"GET", "/v1/uploads/{id}", "get_upload", proposers,
@@ -222,9 +269,9 @@ Facts storage_facts() {
     {"DELETE", "/v1/uploads/{id}", "remove_upload", proposers,
      "Forget an upload", no_body, {one<Upload>}},
     {"POST", "/v1/templates", "import_template", admins,
-     "Give an image a name", one<TemplateImport>, {one<TemplateRecord>, events}, 201},
+     "Give an image a name", one<TemplateImport>, {one<TemplateRecord>, build_events}, 201},
     {"POST", "/v1/template-builds", "build_template", admins,
-     "Build a template from steps", one<TemplateBuild>, {one<TemplateRecord>, events}, 201},
+     "Build a template from steps", one<TemplateBuild>, {one<TemplateRecord>, build_events}, 201},
     {"GET", "/v1/templates", "list_templates", any_role,
      "Every version of every template", no_body, {many<TemplateRecord>}},
     {"GET", "/v1/templates/{id}", "get_template", any_role,
@@ -263,9 +310,26 @@ Facts identity_facts() {
     {"POST", "/v1/login", "start_login", anybody,
      "Begin a sign-in at the identity provider", no_body, {one<PendingLogin>}, 201},
     {"POST", "/v1/login/{id}", "finish_login", anybody,
-     "Collect the token of a sign-in, once the person has confirmed it", no_body, {one<IssuedToken>}, 201, one<Pending>},
+     "Collect the token of a sign-in, once the person has confirmed it", no_body, {one<IssuedToken>}, 201, one<rest::UnconfirmedLogin>},
     {"GET", "/.well-known/openid-configuration", "get_issuer", anybody,
-     "The issuer of workload tokens, as OpenID Connect Discovery has it", no_body, {standard}},
+     "The issuer of workload tokens, as OpenID Connect Discovery has it", no_body, {one<IssuerMetadata>}},
+  };
+}
+
+Facts profile_facts() {
+  return {
+    {"POST", "/v1/profiles", "create_profile", any_role,
+     "Make an empty browser profile of the caller's user", one<ProfileRequest>, {one<ProfileRecord>}, 201},
+    {"GET", "/v1/profiles", "list_profiles", any_role,
+     "Profiles without their contents. Only admins get those of other users", no_body, {many<ProfileRecord>}},
+    {"POST", "/v1/profiles/import", "import_profile", approvers,
+     "Take in a profile that the same user has exported", one<ProfileImportRequest>, {one<ProfileRecord>}, 201},
+    {"GET", "/v1/profiles/{id}", "get_profile", any_role,
+     "A profile by its name or id, without its contents", no_body, {one<ProfileRecord>}},
+    {"DELETE", "/v1/profiles/{id}", "revoke_profile", any_role,
+     "Erase a profile, and stop the environments that have it", no_body, {one<ProfileRecord>}},
+    {"POST", "/v1/profiles/{id}/export", "export_profile", approvers,
+     "Seal one of the caller's profiles under a passphrase", one<ProfileExportRequest>, {one<ProfileExport>}},
   };
 }
 
@@ -285,9 +349,9 @@ Facts administration_facts() {
     {"POST", "/v1/daemon/stop", "stop_daemon", owner,
      "Stop the daemon", no_body, {one<DaemonState>}, 202},
     {"GET", "/healthz", "get_health", anybody,
-     "Whether the daemon answers", no_body, {one<Health>}},
+     "Whether the daemon answers", no_body, {one<rest::Health>}},
     {"GET", "/openapi.json", "get_openapi", anybody,
-     "This document, as OpenAPI 3.1", no_body, {standard}},
+     "This document, as OpenAPI 3.1", no_body, {one<AnyObject>}},
   };
 }
 // clang-format on
@@ -296,27 +360,38 @@ Facts administration_facts() {
 
 Facts route_facts() {
   Facts all;
-  for (const auto group :
-       {submission_facts, operation_facts, call_facts, record_facts, environment_facts,
-        storage_facts, identity_facts, administration_facts}) {
-    std::ranges::move(group(), std::back_inserter(all));
-  }
+  const auto add = [&](std::string_view tag, Facts group) {
+    for (RouteFacts& facts : group) {
+      facts.tag = tag;
+      all.push_back(std::move(facts));
+    }
+  };
+  add("proposals", submission_facts());
+  add("operations", operation_facts());
+  add("calls", call_facts());
+  add("records", record_facts());
+  add("environments", environment_facts());
+  add("storage", storage_facts());
+  add("identity", identity_facts());
+  add("profiles", profile_facts());
+  add("administration", administration_facts());
   return all;
 }
 
-json::object query_schema(std::string_view key) {
-  const auto is_among = [&](const auto& keys) { return std::ranges::count(keys, key) > 0; };
-  if (is_among(names("detach", "discard", "dry_run", "end", "follow", "input", "living", "output",
-                     "progress", "wait", "wait_for_approval"))) {
-    return plain_schema("boolean");
-  }
-  if (is_among(names("limit", "offset", "size", "stderr_offset", "stdout_offset"))) {
-    return unsigned_schema();
-  }
-  if (key == "label") {
-    return {{"type", "array"}, {"items", plain_schema("string")}, {"description", "NAME=VALUE"}};
-  }
-  return plain_schema("string");
+std::vector<Link> route_links() {
+  return {{"submit_operation", "operation_id", "/v1/operations/{id}"},
+          {"run_task", "run_id", "/v1/runs/{id}"},
+          {"create_environment", "environment_id", "/v1/environments/{id}"},
+          {"fork_environment", "environment_id", "/v1/environments/{id}"},
+          {"take_snapshot", "snapshot_id", "/v1/snapshots/{id}"},
+          {"upload_workspace", "digest", "/v1/uploads/{id}"},
+          {"import_template", "name", "/v1/templates/{id}"},
+          {"build_template", "name", "/v1/templates/{id}"},
+          {"create_token", "token_id", "/v1/tokens/{id}"},
+          {"delegate_token", "token_id", "/v1/tokens/{id}"},
+          {"set_secret", "name", "/v1/secrets/{id}"},
+          {"create_profile", "profile_id", "/v1/profiles/{id}"},
+          {"start_login", "login_id", "/v1/login/{id}"}};
 }
 
 }  // namespace provost::openapi

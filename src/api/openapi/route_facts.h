@@ -20,9 +20,11 @@ enum class Callers : std::uint8_t {
   owner,
 };
 
+inline constexpr std::string_view event_stream_type = "text/event-stream";
+
 struct Content {
   std::string_view media_type;
-  Shape shape = nullptr;  // null: bytes or a stream
+  Shape shape = nullptr;  // of each event in an event stream, and of the list of all JSON Lines
   bool is_optional = false;
 };
 
@@ -35,12 +37,19 @@ struct RouteFacts {
   std::optional<Content> request;
   std::vector<Content> replies;    // a query or the request chooses among several
   int status = 200;                // 101 for a route that only upgrades
-  std::optional<Content> not_yet;  // the reply with 202, where no query asks for one
+  std::optional<Content> not_yet;  // the reply with 202
+  std::string_view tag;
 };
 
 std::vector<RouteFacts> route_facts();
 
-// A key has one type on all routes.
-json::object query_schema(std::string_view key);
+// The reply of the route `from` has a `field` that is the id in all routes that start with `path`.
+struct Link {
+  std::string_view from;
+  std::string_view field;
+  std::string_view path;
+};
+
+std::vector<Link> route_links();
 
 }  // namespace provost::openapi

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "api/rest/bodies.h"
 #include "api/rest/call.h"
 #include "api/rest/identity_routes.h"
 #include "api/rest/route.h"
@@ -56,7 +57,7 @@ void stop_daemon(Call& call) {
 }
 
 void report_health(Call& call) {
-  call.reply_json(json::object{{"status", "ok"}});
+  call.reply(Health());
 }
 
 }  // namespace

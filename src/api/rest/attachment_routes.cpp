@@ -3,27 +3,25 @@
 
 #include <algorithm>
 
+#include "api/rest/bodies.h"
 #include "api/rest/call.h"
 #include "api/rest/route.h"
 #include "api/rest/stream_session.h"
+#include "harness/profiles/profiles.h"
 #include "harness/records.h"
 
 namespace provost::rest {
+
+void SignalRequest::validate() const {
+  if (signal < 1 || signal > highest_signal) {
+    throw Error(ErrorKind::invalid, "`signal` must be a number from 1 to 64");
+  }
+}
+
 namespace {
 
 // What is shown again of a terminal's output if no offset is asked for.
 constexpr std::uint64_t recent_output = 64 * kibibyte;
-
-struct SignalRequest {
-  std::uint32_t signal = 0;
-
-  void validate() const {
-    if (signal < 1 || signal > highest_signal) {
-      throw Error(ErrorKind::invalid, "`signal` must be a number from 1 to 64");
-    }
-  }
-  static void describe(auto& self, auto& field) { field("signal", self.signal, required); }
-};
 
 [[noreturn]] void refuse(const Call& call, const std::string& complaint) {
   throw Error(ErrorKind::conflict, "the operation " + call.id + " " + complaint);
@@ -38,8 +36,14 @@ bool has_terminal(const Call& call) {
   return proposal.exec() != nullptr && proposal.exec()->terminal;
 }
 
-std::shared_ptr<LiveOperation> running_operation(const Call& call) {
+std::shared_ptr<LiveOperation> attached_operation(const Call& call) {
   std::shared_ptr<LiveOperation> operation = call.backend.harness.attach(call.caller, call.id);
+  call.backend.harness.profiles().require_right_to_steer(call.caller, call.id);
+  return operation;
+}
+
+std::shared_ptr<LiveOperation> running_operation(const Call& call) {
+  std::shared_ptr<LiveOperation> operation = attached_operation(call);
   if (operation->progress().finished) {
     refuse(call, "has ended");
   }
@@ -47,7 +51,7 @@ std::shared_ptr<LiveOperation> running_operation(const Call& call) {
 }
 
 void acknowledge(const Call& call) {
-  call.reply_json(json::object{{"operation_id", call.id}});
+  call.reply(Acknowledgement{call.id});
 }
 
 void attach(Call& call) {
@@ -55,7 +59,7 @@ void attach(Call& call) {
     throw Error(ErrorKind::invalid, "this route needs `Upgrade: " + std::string(stream_protocol) +
                                         "`; without it, use /events and /input");
   }
-  const Submission submission{.operation = call.backend.harness.attach(call.caller, call.id)};
+  const Submission submission{.operation = attached_operation(call)};
   require_kept_output(*submission.operation);
   StreamSession::Wishes wishes{.input = call.query.flag("input"),
                                .output = call.query.flag("output", true),

@@ -18,16 +18,29 @@ void Call::await_end(LiveOperation& operation) const {
 }
 
 void Call::reply_with_outcome(LiveOperation& operation) const {
-  if (operation.progress().approval_id && !query.flag("wait_for_approval")) {
-    // It may have been approved just now.
-    if (const Observation parked = observe_now(operation);
-        parked.state == OperationState::awaiting_approval) {
-      reply(parked, 202);
+  const bool waits = query.flag("wait_for_approval");
+  const std::shared_ptr<const Wakeup> change = operation.watch();
+  while (!operation.progress().finished) {
+    if (const std::optional<Observation> parked =
+            waits ? std::nullopt : observe_if_parked(operation)) {
+      reply(*parked, 202);
       return;
     }
+    exchange.wait_for(change->descriptor(), std::chrono::hours(1));
+    change->clear();
   }
-  await_end(operation);
   reply(observe_now(operation));
+}
+
+std::optional<Observation> Call::observe_if_parked(const LiveOperation& operation) const {
+  if (!operation.progress().approval_id) {
+    return std::nullopt;
+  }
+  // It may have been approved just now.
+  Observation observation = observe_now(operation);
+  return observation.state == OperationState::awaiting_approval
+             ? std::optional(std::move(observation))
+             : std::nullopt;
 }
 
 Observation Call::observe_now(const LiveOperation& operation) const {

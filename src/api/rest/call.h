@@ -36,6 +36,8 @@ struct Call {
   // Waits for the end, and replies with the observation. For an operation that is parked for an
   // approval it replies 202 at once, unless the query has `wait_for_approval`.
   void reply_with_outcome(LiveOperation& operation) const;
+  // Nothing unless it is waiting for an approval.
+  std::optional<Observation> observe_if_parked(const LiveOperation& operation) const;
 
   // What the caller is told about the operation as it is now.
   Observation observe_now(const LiveOperation& operation) const;

@@ -19,6 +19,7 @@ ErrorKind kind_of(const Ending& ending) {
     case FileExit::forbidden:
       return ErrorKind::forbidden;
     case FileExit::conflict:
+    case FileExit::exists:
       return ErrorKind::conflict;
     default:
       return ErrorKind::invalid;
@@ -44,7 +45,7 @@ std::string_view type_of_output(FileVerb verb) {
   if (verb == FileVerb::watch) {
     return "application/x-ndjson";
   }
-  return verb == FileVerb::list ? http::json_type : http::bytes_type;
+  return verb == FileVerb::list || verb == FileVerb::stat ? http::json_type : http::bytes_type;
 }
 
 // The status waits for the first byte, so that most failures get their own. A later one cuts the
@@ -77,6 +78,7 @@ void send_output(Call& call, LiveOperation& operation, FileVerb verb) {
 
 void act(Call& call, FileAction action) {
   const FileVerb verb = action.verb;
+  const bool only_looks = action.only_looks();
   if (verb == FileVerb::unpack || (verb == FileVerb::write && !action.content)) {
     throw Error(ErrorKind::invalid, verb == FileVerb::write
                                         ? "`write` needs its `content` on this route"
@@ -87,8 +89,7 @@ void act(Call& call, FileAction action) {
                     .action = std::move(action),
                     .environment = {.reference = call.id}});
   LiveOperation& operation = *submission.operation;
-  if (verb != FileVerb::read && verb != FileVerb::list && verb != FileVerb::watch &&
-      verb != FileVerb::pack) {
+  if (!only_looks) {
     call.await_end(operation);
     require_success(*operation.wait());
     call.reply(call.observe_now(operation));

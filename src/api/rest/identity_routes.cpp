@@ -1,5 +1,6 @@
 #include "api/rest/identity_routes.h"
 
+#include "api/rest/bodies.h"
 #include "api/rest/call.h"
 #include "harness/administration.h"
 
@@ -38,7 +39,7 @@ void finish_login(Call& call) {
   if (const auto issued = call.backend.administration.sign_in().finish_login(call.id)) {
     call.reply(*issued, 201);
   } else {
-    call.reply_json(json::object{{"pending", true}}, 202);
+    call.reply(UnconfirmedLogin(), 202);
   }
 }
 

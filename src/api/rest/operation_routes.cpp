@@ -1,5 +1,6 @@
 // The routes that read, follow or cancel operations.
 
+#include "api/rest/bodies.h"
 #include "api/rest/call.h"
 #include "api/rest/output_cursor.h"
 #include "api/rest/route.h"
@@ -131,7 +132,7 @@ std::string next_output_events(const LiveOperation& operation,
   for (const Stream stream : {Stream::standard_output, Stream::standard_error}) {
     const std::uint64_t offset = cursor.offset(stream);
     if (const std::string bytes = cursor.read(operation, stream, progress); !bytes.empty()) {
-      const json::object data{{"offset", offset}, {"base64", to_base64(bytes)}};
+      const json::value data = to_json(OutputChunk{offset, to_base64(bytes)});
       events += format_event(name_of(stream), cursor, data);
     }
   }
@@ -143,6 +144,8 @@ void send_events(Call& call) {
   const std::shared_ptr<LiveOperation> operation = follow(call);
   require_kept_output(*operation);
   const std::shared_ptr<const Wakeup> change = operation->watch();
+  const bool waits = call.query.flag("wait_for_approval", true);
+  std::optional<Observation> parked;
   call.exchange.begin_body("text/event-stream");
   while (true) {
     change->clear();
@@ -150,13 +153,15 @@ void send_events(Call& call) {
     const std::string events = next_output_events(*operation, progress, cursor);
     if (!events.empty()) {
       call.exchange.write(events);
-    } else if (progress.finished) {
+    } else if (parked = waits ? std::nullopt : call.observe_if_parked(*operation);
+               parked || progress.finished) {
       break;
     } else if (!call.exchange.wait_for(change->descriptor(), heartbeat_interval)) {
       call.exchange.write(":\n\n");
     }
   }
-  call.exchange.write(format_event("observation", cursor, to_json(call.observe_now(*operation))));
+  call.exchange.write(format_event("observation", cursor,
+                                   to_json(parked ? *parked : call.observe_now(*operation))));
 }
 
 void send_standard_output(Call& call) {
@@ -177,7 +182,10 @@ std::vector<Route> operation_routes() {
        {"run_id", "environment", "state", "label", "before", "limit"}},
       {"GET", "/v1/operations/{id}", show_operation},
       {"GET", "/v1/operations/{id}/observation", show_observation, {"wait"}},
-      {"GET", "/v1/operations/{id}/events", send_events, {"stdout_offset", "stderr_offset"}},
+      {"GET",
+       "/v1/operations/{id}/events",
+       send_events,
+       {"stdout_offset", "stderr_offset", "wait_for_approval"}},
       {"GET", "/v1/operations/{id}/logs/stdout", send_standard_output, {"offset", "follow"}},
       {"GET", "/v1/operations/{id}/logs/stderr", send_standard_error, {"offset", "follow"}},
       {"POST", "/v1/operations/{id}/cancel", cancel_operation},

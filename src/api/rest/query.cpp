@@ -36,6 +36,16 @@ std::optional<std::string> Query::text(std::string_view key) const {
   return found == members_.end() ? std::nullopt : std::optional(found->value);
 }
 
+std::vector<std::string> Query::texts(std::string_view key) const {
+  std::vector<std::string> found;
+  for (const auto& [name, value] : members_) {
+    if (name == key) {
+      found.push_back(value);
+    }
+  }
+  return found;
+}
+
 std::optional<std::uint64_t> Query::number(std::string_view key) const {
   const std::optional<std::string> digits = text(key);
   const auto value = digits ? parse_number<std::uint64_t>(*digits) : std::nullopt;

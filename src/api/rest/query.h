@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/enum_names.h"
 #include "base/http/message.h"
@@ -19,6 +20,8 @@ class Query {
   Query(http::Fields members, std::span<const std::string_view> known_keys);
 
   std::optional<std::string> text(std::string_view key) const;
+  // Of a key that may be repeated.
+  std::vector<std::string> texts(std::string_view key) const;
   std::optional<std::uint64_t> number(std::string_view key) const;
   // `true`, `1` or no value; `false` or `0`.
   bool flag(std::string_view key, bool if_absent = false) const;

@@ -4,6 +4,7 @@
 
 #include "api/rest/authentication.h"
 #include "api/rest/call.h"
+#include "api/rest/query_keys.h"
 #include "api/rest/route.h"
 #include "base/http/server.h"
 #include "base/http/socket.h"
@@ -17,9 +18,9 @@ std::vector<rest::Route> rest::all_routes() {
        {rest::submission_routes(), rest::approval_routes(), rest::capability_routes(),
         rest::policy_routes(), rest::operation_routes(), rest::attachment_routes(),
         rest::record_routes(), rest::administration_routes(), rest::secret_routes(),
-        rest::environment_routes(), rest::file_routes(), rest::upload_routes(),
+        rest::environment_routes(), rest::file_routes(), rest::cdp_routes(), rest::upload_routes(),
         rest::openapi_routes(), rest::template_routes(), rest::rerun_routes(),
-        rest::housekeeping_routes()}) {
+        rest::housekeeping_routes(), rest::profile_routes()}) {
     routes.insert(routes.end(), group.begin(), group.end());
   }
   return routes;
@@ -29,6 +30,7 @@ class RestServer::Parts {
  public:
   Parts(rest::Backend backend, RestOptions options)
       : backend_(std::move(backend)),
+        doors_(std::move(options.doors)),
         server_([this](const http::Request& request) { return admit(request); },
                 {.streams_body = [this](const http::Head& head) { return streams_body(head); }}) {
     backend_.request_stop = std::move(options.request_stop);
@@ -53,7 +55,16 @@ class RestServer::Parts {
     server_.add_listener(std::move(listener.socket), std::move(unwrap));
   }
 
+  Door* door_for(const http::Head& head) const {
+    const auto found =
+        std::ranges::find_if(doors_, [&](const Door* door) { return door->claims(head); });
+    return found == doors_.end() ? nullptr : *found;
+  }
+
   bool streams_body(const http::Head& head) const {
+    if (const Door* door = door_for(head)) {
+      return door->streams_body(head);
+    }
     const std::string_view path = std::string_view(head.target).substr(0, head.target.find('?'));
     return std::ranges::any_of(routes_, [&](const rest::Route& route) {
       return route.streams_body && route.path == path && route.method == head.method;
@@ -61,6 +72,9 @@ class RestServer::Parts {
   }
 
   http::Handler admit(const http::Request& request) const {
+    if (Door* door = door_for(request.head)) {
+      return door->admit(request);
+    }
     http::Target target = http::parse_target(request.head.target);
     const bool is_public = rest::is_public(routes_, target.segments);
     Identity caller = is_public ? Identity{} : identify(request);
@@ -69,6 +83,7 @@ class RestServer::Parts {
       throw Error(ErrorKind::invalid, "this route takes no request body");
     }
     rest::Query query(std::move(target.query), match.route->query_keys);
+    rest::check_query_types(query, match.route->query_keys);
     return [this, caller = std::move(caller), match = std::move(match),
             query = std::move(query)](http::Exchange& exchange) {
       // A body can be made to take long, and the token may have been revoked meanwhile.
@@ -87,6 +102,7 @@ class RestServer::Parts {
   }
 
   rest::Backend backend_;
+  std::vector<Door*> doors_;
   std::vector<rest::Route> routes_ = rest::all_routes();
   http::Server server_;
   std::optional<tls::Acceptor> tls_;  // hands connections to the server, so it ends first

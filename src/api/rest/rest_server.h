@@ -5,7 +5,9 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "api/door.h"
 #include "api/rest/backend.h"
 #include "base/descriptor.h"
 #include "base/tls/acceptor.h"
@@ -18,6 +20,8 @@ struct RestOptions {
   std::optional<tls::CertificateFiles> tls;  // for `listen`
   // Called on a worker thread when the owner asks the daemon to stop. It must not block.
   std::function<void()> request_stop;
+  // The first that claims a request gets it. They must outlive the server.
+  std::vector<Door*> doors;
 };
 
 // To stop in order, call stop_accepting(), then Harness::shut_down(), then stop(). Clients that

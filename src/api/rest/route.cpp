@@ -32,14 +32,19 @@ std::optional<std::string> match_path(std::string_view pattern,
 
 RouteMatch match_route(const std::vector<Route>& routes, std::string_view method,
                        const std::vector<std::string>& segments) {
+  // As in OpenAPI, a path that a route spells out is not an id for another.
+  const bool is_spelled_out = std::ranges::any_of(
+      routes, [&](const Route& route) { return match_path(route.path, segments) == ""; });
   std::vector<std::string> other_methods;
   for (const Route& route : routes) {
-    if (std::optional<std::string> id = match_path(route.path, segments)) {
-      if (route.method == (method == "HEAD" ? "GET" : method)) {
-        return {&route, std::move(*id)};
-      }
-      other_methods.emplace_back(route.method);
+    std::optional<std::string> id = match_path(route.path, segments);
+    if (!id || (is_spelled_out && !id->empty())) {
+      continue;
     }
+    if (route.method == (method == "HEAD" ? "GET" : method)) {
+      return {&route, std::move(*id)};
+    }
+    other_methods.emplace_back(route.method);
   }
   const std::string path = abbreviate(printable("/" + join(segments, "/")), 200);
   if (other_methods.empty()) {

@@ -74,10 +74,7 @@ void StreamSession::follow(const Submission& submission) {
   send(ServerFrame::accepted, to_json_text(acceptance));
   try {
     if (!has_ended_) {
-      if (wishes_.waits_for_approval || !operation.progress().approval_id) {
-        relay(submission);
-      }
-      send(ServerFrame::observation, to_json_text(call_.observe_now(operation)));
+      send(ServerFrame::observation, to_json_text(relay(submission, acceptance)));
       return;
     }
   } catch (const http::ConnectionLost&) {
@@ -110,11 +107,15 @@ void StreamSession::flush() {
   sent_ = 0;
 }
 
-void StreamSession::relay(const Submission& submission) {
+Observation StreamSession::relay(const Submission& submission, Acceptance acceptance) {
   LiveOperation& operation = *submission.operation;
   const std::shared_ptr<const Wakeup> change = operation.watch();
   Position position{.output = wishes_.start};
   while (true) {
+    if (auto parked =
+            wishes_.waits_for_approval ? std::nullopt : call_.observe_if_parked(operation)) {
+      return std::move(*parked);
+    }
     while (const std::optional<Frame> frame = incoming_.next()) {
       if (has_control(submission)) {
         obey(*frame, operation, position);
@@ -127,7 +128,14 @@ void StreamSession::relay(const Submission& submission) {
       const LiveOperation::Progress progress = operation.progress();
       queue_news(submission, progress, position);
       if (outgoing_.empty() && progress.finished) {
-        return;
+        return call_.observe_now(operation);
+      }
+      if (progress.approval_id && progress.approval_id != acceptance.approval_id) {
+        acceptance.approval_id = progress.approval_id;
+        if (!wishes_.waits_for_approval) {
+          continue;
+        }
+        send(ServerFrame::accepted, to_json_text(acceptance));
       }
     }
     transfer(*change);

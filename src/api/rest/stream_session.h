@@ -61,7 +61,8 @@ class StreamSession {
     bool knows_input_is_closed = false;
   };
 
-  void relay(const Submission& submission);
+  // Gives the observation that ends it.
+  Observation relay(const Submission& submission, Acceptance acceptance);
   void queue_news(const Submission& submission, const LiveOperation::Progress& progress,
                   Position& position);
   void queue_input_news(const LiveOperation::Progress& progress, Position& position);

@@ -2,40 +2,24 @@
 
 #include <variant>
 
+#include "api/rest/bodies.h"
 #include "api/rest/call.h"
 #include "api/rest/route.h"
 #include "api/rest/stream_session.h"
 #include "base/encoding.h"
 #include "base/text.h"
 #include "harness/records.h"
+#include "harness/screen/message_line.h"
 
 namespace provost::rest {
+
+void RevocationRequest::validate() const {
+  if (ticket.has_value() == nonce.has_value()) {
+    throw Error(ErrorKind::invalid, "give either `ticket` or `nonce`");
+  }
+}
+
 namespace {
-
-struct ExecutionRequest {
-  std::string ticket;
-  Proposal proposal;
-
-  static void describe(auto& self, auto& field) {
-    field("ticket", self.ticket, required);
-    field("proposal", self.proposal, required);
-  }
-};
-
-struct RevocationRequest {
-  std::optional<std::string> ticket;
-  std::optional<std::string> nonce;
-
-  void validate() const {
-    if (ticket.has_value() == nonce.has_value()) {
-      throw Error(ErrorKind::invalid, "give either `ticket` or `nonce`");
-    }
-  }
-  static void describe(auto& self, auto& field) {
-    field("ticket", self.ticket);
-    field("nonce", self.nonce);
-  }
-};
 
 // Checks no signature, so the result is worth as much as if the caller had typed it.
 std::optional<std::string> unchecked_claim(const std::string& ticket, std::string_view name) {
@@ -94,6 +78,10 @@ void submit_operation(Call& call) {
   if (input == Input::none) {
     refuse_write_of_nothing(proposal);
   }
+  if (const auto* step = std::get_if<BrowserAction>(&proposal.action);
+      step != nullptr && step->verb == BrowserVerb::connect) {
+    throw Error(ErrorKind::invalid, std::string(connect_needs_client));
+  }
   if (wishes) {
     wishes->suit(proposal);
   }
@@ -128,9 +116,7 @@ void issue_ticket(Call& call) {
         .with_member("effect", std::string(name_of(decision.effect)))
         .with_member("operation_id", answer.operation_id);
   }
-  call.reply_json(json::object{{"ticket", *answer.ticket},
-                               {"operation_id", answer.operation_id},
-                               {"decision", to_json(decision)}});
+  call.reply(IssuedTicket{*answer.ticket, answer.operation_id, decision});
 }
 
 void revoke_ticket(Call& call) {
@@ -139,9 +125,7 @@ void revoke_ticket(Call& call) {
   const Harness::Revoked revoked =
       request.ticket ? harness.revoke_ticket(call.caller, *request.ticket)
                      : harness.revoke_nonce(call.caller, request.nonce.value_or(""));
-  call.reply_json(json::object{{"nonce", revoked.nonce},
-                               {"revoked", true},
-                               {"operation_id", to_json(revoked.operation_id)}});
+  call.reply(RevokedTicket{.nonce = revoked.nonce, .operation_id = revoked.operation_id});
 }
 
 void execute_ticket(Call& call) {

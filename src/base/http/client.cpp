@@ -9,12 +9,13 @@ namespace provost::http {
 Call::Call(Descriptor socket, OutgoingRequest request) : socket_(std::move(socket)) {
   if (request.write_body) {
     request.fields.push_back({"Transfer-Encoding", "chunked"});
-  } else if (request.method == "POST" || !request.body.empty()) {
+  } else if (request.method == "POST" || request.method == "PUT" || !request.body.empty()) {
     request.fields.push_back({"Content-Length", std::to_string(request.body.size())});
   }
   const std::string first_line = std::string(request.method) + " " + request.target + " HTTP/1.1";
   try {
-    send_all(socket_.get(), format_head(first_line, request.fields).append(request.body));
+    send_all(socket_.get(), format_head(first_line, request.fields).append(request.body),
+             request.patience);
     if (request.write_body) {
       send_chunks(request);
     }

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,7 @@ struct OutgoingRequest {
   std::string_view body;
   // In place of `body`, for one that is sent as it is made. It is cut off by an early reply.
   std::function<void(const std::function<void(std::string_view)>&)> write_body;
+  std::optional<Duration> patience;  // with a server that takes nothing of the head and `body`
 };
 
 // A connection after a 101 reply.

@@ -115,6 +115,7 @@ Exchange::Upgraded Exchange::upgrade(std::string_view protocol) {
 bool Exchange::wait_for(int descriptor, Duration timeout) const {
   // A client that has only closed its sending side still wants the reply.
   std::array<pollfd, 2> watched{{{.fd = descriptor, .events = POLLIN}, {.fd = socket_}}};
+  watched[1].events = expects_open_connection_ ? POLLRDHUP : 0;
   const auto call = [&] {
     return poll(watched.data(), watched.size(), static_cast<int>(timeout.count()));
   };
@@ -123,6 +124,28 @@ bool Exchange::wait_for(int descriptor, Duration timeout) const {
     throw ConnectionLost("the client has left");
   }
   return watched[0].revents != 0;
+}
+
+std::string Exchange::receive_body() {
+  std::string body = std::exchange(request_.body, {});
+  if (unfinished_ == nullptr) {
+    return body;
+  }
+  std::array<char, 64 * kibibyte> buffer;
+  const std::optional<std::string_view> bytes = receive_some(socket_, buffer);
+  if (bytes && bytes->empty()) {
+    throw ConnectionLost("the client has left");
+  }
+  unfinished_->feed(bytes.value_or(""));
+  body += unfinished_->take_body();
+  if (unfinished_->is_complete()) {
+    surplus_ = std::exchange(unfinished_, nullptr)->take_surplus();
+  }
+  return body;
+}
+
+void Exchange::note_own_reply(bool keeps_connection) {
+  state_ = keeps_connection ? State::answered : State::last_on_connection;
 }
 
 bool Exchange::finish() {

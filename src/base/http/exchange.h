@@ -56,6 +56,19 @@ class Exchange {
   // Waits until `descriptor` is readable, or returns false after `timeout`.
   bool wait_for(int descriptor, Duration timeout) const;
 
+  // From now on wait_for() also takes a client for gone that has only closed its sending side. Over
+  // TCP nothing else shows that it has left, until something is written.
+  void expect_open_connection() { expects_open_connection_ = true; }
+
+  // For a proxy, which reads and writes at once and frames its reply itself. None of these waits.
+
+  int socket() const { return socket_; }
+  bool expects_more_body() const { return unfinished_ != nullptr; }
+  // What has arrived of the body since the last call.
+  std::string receive_body();
+  // The handler writes a reply to socket().
+  void note_own_reply(bool keeps_connection);
+
   // For the server.
 
   // The rest of the body is yet to come through this parser.
@@ -77,6 +90,7 @@ class Exchange {
   State state_ = State::unanswered;
   Parser* unfinished_ = nullptr;  // while some of the body has not been read
   Duration read_patience_{};
+  bool expects_open_connection_ = false;
 };
 
 }  // namespace provost::http

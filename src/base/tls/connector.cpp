@@ -64,6 +64,26 @@ void expect_name(SSL& session, const std::string& host) {
 struct Connector::Parts {
   explicit Parts(const std::optional<std::string>& ca_file) : context(client_context(ca_file)) {}
 
+  Session new_session() const {
+    Session session(SSL_new(context.get()));
+    require(session != nullptr, "set up TLS");
+    SSL_set_connect_state(session.get());
+    return session;
+  }
+
+  Descriptor shake_hands(Descriptor connection, Session session, const std::string& name) {
+    const auto promise = std::make_shared<std::promise<Descriptor>>();
+    std::future<Descriptor> plain = promise->get_future();
+    HandshakeOutcome outcome{
+        [promise](Descriptor socket) { promise->set_value(std::move(socket)); },
+        [promise, name](const std::string& reason) {
+          promise->set_exception(
+              std::make_exception_ptr(Error("cannot speak TLS with " + name + ": " + reason)));
+        }};
+    loop.add(std::make_unique<Pump>(std::move(connection), std::move(session), std::move(outcome)));
+    return plain.get();
+  }
+
   Context context;
   PumpLoop loop;
 };
@@ -74,21 +94,15 @@ Connector::Connector(const std::optional<std::string>& ca_file)
 Connector::~Connector() = default;
 
 Descriptor Connector::connect(const http::HostPort& server) {
-  Session session(SSL_new(parts_->context.get()));
-  require(session != nullptr, "set up TLS");
+  Session session = parts_->new_session();
   expect_name(*session, server.host);
-  SSL_set_connect_state(session.get());
+  return parts_->shake_hands(http::connect_to_host(server), std::move(session), server.text());
+}
 
-  const auto promise = std::make_shared<std::promise<Descriptor>>();
-  std::future<Descriptor> plain = promise->get_future();
-  HandshakeOutcome outcome{[promise](Descriptor socket) { promise->set_value(std::move(socket)); },
-                           [promise, name = server.text()](const std::string& reason) {
-                             promise->set_exception(std::make_exception_ptr(
-                                 Error("cannot speak TLS with " + name + ": " + reason)));
-                           }};
-  parts_->loop.add(std::make_unique<Pump>(http::connect_to_host(server), std::move(session),
-                                          std::move(outcome)));
-  return plain.get();
+Descriptor Connector::connect_unverified(Descriptor connection, const std::string& name) {
+  Session session = parts_->new_session();
+  SSL_set_verify(session.get(), SSL_VERIFY_NONE, nullptr);
+  return parts_->shake_hands(std::move(connection), std::move(session), name);
 }
 
 }  // namespace provost::tls

@@ -22,6 +22,8 @@ class Connector {
   // Returns a blocking socket that carries the connection's plain bytes. Throws unless the server
   // proves that it has this name or address.
   Descriptor connect(const http::HostPort& server);
+  // The same over a connection that cannot have reached anybody else, so any certificate will do.
+  Descriptor connect_unverified(Descriptor connection, const std::string& name);
 
  private:
   struct Parts;

@@ -121,6 +121,9 @@ ContentType classify(ArtifactKind kind, std::string_view path, std::string_view 
       return {"application/x-git-bundle", "archive"};
     case ArtifactKind::file:
     case ArtifactKind::check_file:
+    case ArtifactKind::screenshot:
+    case ArtifactKind::download:
+    case ArtifactKind::recording:
       break;
   }
   return classify_file(path, first_bytes);

@@ -1,6 +1,7 @@
 #include "control/capabilities/catalog.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/document.h"
 #include "base/text.h"
@@ -30,12 +31,19 @@ void require_compensation(const Node& node, const Compensation& compensation,
   }
 }
 
-void add_capabilities(const Node& section, Capabilities& all) {
-  const std::vector<std::pair<std::string, Node>> members = section.members();
-  if (members.size() > most_capabilities) {
-    section.refuse("there may be at most " + std::to_string(most_capabilities) + " capabilities");
+void add_capabilities(const std::vector<Node>& sections, Capabilities& all) {
+  std::vector<std::pair<std::string, Node>> members;
+  std::set<std::string> declared;
+  for (const Node& section : sections) {
+    std::ranges::move(section.members(), std::back_inserter(members));
+    if (members.size() > most_capabilities) {
+      section.refuse("there may be at most " + std::to_string(most_capabilities) + " capabilities");
+    }
   }
   for (const auto& [name, node] : members) {
+    if (!declared.insert(name).second) {
+      node.refuse("config.yaml or an earlier file of capabilities.d declares this capability too");
+    }
     all[name] = std::make_shared<const Capability>(read_capability(name, node));
   }
   for (const auto& [name, node] : members) {
@@ -60,19 +68,31 @@ std::shared_ptr<const Capability> CapabilityCatalog::find(const std::string& ten
 }
 
 CapabilityCatalog CapabilityCatalog::read(const Node& root) {
-  CapabilityCatalog catalog;
-  if (const std::optional<Node> section = root.find("capabilities")) {
-    add_capabilities(*section, catalog.common);
-  }
-  const std::optional<Node> tenants = root.find("tenants");
-  if (!tenants) {
-    return catalog;
-  }
-  for (const auto& [name, tenant] : tenants->members()) {
-    if (const auto section =
-            tenant.value().is_null() ? std::nullopt : tenant.find("capabilities")) {
-      add_capabilities(*section, catalog.for_tenants[name] = catalog.common);
+  return read(std::span(&root, 1));
+}
+
+CapabilityCatalog CapabilityCatalog::read(std::span<const Node> roots) {
+  std::vector<Node> common_sections;
+  std::map<std::string, std::vector<Node>> own_sections;
+  for (const Node& root : roots) {
+    if (const std::optional<Node> section = root.find("capabilities")) {
+      common_sections.push_back(*section);
     }
+    const std::optional<Node> tenants = root.find("tenants");
+    if (!tenants) {
+      continue;
+    }
+    for (const auto& [name, tenant] : tenants->members()) {
+      if (const auto section =
+              tenant.value().is_null() ? std::nullopt : tenant.find("capabilities")) {
+        own_sections[name].push_back(*section);
+      }
+    }
+  }
+  CapabilityCatalog catalog;
+  add_capabilities(common_sections, catalog.common);
+  for (const auto& [name, sections] : own_sections) {
+    add_capabilities(sections, catalog.for_tenants[name] = catalog.common);
   }
   return catalog;
 }

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "contract/capability.h"
@@ -22,8 +23,9 @@ struct CapabilityCatalog {
   // Null if there is none.
   std::shared_ptr<const Capability> find(const std::string& tenant, const std::string& name) const;
 
-  // From the root of config.yaml. Throws `invalid`, naming the place.
+  // From the root of config.yaml, and those of further files. Throws `invalid`, naming the place.
   static CapabilityCatalog read(const Node& root);
+  static CapabilityCatalog read(std::span<const Node> roots);
 };
 
 }  // namespace provost

@@ -10,6 +10,7 @@
 #include "control/capabilities/grading.h"
 #include "control/capabilities/input_schema.h"
 #include "control/capabilities/request_reader.h"
+#include "control/capabilities/screen_requests.h"
 
 namespace provost {
 namespace {
@@ -57,6 +58,10 @@ bool is_read_only_sql(const ChannelRequest& request) {
   return sql != nullptr && sql->read_only.value_or(true);
 }
 
+bool has_page(const CapabilityRoute& route) {
+  return std::holds_alternative<BrowserCall>(route.request);
+}
+
 class DefinitionReader {
  public:
   DefinitionReader(const std::string& name, const Node& node) : node_(node) {
@@ -77,6 +82,7 @@ class DefinitionReader {
     read_checks();
     read_compensation();
     require_declarations();
+    require_confirmation();
     return std::move(capability_);
   }
 
@@ -161,7 +167,8 @@ class DefinitionReader {
 
   CapabilityRoute read_route(const Node& node) const {
     node.allow_only(names("name", "channel", "request", "statement_argument", "resource_id", "only",
-                          "determinism", "auditability", "security", "cost", "latency"));
+                          "determinism", "auditability", "security", "cost", "latency",
+                          "only_held"));
     CapabilityRoute route{.resource_id = find_pointer(node),
                           .latency = find_period(node, "latency")};
     codec::FieldReader field(node);
@@ -169,6 +176,10 @@ class DefinitionReader {
     route.name = name_of(route.channel);
     field("name", route.name);
     field("only", route.access);
+    field("only_held", route.only_held);
+    if (route.only_held && route.channel != ChannelKind::http) {
+      node.refuse("`only_held` describes a request of a sandbox, so its channel must be `http`");
+    }
     RouteTraits::describe(route.traits, field);
     const RouteTraits& traits = route.traits;
     for (const auto& trait : {traits.determinism, traits.auditability, traits.security}) {
@@ -177,10 +188,14 @@ class DefinitionReader {
             "`determinism`, `auditability` and `security` are from 0 to 1, and `cost` from 0");
       }
     }
-    const bool is_absent =
+    // Such a route may be declared ahead of its steps, and is then never chosen.
+    const bool has_screen =
         route.channel >= ChannelKind::browser && route.channel < ChannelKind::human;
-    if (!is_absent) {
+    if (!has_screen || node.find("request")) {
       route.request = read_request(route.channel, node.at("request"));
+    }
+    if (is_on_screen(route.request) && route.resource_id) {
+      node.refuse("steps have no reply to find an id in; give `status` the `resource_id`");
     }
     read_statement_source(node, route);
     try_out(node, Moment::sending, [&](const Variables& values) {
@@ -252,7 +267,8 @@ class DefinitionReader {
     if (const std::optional<Node> node = find_unless_none(node_, "state")) {
       capability_.state = read_lookup(*node, Moment::sending);
     } else if (capability_.status && !node_.find("state") &&
-               worst_grade(capability_) == Risk::high) {
+               (worst_grade(capability_) == Risk::high ||
+                std::ranges::any_of(capability_.routes, is_on_screen, &CapabilityRoute::request))) {
       capability_.state = capability_.status->request;
       capability_.is_state_from_status = true;
     }
@@ -281,9 +297,14 @@ class DefinitionReader {
       const Check& check = capability_.checks.emplace_back(from_node<Check>(node));
       if (needs_workspace(check)) {
         node.refuse(
-            "a call has no workspace; its checks are http, sql, metric, output and exit_code");
+            "a call has no workspace; its checks are http, sql, metric, output, exit_code and page "
+            "without `serve`");
       }
-      try_out(node, Moment::afterwards, [&](const Variables& values) {
+      const bool is_page = std::holds_alternative<PageCheck>(check);
+      if (is_page && std::ranges::none_of(capability_.routes, has_page)) {
+        node.refuse("a page check needs a route with steps by `browser` or `visual`");
+      }
+      try_out(node, is_page ? Moment::sending : Moment::afterwards, [&](const Variables& values) {
         validate_count(capability_.checks.size(), 32, "checks");
         reach_of(filled(check, values));
       });
@@ -328,6 +349,21 @@ class DefinitionReader {
                                    ? "a high-risk capability"
                                    : "a capability that is graded high") +
                    " must declare " + join(missing, ", ") + "; say `none` where there is none");
+    }
+  }
+
+  void require_confirmation() const {
+    for (const CapabilityRoute& route : capability_.routes) {
+      const auto can_confirm = [&](const Check& check) {
+        return can_confirm_steps(check) &&
+               (has_page(route) || !std::holds_alternative<PageCheck>(check));
+      };
+      if (is_on_screen(route.request) && !capability_.read_only && !capability_.status &&
+          (capability_.job || std::ranges::none_of(capability_.checks, can_confirm))) {
+        node_.refuse("that the steps of the route " + route.name +
+                     " were done does not say that they worked; declare `status`" +
+                     (capability_.job ? "" : ", or a check that reads the outcome"));
+      }
     }
   }
 

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "base/codec.h"
 #include "base/text.h"
 #include "contract/proposal.h"
 #include "contract/validation.h"
+#include "control/capabilities/screen_requests.h"
 
 namespace provost {
 namespace {
@@ -59,6 +61,19 @@ void fill_in(SshCall& call, const Variables& variables) {
 
 void fill_in(ShellCall& call, const Variables& variables) {
   fill_command(call.command, variables);
+}
+
+void fill_in(BrowserCall& call, const Variables& variables) {
+  fill_steps(call.steps, variables);
+}
+
+void fill_in(DesktopCall& call, const Variables& variables) {
+  fill_command(call.command, variables);
+  fill_steps(call.steps, variables);
+}
+
+void fill_in(PageCheck& check, const Variables& variables) {
+  fill_page(check.page, variables);
 }
 
 void fill_in(McpCall& call, const Variables& variables) {
@@ -203,6 +218,13 @@ std::string describe_request(const ChannelRequest& request) {
   if (const auto* shell = std::get_if<ShellCall>(&request)) {
     return shell_words(shell->command);
   }
+  if (const auto* browser = std::get_if<BrowserCall>(&request)) {
+    return (browser->profile.empty() ? "" : "as the profile " + browser->profile + ", ") +
+           to_json_text(browser->steps, Emit::set_only);
+  }
+  if (const auto* desktop = std::get_if<DesktopCall>(&request)) {
+    return shell_words(desktop->command) + ", " + to_json_text(desktop->steps, Emit::set_only);
+  }
   const auto* human = std::get_if<HumanCall>(&request);
   return human == nullptr ? "" : human->instructions;
 }
@@ -234,8 +256,8 @@ std::vector<std::string> secrets_of(const ChannelRequest& request) {
     secrets = {sql->secret, sql->certificate_authority};
   } else if (const auto* ssh = std::get_if<SshCall>(&request)) {
     secrets = {ssh->key, ssh->certificate_authority};
-  } else if (const auto* shell = std::get_if<ShellCall>(&request)) {
-    secrets = shell->grants.secret_names();
+  } else if (const Grants* grants = grants_of(request)) {
+    secrets = grants->secret_names();
   }
   std::erase(secrets, "");
   return secrets;

@@ -4,15 +4,15 @@
 
 #include "control/capabilities/filling.h"
 #include "control/capabilities/grading.h"
+#include "control/capabilities/screen_requests.h"
 
 namespace provost {
 namespace {
 
-// Those that a command's grants name exactly and may write to, and the one that is asked about it.
-std::vector<http::HostPort> servers_of_command(const ShellCall& shell,
-                                               const Capability& capability) {
+// Those that a sandbox's grants name exactly and may write to, and the one that is asked about it.
+std::vector<http::HostPort> servers_of_sandbox(const Grants& grants, const Capability& capability) {
   std::vector<http::HostPort> servers;
-  for (const NetworkRule& rule : parse_network_rules(shell.grants.network.allow)) {
+  for (const NetworkRule& rule : parse_network_rules(grants.network.allow)) {
     if (std::ranges::any_of(names("POST", "PUT", "PATCH", "DELETE"),
                             [&](std::string_view method) { return rule.permits_method(method); })) {
       std::ranges::move(rule.single_servers(), std::back_inserter(servers));
@@ -32,12 +32,14 @@ std::vector<GuardedHost> guarded_hosts_of(const Capabilities& capabilities,
   for (const auto& [name, capability] : capabilities) {
     const bool is_strict = worst_grade(*capability) == Risk::high || is_ruled(*capability);
     for (const CapabilityRoute& route : capability->routes) {
-      if (!is_strict && (route.channel != ChannelKind::http || capability->read_only)) {
+      // Only by reading a page's requests can it be told whether it wrote.
+      const bool is_read = route.channel == ChannelKind::http || is_on_screen(route.request);
+      if (!is_strict && (!is_read || capability->read_only)) {
         continue;
       }
       std::vector<http::HostPort> servers;
-      if (const auto* shell = std::get_if<ShellCall>(&route.request)) {
-        servers = servers_of_command(*shell, *capability);
+      if (const Grants* grants = grants_of(route.request)) {
+        servers = servers_of_sandbox(*grants, *capability);
       } else if (const std::optional<http::HostPort> server = server_of(route.request)) {
         servers = {*server};
       }

@@ -4,6 +4,7 @@
 #include <cctype>
 #include <utility>
 
+#include "base/encoding.h"
 #include "base/http/url.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -225,6 +226,34 @@ std::string Variables::fill_promql(std::string_view text) const {
     if (value.empty() || std::isdigit(static_cast<unsigned char>(value[0])) == 0 ||
         value.find_first_not_of("0123456789.smhd") != std::string::npos) {
       refuse_value(name, "must be a number or a duration, as it is not between double quotes");
+    }
+    return value;
+  });
+}
+
+std::string Variables::fill_selector(std::string_view text) const {
+  return fill(text, [](const auto&, const std::string& name, const std::string& value) {
+    if (value.empty() || has_control_byte(value)) {
+      refuse_value(name, "is empty or has a control character, and goes in a selector");
+    }
+    std::string escaped;
+    for (const char letter : value) {
+      const auto byte = static_cast<unsigned char>(letter);
+      if (byte >= 0x80) {
+        escaped += letter;
+      } else {
+        escaped.append("\\").append(to_hex(std::string(1, letter))).append(" ");
+      }
+    }
+    return escaped;
+  });
+}
+
+std::string Variables::fill_keystrokes(std::string_view text) const {
+  return fill(text, [](const auto&, const std::string& name, std::string value) {
+    if (has_control_byte(value)) {
+      refuse_value(name,
+                   "has a line break or another control character, and is typed on a desktop");
     }
     return value;
   });

@@ -62,6 +62,10 @@ class Variables {
   std::string fill_word(std::string_view text, bool may_start_with_dash) const;
   // A value is escaped between double quotes, and must be a number or a duration elsewhere.
   std::string fill_promql(std::string_view text) const;
+  // A value is escaped, so that it is one name or a part of one string of CSS.
+  std::string fill_selector(std::string_view text) const;
+  // A value has no control character, which would be pressed as a key of its own.
+  std::string fill_keystrokes(std::string_view text) const;
   // A string that is one placeholder becomes the value, with its type.
   JsonText fill_json(const JsonText& pattern) const;
   // Each placeholder becomes the next parameter.

@@ -8,6 +8,7 @@
 #include "contract/network_rule.h"
 #include "contract/validation.h"
 #include "control/capabilities/filling.h"
+#include "control/capabilities/screen_requests.h"
 
 namespace provost {
 namespace {
@@ -145,12 +146,26 @@ void validate_request(const SshCall& call) {
   validate_program(call.command);
 }
 
-void validate_request(const ShellCall& call) {
-  validate_program(call.command);
-  call.grants.validate();
-  if (!call.grants.exposed_secrets.empty()) {
+void validate_route_grants(const Grants& grants) {
+  grants.validate();
+  if (!grants.exposed_secrets.empty()) {
     refuse_input("a route cannot expose a secret's value");
   }
+}
+
+void validate_request(const ShellCall& call) {
+  validate_program(call.command);
+  validate_route_grants(call.grants);
+}
+
+void validate_request(const BrowserCall& call) {
+  validate_route_grants(call.grants);
+}
+
+void validate_request(const DesktopCall& call) {
+  validate_program(call.command);
+  validate_route_grants(call.grants);
+  validate_steps(call);
 }
 
 void validate_request(const HumanCall& call) {
@@ -216,11 +231,18 @@ ChannelRequest read_request(ChannelKind channel, const Node& node,
       return read_call<SshCall>(node, other_keys);
     case ChannelKind::shell:
       return read_call<ShellCall>(node, other_keys);
+    case ChannelKind::browser:
+    case ChannelKind::visual: {
+      ChannelRequest request = read_call<BrowserCall>(node, other_keys);
+      placing_errors(node, [&] { validate_steps(std::get<BrowserCall>(request), channel); });
+      return request;
+    }
+    case ChannelKind::desktop:
+      return read_call<DesktopCall>(node, other_keys);
     case ChannelKind::human:
       return read_call<HumanCall>(node, other_keys);
-    default:
-      return {};
   }
+  return {};
 }
 
 ChannelRequest read_query(const Node& node, std::span<const std::string_view> other_keys) {

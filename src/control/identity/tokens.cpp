@@ -153,6 +153,13 @@ TokenRecord with_own_id(TokenRecord record) {
   return record;
 }
 
+std::optional<Identity> good_holder(std::optional<TokenRecord> record, Time at) {
+  if (!record || !record->is_good(at) || record->holder.role == Role::owner) {
+    return std::nullopt;
+  }
+  return with_own_id(std::move(*record)).holder;
+}
+
 }  // namespace
 
 IssuedToken Tokens::create(Transaction& transaction, const Identity& issuer,
@@ -222,11 +229,12 @@ std::vector<TokenRecord> Tokens::revoke(Transaction& transaction, const TokenRec
 }
 
 std::optional<Identity> Tokens::authenticate(std::string_view token, Time at) const {
-  auto record = find_record<TokenRecord>(database_.glance(), find_by_hash, {sha256(token)});
-  if (!record || !record->is_good(at) || record->holder.role == Role::owner) {
-    return std::nullopt;
-  }
-  return with_own_id(std::move(*record)).holder;
+  return good_holder(find_record<TokenRecord>(database_.glance(), find_by_hash, {sha256(token)}),
+                     at);
+}
+
+std::optional<Identity> Tokens::holder_of(const std::string& token_id, Time at) const {
+  return good_holder(find(token_id), at);
 }
 
 std::optional<TokenRecord> Tokens::find(const std::string& token_id) const {

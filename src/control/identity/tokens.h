@@ -43,6 +43,8 @@ class Tokens {
 
   // Nothing for a token that is unknown, expired or revoked.
   std::optional<Identity> authenticate(std::string_view token, Time at) const;
+  // The same, for whoever has proved in another way that they hold it.
+  std::optional<Identity> holder_of(const std::string& token_id, Time at) const;
 
   std::optional<TokenRecord> find(const std::string& token_id) const;
   // Oldest first; of every tenant if none is named.

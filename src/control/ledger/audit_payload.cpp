@@ -47,6 +47,9 @@ void add_outcome(const Operation& operation, json::object& payload) {
   field("ended_at", operation.ended_at);
   field("duplicate_of", operation.duplicate_of);
   add_call(operation.call, payload);
+  const auto& [page, desktop, held] = operation.screen;
+  field("refused", page ? page->refused : desktop ? desktop->refused : std::nullopt);
+  field("held", held);
   if (operation.result) {
     payload["result"] = to_json(operation.result->ending);
     field("stdin_hash", operation.result->streamed_input_hash);

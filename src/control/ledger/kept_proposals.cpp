@@ -59,7 +59,8 @@ void keep_proposal(Transaction& transaction, const SecretStore& secrets, const O
   for (std::size_t index = 0; index < files.size(); ++index) {
     keep_file(transaction, secrets, stored, hashes.at(index)->content, files[index]->content);
   }
-  if (!secrets.patterns(stored.caller.tenant) && !std::holds_alternative<FileAction>(sent.action)) {
+  if (!secrets.patterns(stored.caller.tenant) && !std::holds_alternative<FileAction>(sent.action) &&
+      !std::holds_alternative<BrowserAction>(sent.action)) {
     return;
   }
   Proposal outline = sent;

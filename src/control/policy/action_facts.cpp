@@ -61,12 +61,17 @@ std::optional<ActionFacts> facts_of(const Action& action) {
 
 bool is_judged_by(const Action& action, const Check& check) {
   if (const auto* file = std::get_if<FileAction>(&action)) {
-    using enum FileVerb;
-    return file->verb != read && file->verb != list && file->verb != watch && file->verb != pack;
+    return !file->only_looks();
   }
   if (std::holds_alternative<VerifyAction>(action)) {
     return !std::holds_alternative<ExitCodeCheck>(check) &&
            !std::holds_alternative<OutputCheck>(check);
+  }
+  if (const auto* desktop = std::get_if<DesktopAction>(&action)) {
+    return !desktop->only_looks();
+  }
+  if (const auto* browser = std::get_if<BrowserAction>(&action)) {
+    return !browser->only_looks() && !needs_workspace(check);
   }
   if (std::holds_alternative<CallAction>(action)) {
     return !needs_workspace(check);

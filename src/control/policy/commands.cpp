@@ -125,6 +125,10 @@ InnerCommands inside(const SeenCommand& command, std::string_view input) {
   if (program == "eval") {
     return split_script(join(arguments, " "));
   }
+  // A cell of the code interpreter: its language, then its code in pieces.
+  if (program == "run-cell" && !arguments.empty() && arguments[0] == "bash") {
+    return split_script(join(skip(arguments, 1), ""));
+  }
   if (program == "find") {
     return inside_find(arguments);
   }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "contract/network_rule.h"
+#include "contract/profile.h"
 #include "contract/validation.h"
 #include "control/policy/action_facts.h"
 #include "control/policy/granting.h"
@@ -15,8 +16,9 @@ namespace {
 
 using ScopeItems = std::vector<std::string>;
 
-constexpr auto delegable_actions = names(ExecAction::type, FileAction::type, VerifyAction::type,
-                                         LifecycleAction::type, CallAction::type);
+constexpr auto delegable_actions =
+    names(ExecAction::type, FileAction::type, VerifyAction::type, LifecycleAction::type,
+          CallAction::type, BrowserAction::type, DesktopAction::type);
 constexpr std::size_t most_delegated_secrets = 100;
 
 bool lists_item(const ScopeItems& items, const std::string& item) {
@@ -37,12 +39,13 @@ struct ScopeDimension {
   bool (*covers)(const ScopeItems&, const std::string&);
 };
 
-constexpr std::array<ScopeDimension, 4> scope_dimensions{{
+constexpr std::array<ScopeDimension, 5> scope_dimensions{{
     {&DelegatedScope::actions, "the action ", "every action", lists_item},
     {&DelegatedScope::capabilities, "the capability ", "a request that is no capability's",
      covers_capability},
     {&DelegatedScope::allow, "the network rule ", "the open network", covers_network_rule},
     {&DelegatedScope::secrets, "the secret ", "every secret", lists_item},
+    {&DelegatedScope::profiles, "the profile ", "every profile", lists_item},
 }};
 
 void validate_scope(const DelegatedScope& scope) {
@@ -60,12 +63,17 @@ void validate_scope(const DelegatedScope& scope) {
   for (const std::string& name : scope.secrets.value_or(none)) {
     validate_secret_name(name);
   }
+  validate_count(scope.profiles.value_or(none).size(), most_delegated_secrets, "profiles");
+  std::ranges::for_each(scope.profiles.value_or(none), validate_profile_name);
 }
 
 // The narrowest scope that holds the proposal. The hosts and secrets of a capability's own
 // definition come with the capability.
 DelegatedScope scope_needed_by(const Proposal& proposal, const Resolution& resolution) {
-  DelegatedScope needed{ScopeItems(), ScopeItems(), ScopeItems(), ScopeItems()};
+  DelegatedScope needed{ScopeItems(), ScopeItems(), ScopeItems(), ScopeItems(), ScopeItems()};
+  if (!resolution.environment.profile.empty()) {
+    needed.profiles = {resolution.environment.profile};
+  }
   const ActionFacts facts =
       facts_of(proposal.action).value_or(ActionFacts{{type_of(proposal.action)}});
   needed.actions.emplace(facts.types.begin(), facts.types.end());
@@ -84,13 +92,6 @@ DelegatedScope scope_needed_by(const Proposal& proposal, const Resolution& resol
     std::ranges::move(grants->secret_names(), std::back_inserter(*needed.secrets));
   }
   return needed;
-}
-
-Identity as_delegator(const Identity& caller, const std::string& subject) {
-  Identity delegator = identity_of_subject(caller.tenant, subject);
-  delegator.workload = caller.workload;
-  delegator.groups = caller.groups;
-  return delegator;
 }
 
 void add_missing_checks(std::vector<DeclaredCheck>& checks,
@@ -178,6 +179,13 @@ Decision strictest_of_chain(const Identity& caller,
     }
   }
   return decision;
+}
+
+Identity as_delegator(const Identity& caller, const std::string& subject) {
+  Identity delegator = identity_of_subject(caller.tenant, subject);
+  delegator.workload = caller.workload;
+  delegator.groups = caller.groups;
+  return delegator;
 }
 
 }  // namespace provost

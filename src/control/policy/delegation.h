@@ -27,4 +27,7 @@ std::optional<Prohibition> prohibit_beyond_delegation(const Identity& caller,
 Decision strictest_of_chain(const Identity& caller,
                             const std::function<Decision(const Identity&)>& decide_for);
 
+// One of the caller's delegators, as rules see it.
+Identity as_delegator(const Identity& caller, const std::string& subject);
+
 }  // namespace provost

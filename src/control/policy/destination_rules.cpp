@@ -10,6 +10,7 @@ namespace provost {
 namespace {
 
 constexpr std::string_view private_rule = "builtin.private";
+constexpr std::string_view denied_range_rule = "builtin.denied-range";
 constexpr std::string_view database_rule = "builtin.database-port";
 
 NetworkRuling deny(std::string_view rule, std::string reason, std::string hint = "") {
@@ -21,12 +22,19 @@ bool names_private_addresses(const NetworkRule& rule) {
   return rule.range() && is_private(*rule.range());
 }
 
+bool is_all_of_ipv4(const NetworkRule& rule) {
+  static const NetworkRule all("0.0.0.0/0");
+  return rule.covers(all);
+}
+
 }  // namespace
 
 DestinationRules::DestinationRules(const NetworkPolicy& granted,
                                    std::shared_ptr<const PolicyEdition> edition, std::string flag)
     : level_(granted.level()),
       rules_(parse_network_rules(granted.allow)),
+      denied_(parse_network_rules(granted.deny)),
+      exceptions_(parse_network_rules(granted.deny_except, DefaultPorts::any)),
       edition_(std::move(edition)),
       flag_(std::move(flag)) {}
 
@@ -41,6 +49,13 @@ NetworkRuling DestinationRules::judge_name(const Host& host, std::uint16_t port)
   if (entry && entry->prefix == 128) {
     if (auto protection = find_protection({entry->first.text(), entry->first}, port)) {
       return std::move(*protection);
+    }
+  }
+  // Where all of IPv4 is denied, a name is not even looked up.
+  if (host.address || std::ranges::any_of(denied_, is_all_of_ipv4)) {
+    if (auto objection = object_to_range(
+            host, port, host.address ? std::vector{*host.address} : std::vector<IpAddress>())) {
+      return std::move(*objection);
     }
   }
   const std::vector<const NetworkRule*> rules = rules_for(host, port);
@@ -90,6 +105,30 @@ std::optional<NetworkRuling> DestinationRules::object_to_address(const Host& hos
                 "its address " + dialled.text + " is private, and neither a rule nor " +
                     "`network.hosts` in config.yaml names that",
                 hint_for(dialled, port));
+  }
+  return object_to_range(host, port, {address});
+}
+
+std::optional<NetworkRuling> DestinationRules::object_to_range(
+    const Host& host, std::uint16_t port, const std::vector<IpAddress>& addresses) const {
+  const auto is_excepted = [&](const Host& form) {
+    return std::ranges::any_of(exceptions_,
+                               [&](const NetworkRule& rule) { return rule.matches(form, port); });
+  };
+  if (denied_.empty() || is_excepted(host)) {
+    return std::nullopt;
+  }
+  if (addresses.empty()) {
+    return deny(denied_range_rule, "it may lie in a denied range, and is no exception");
+  }
+  for (const IpAddress& address : addresses) {
+    const Host plain{"", address.unwrapped()};
+    const auto range = std::ranges::find_if(denied_, [&](const NetworkRule& rule) {
+      return rule.matches(Host{"", address}) || rule.matches(plain);
+    });
+    if (range != denied_.end() && !is_excepted(plain)) {
+      return deny(denied_range_rule, address.text() + " lies in the denied range " + range->text());
+    }
   }
   return std::nullopt;
 }

@@ -50,6 +50,10 @@ class DestinationRules {
                                                  const IpAddress& address,
                                                  const OwnMachine& machine) const;
 
+  // By the grant's own `deny` alone. With no address known, it may have any.
+  std::optional<NetworkRuling> object_to_range(const Host& host, std::uint16_t port,
+                                               const std::vector<IpAddress>& addresses) const;
+
   // Whether only some requests are allowed there, so that nothing may pass unread.
   bool is_for_requests_only(const Host& host, std::uint16_t port) const;
   NetworkRuling judge_request(const Host& host, std::uint16_t port,
@@ -67,6 +71,8 @@ class DestinationRules {
 
   NetworkLevel level_;
   std::vector<NetworkRule> rules_;
+  std::vector<NetworkRule> denied_;
+  std::vector<NetworkRule> exceptions_;
   std::shared_ptr<const PolicyEdition> edition_;
   std::string flag_;
   std::optional<NetworkRuling> withdrawal_;

@@ -86,6 +86,11 @@ void state_network(const NetworkSettings& network, PolicyEdition& edition) {
     statements.push_back("network.upstream_proxy: " + url.address.text());
     protect_service(edition.proxy->host, url.address.port, edition);
   }
+  for (const std::string& server : network.database_servers) {
+    const http::HostPort address = http::parse_host_port(server);
+    statements.push_back("store.postgresql: " + server);
+    protect_service(Host::parse(address.host).value(), address.port, edition);
+  }
   if (network.vault) {
     const http::HostPort address = http::parse_web_url(network.vault->address).address;
     statements.push_back("vault: " + canonical_json(to_json(*network.vault, Emit::set_only)));

@@ -36,9 +36,9 @@ struct PolicyEdition {
   std::size_t exceptions = 0;
 
   std::optional<UpstreamProxy> proxy;
-  // Those listed, and the proxy, Vault and OPA, through which all else could be reached.
+  // Those listed, and the services, through which all else could be reached.
   std::vector<NetworkRule> protected_destinations;
-  std::vector<std::pair<Host, std::uint16_t>> services;  // the proxy, Vault and OPA
+  std::vector<std::pair<Host, std::uint16_t>> services;  // the proxy, Vault, OPA, the database
 };
 
 }  // namespace provost

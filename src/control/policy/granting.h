@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "contract/network_rule.h"
 #include "control/policy/prohibitions.h"
 #include "control/policy/rule.h"
 
@@ -17,5 +18,13 @@ std::vector<const Grants*> grants_in(const Proposal& proposal, const Resolution&
 std::optional<Prohibition> find_ungranted(const Identity& caller,
                                           const std::vector<const Grants*>& asked,
                                           const std::vector<const RuleGrant*>& granted);
+
+RuleGrant united(const std::vector<const RuleGrant*>& grants);
+
+// Whether these granted rules, or the open network, let one ask for the rule.
+bool is_covered(const NetworkRule& asked, const std::vector<NetworkRule>& granted, bool is_open);
+
+// The denial of a route that no rule grants.
+Prohibition ungranted_route(const Identity& caller, const SecretRoute& route);
 
 }  // namespace provost

@@ -31,6 +31,7 @@ struct NetworkSettings {
   std::optional<std::string> upstream_proxy;
   std::vector<std::string> protected_destinations;
   std::optional<VaultSettings> vault;
+  std::vector<std::string> database_servers;  // those of `store.postgresql`, each HOST:PORT
 
   // From the root of config.yaml. Throws `invalid`, naming the place.
   static NetworkSettings read(const Node& root);

@@ -165,7 +165,7 @@ Risk Facts::risk() const {
   if (call) {
     return call->risk;
   }
-  Risk highest = environment.write ? Risk::medium : Risk::low;
+  Risk highest = environment.write || !environment.profile.empty() ? Risk::medium : Risk::low;
   if (destructive() != nullptr) {
     highest = environment.write ? Risk::high : Risk::medium;
   }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "contract/page_judging.h"
 #include "control/approvals/voting.h"
 #include "control/policy/action_facts.h"
 #include "control/policy/call_defaults.h"
@@ -14,6 +15,7 @@
 #include "control/policy/delegation.h"
 #include "control/policy/granting.h"
 #include "control/policy/operator_rules.h"
+#include "control/policy/profile_rules.h"
 #include "control/policy/ticket_format.h"
 
 namespace provost {
@@ -74,7 +76,10 @@ Decision by_rules(const RuleSet& rules, const Facts& facts) {
                     ", but is not what that capability would send"};
   }
   if (decision.effect != Effect::deny) {
-    if (auto missing = find_ungranted(facts.caller, facts.grants, findings.granted)) {
+    auto missing = find_ungranted(facts.caller, facts.grants, findings.granted);
+    missing = missing ? missing
+                      : find_ungranted_profile(facts.caller, facts.environment, findings.granted);
+    if (missing) {
       decision = {Effect::deny, std::move(missing->rule_id), std::move(missing->reason)};
     }
   }
@@ -156,6 +161,33 @@ Decision judge(const ProtectedPaths& paths, const PolicyEdition& edition, const 
   return decision;
 }
 
+// A page check in the action's browser must not see or load what its caller could not by a step.
+void weigh_looks(const Proposal& proposal, const std::function<Decision(const Proposal&)>& decide,
+                 Decision& decision) {
+  for (const Check& check : proposal.checks) {
+    const PageCheck* page = page_check_in_place(check);
+    if (page == nullptr || decision.effect == Effect::deny) {
+      continue;
+    }
+    const std::string& visit = page->page.visit;
+    if (visit.empty() && std::holds_alternative<BrowserAction>(proposal.action)) {
+      continue;
+    }
+    const BrowserAction step{.verb = visit.empty() ? BrowserVerb::snapshot : BrowserVerb::navigate,
+                             .url = visit};
+    const Decision other = decide({.action = step, .environment = proposal.environment});
+    if (other.effect > decision.effect) {
+      decision.effect = other.effect;
+      decision.rule_id = other.rule_id;
+      decision.reason = "its page check counts as a step in the browser: " + other.reason;
+    }
+    std::ranges::copy_if(other.approvals, std::back_inserter(decision.approvals),
+                         [needs = decision.approvals](const ApprovalNeed& need) {
+                           return std::ranges::count(needs, need) == 0;
+                         });
+  }
+}
+
 }  // namespace
 
 Policy::Policy(PolicySettings settings, SigningKey ticket_key, std::string audience)
@@ -170,7 +202,12 @@ Decision Policy::decide(const Identity& caller, const Proposal& proposal,
                         const Resolution& resolution) const {
   const std::shared_ptr<const PolicyEdition> current = edition();
   Decision decision = strictest_of_chain(caller, [&](const Identity& link) {
-    return judge(protected_paths_, *current, post_, link, proposal, resolution);
+    const auto decide_on = [&](const Proposal& asked) {
+      return judge(protected_paths_, *current, post_, link, asked, resolution);
+    };
+    Decision own = decide_on(proposal);
+    weigh_looks(proposal, decide_on, own);
+    return own;
   });
   weigh_approval(caller, proposal, resolution, decision);
   decision.policy_version = current->version;

@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "control/policy/mcp_agent.h"
 
 namespace provost {
 namespace {
@@ -201,11 +202,11 @@ std::optional<Prohibition> prohibit_caller(const Identity& caller, const Environ
     return Prohibition{"builtin.approver",
                        "an approver cannot propose actions; use a token with the role agent"};
   }
-  if (caller.role != Role::owner && !asked.devices.empty()) {
+  if (!has_owners_spec(caller) && !asked.devices.empty()) {
     return Prohibition{"builtin.devices",
                        "only the owner may use devices; with a token, leave out `devices`"};
   }
-  if (caller.role != Role::owner && uses_host(asked)) {
+  if (!has_owners_spec(caller) && uses_host(asked)) {
     return Prohibition{"builtin.host-paths",
                        "only the owner may use host paths; with a token, upload the `workspace`, "
                        "and leave out `mounts`, `write` and `tool_path`"};

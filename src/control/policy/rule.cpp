@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "contract/json.h"
 #include "contract/network_rule.h"
+#include "contract/profile.h"
 #include "contract/validation.h"
 #include "control/policy/call_defaults.h"
 
@@ -19,8 +20,9 @@ namespace {
 constexpr std::size_t most_rules = 10'000;
 constexpr std::size_t most_required_checks = 32;
 constexpr std::size_t longest_text = 1024;
-constexpr std::array action_types{ExecAction::type,      FileAction::type, VerifyAction::type,
-                                  LifecycleAction::type, CallAction::type, stray_request_type};
+constexpr std::array action_types{ExecAction::type,      FileAction::type,  VerifyAction::type,
+                                  LifecycleAction::type, CallAction::type,  BrowserAction::type,
+                                  DesktopAction::type,   stray_request_type};
 
 // Gives a validator's complaint the place of the value.
 void validate_at(const Node& node, const auto& validate) {
@@ -158,6 +160,8 @@ Rule read_rule(const Node& node) {
 void RuleGrant::validate() const {
   validate_count(allow.size(), most_network_rules, "network rules");
   parse_network_rules(allow);
+  std::ranges::for_each(routes, &SecretRoute::validate);
+  std::ranges::for_each(profiles, validate_profile_name);
   for (const auto* list : {&secrets, &ssh_keys, &exposed_secrets}) {
     std::ranges::for_each(*list, validate_secret_name);
   }

@@ -68,10 +68,12 @@ struct RuleGrant {
   std::vector<std::string> secrets;
   std::vector<std::string> ssh_keys;
   std::vector<std::string> exposed_secrets;
+  std::vector<SecretRoute> routes;    // each grants its secret too
+  std::vector<std::string> profiles;  // of the caller's own user
 
   std::size_t size() const {
     return allow.size() + (open ? 1 : 0) + secrets.size() + ssh_keys.size() +
-           exposed_secrets.size();
+           exposed_secrets.size() + routes.size() + profiles.size();
   }
 
   void validate() const;
@@ -81,6 +83,8 @@ struct RuleGrant {
     field("secrets", self.secrets);
     field("ssh_keys", self.ssh_keys);
     field("unsafe_expose_secrets", self.exposed_secrets);
+    field("send_secrets", self.routes);
+    field("profiles", self.profiles);
   }
 };
 

@@ -19,7 +19,7 @@ constexpr std::string_view version_mark = "v1:";
 constexpr std::size_t nonce_size = crypto_aead_xchacha20poly1305_ietf_NPUBBYTES;
 constexpr std::size_t tag_size = crypto_aead_xchacha20poly1305_ietf_ABYTES;
 
-enum class Purpose : std::uint8_t { values = 1, streams = 2 };
+enum class Purpose : std::uint8_t { values = 1, streams = 2, marks = 3 };
 
 std::string encode(std::string_view bytes) {
   return std::string(version_mark) + to_base64(bytes);
@@ -83,6 +83,13 @@ std::optional<Secret> SealingKey::unseal(std::string_view sealed, std::string_vi
       unsigned_bytes(context), context.size(), unsigned_bytes(bytes),
       unsigned_bytes(derive(key_, Purpose::values).reveal()));
   return failure == 0 ? std::optional(Secret(std::move(value))) : std::nullopt;
+}
+
+std::string SealingKey::mark(std::string_view text) const {
+  std::string mark(crypto_auth_BYTES, '\0');
+  crypto_auth(writable_bytes(mark), unsigned_bytes(text), text.size(),
+              unsigned_bytes(derive(key_, Purpose::marks).reveal()));
+  return mark;
 }
 
 Secret SealingKey::stream_key() const {

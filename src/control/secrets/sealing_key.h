@@ -19,6 +19,9 @@ class SealingKey {
   std::string seal(std::string_view value, std::string_view context) const;
   std::optional<Secret> unseal(std::string_view sealed, std::string_view context) const;
 
+  // 32 bytes that only this key gives for the text.
+  std::string mark(std::string_view text) const;
+
   // A key of its own for sealed blobs.
   Secret stream_key() const;
 

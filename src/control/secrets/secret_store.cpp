@@ -67,8 +67,10 @@ AuditDetails describe(const Identity& caller, const SecretRecord& record) {
                        {"name", record.name},
                        {"secret_id", record.secret_id},
                        {"hosts", join(binding.hosts, ", ")},
+                       {"hosts_by_policy", binding.hosts_by_policy ? "true" : ""},
                        {"headers", join(binding.headers, ", ")},
                        {"query_keys", join(binding.query_keys, ", ")},
+                       {"fields", join(binding.fields, ", ")},
                        {"plain_http", binding.plain_http ? "true" : ""},
                        {"vault", binding.vault.value_or("")},
                        {"token_url", binding.oauth ? binding.oauth->token_url : ""},
@@ -83,7 +85,8 @@ AuditDetails describe(const Identity& caller, const SecretRecord& record) {
 
 std::string missing_key(const std::string& key_file) {
   return key_file + " is missing; restore it and restart the daemon, or remove every secret of " +
-         "every tenant to have a new key made, which opens nothing that was sealed before";
+         "every tenant and revoke every profile to have a new key made, which opens nothing that "
+         "was sealed before";
 }
 
 }  // namespace
@@ -366,7 +369,8 @@ std::optional<SealingKey> SecretStore::find_key() const {
 // A new key beside secrets that the old one sealed would split them for good.
 SealingKey SecretStore::key_for_sealing() const {
   const std::scoped_lock lock(making_key_);
-  if (!find_key() && !database_.read().find_integer("SELECT 1 FROM secrets LIMIT 1")) {
+  if (!find_key() && !database_.read().find_integer("SELECT 1 FROM secrets UNION ALL SELECT 1 FROM "
+                                                    "profiles WHERE ends_at IS NOT NULL LIMIT 1")) {
     SealingKey::create(key_file_);
   }
   return sealing_key();

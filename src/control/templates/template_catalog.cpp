@@ -77,6 +77,14 @@ std::vector<TemplateRecord> TemplateCatalog::list(const std::string& tenant) con
       {tenant});
 }
 
+std::vector<TemplateRecord> TemplateCatalog::versions(const std::string& tenant,
+                                                      const std::string& name) const {
+  return list_records<TemplateRecord>(database_.read(),
+                                      "SELECT record FROM templates WHERE tenant = $1 AND name = "
+                                      "$2 AND digest <> '' ORDER BY version",
+                                      {tenant, name});
+}
+
 TemplateRecord TemplateCatalog::add_version(const Identity& caller, const std::string& name,
                                             TemplateRecord image, const std::string& event) {
   Transaction transaction = database_.begin();

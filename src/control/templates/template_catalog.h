@@ -40,6 +40,7 @@ class TemplateCatalog {
                                                const std::string& digest) const;
   // By name and version.
   std::vector<TemplateRecord> list(const std::string& tenant) const;
+  std::vector<TemplateRecord> versions(const std::string& tenant, const std::string& name) const;
 
   // Makes the image the newest version of the name, unless it is that already. Audited as `event`.
   TemplateRecord add_version(const Identity& caller, const std::string& name, TemplateRecord image,

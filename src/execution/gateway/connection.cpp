@@ -7,6 +7,7 @@
 #include "execution/gateway/pump.h"
 #include "execution/gateway/request_guard.h"
 #include "execution/gateway/tls/tls_wire.h"
+#include "execution/gateway/watched_wire.h"
 
 namespace provost {
 namespace {
@@ -21,29 +22,6 @@ constexpr Duration longest_silence_elsewhere = std::chrono::seconds(10);
 [[noreturn]] void deny_protocol(std::string reason, std::string hint = "") {
   throw Denied({false, "builtin.protocol", std::move(reason), std::move(hint)});
 }
-
-// Shows the SSH agent what the server says, before the client can ask for a signature.
-class WatchedWire final : public Wire {
- public:
-  WatchedWire(Wire& below, SshAgent::ServerWatcher watcher)
-      : below_(below), watcher_(std::move(watcher)) {}
-
-  std::size_t send(std::string_view bytes) override { return below_.send(bytes); }
-  void end_sending() override { below_.end_sending(); }
-  int descriptor() const override { return below_.descriptor(); }
-
- private:
-  std::optional<std::size_t> receive_new(std::span<char> buffer) override {
-    const std::optional<std::size_t> count = below_.receive(buffer);
-    if (watcher_ && count.value_or(0) > 0 && !watcher_({buffer.data(), *count})) {
-      watcher_ = nullptr;
-    }
-    return count;
-  }
-
-  Wire& below_;
-  SshAgent::ServerWatcher watcher_;
-};
 
 class Passage {
  public:
@@ -82,6 +60,9 @@ class Passage {
                                                     "so not all that was sent may have arrived"
                                                   : "";
     }
+    if (is_tls_unread_ && closes_cookies()) {
+      return "it was cut off, since the gateway reads all TLS once a CDP client has attached";
+    }
     return is_restricted_ && !is_web_port()
                ? "the client sent nothing; a server that speaks first needs " +
                      rules_->hint_for(host_, port_)
@@ -93,7 +74,7 @@ class Passage {
     std::vector<IpAddress> addresses;
     for (const auto& [service, port] : rules_->edition().services) {
       if (port == port_ && !is_web_port()) {
-        std::ranges::copy(addresses_of(service, rules_->edition(), leash_),
+        std::ranges::copy(warrant_.facilities.recent_addresses(service, rules_->edition(), leash_),
                           std::back_inserter(addresses));
       }
     }
@@ -111,20 +92,31 @@ class Passage {
     const std::vector<IpAddress> services = addresses_of_services();
     const auto judge = [&](const IpAddress& address) -> std::optional<NetworkRuling> {
       if (std::ranges::count(services, address.unwrapped()) > 0) {
-        return NetworkRuling{false, "protected", "it is the upstream proxy or Vault"};
+        return NetworkRuling{false, "protected",
+                             "it is the upstream proxy, Vault, OPA or the daemon's database"};
       }
       return rules_->object_to_address(host_, port_, address, machine);
     };
     route_.emplace(host_, port_, rules_->edition(), judge, leash_);
+    require_outside_denied_ranges(*rules_);
     guarding_ = find_guarding(*rules_);
     is_restricted_ = guarding_.is_strict || rules_->is_for_requests_only(host_, port_);
     is_inspected_ = is_restricted_ || guarding_.is_on() || warrant_.has_secret_for(host_, port_);
   }
 
+  bool closes_cookies() const { return warrant_.holdings()->terms.closes_cookies; }
+
+  // For a connection through the proxy, which may know a name that the daemon does not.
+  void require_outside_denied_ranges(const DestinationRules& rules) const {
+    if (auto objection = rules.object_to_range(host_, port_, route_->passed())) {
+      throw Denied(std::move(*objection));
+    }
+  }
+
   // It has a leash of its own, since the connection's would review it in the middle of a review.
   Guarding find_guarding(const DestinationRules& rules) const {
     Leash leash(warrant_.allowance);
-    return guarding_of(host_, port_, warrant_.holdings()->terms.use, rules.edition(),
+    return guarding_of(host_, port_, route_->passed(), warrant_.holdings()->terms, rules.edition(),
                        warrant_.facilities, leash);
   }
 
@@ -138,6 +130,10 @@ class Passage {
              "the secret " + name + " has expired, or has been removed, withdrawn or set anew"});
       }
     }
+    // A browser takes this for the end of an idle connection, and opens another.
+    if (is_tls_unread_ && closes_cookies()) {
+      throw Ended();
+    }
     warrant_.facilities.fresh_edition();
     const std::shared_ptr<const DestinationRules> rules = warrant_.rules();
     if (rules == rules_ || !route_) {
@@ -146,6 +142,13 @@ class Passage {
     std::optional<NetworkRuling> objection = rules->judge_name(host_, port_);
     if (objection->allowed && !is_restricted_ && rules->is_for_requests_only(host_, port_)) {
       deny_protocol("only some HTTP requests are allowed there now", rules->hint_for(host_, port_));
+    }
+    if (objection->allowed) {
+      require_outside_denied_ranges(*rules);
+    }
+    if (objection->allowed && is_tls_unread_ &&
+        warrant_.holdings()->headers_for(host_, port_) != nullptr) {
+      deny_protocol("headers are added to its requests now, so it must be opened again");
     }
     guarding_ = find_guarding(*rules);
     if (guarding_.is_strict && !is_restricted_) {
@@ -288,7 +291,9 @@ class Passage {
         throw Denied(std::move(*objection));
       }
     }
-    if (!is_inspected_) {
+    if (!is_inspected_ && warrant_.holdings()->headers_for(host_, port_) == nullptr &&
+        !closes_cookies()) {
+      is_tls_unread_ = true;
       return tunnel(client_, server(), leash_);
     }
     outcome_.intercepted = true;
@@ -359,6 +364,7 @@ class Passage {
   Guarding guarding_;
   bool is_restricted_ = false;  // to some HTTP requests
   bool is_inspected_ = false;
+  bool is_tls_unread_ = false;
   std::set<std::string> secrets_used_;
 
   NetworkRecorder::Amendment amend_;  // of its event in the log

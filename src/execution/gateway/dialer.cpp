@@ -24,16 +24,12 @@ constexpr int most_lookups = 1024;
   throw Error(ErrorKind::unavailable, reason);
 }
 
-struct Lookup {
-  std::vector<IpAddress> addresses;
-  std::string failure = "the resolver did not answer";
-};
-
 Lookup ask_resolver(const std::string& name) {
   const addrinfo wanted{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   const int status = getaddrinfo(name.c_str(), nullptr, &wanted, &found);
-  Lookup lookup{.failure = gai_strerror(status)};
+  Lookup lookup{.is_answered = status == 0 || status == EAI_NONAME || status == EAI_NODATA,
+                .failure = gai_strerror(status)};
   for (const addrinfo* entry = found; status == 0 && entry != nullptr; entry = entry->ai_next) {
     if (const std::optional<IpAddress> address = IpAddress::of(*entry->ai_addr)) {
       lookup.addresses.push_back(*address);
@@ -43,33 +39,6 @@ Lookup ask_resolver(const std::string& name) {
     freeaddrinfo(found);
   }
   return lookup;
-}
-
-// The system's resolver cannot be interrupted, so it gets a thread that nobody has to wait for.
-Lookup look_up(const Host& host, const PolicyEdition& edition, Leash& leash) {
-  const std::optional<IpRange> entry = edition.find_host(host);
-  if (host.address || (entry && entry->prefix == 128)) {
-    return {{host.address ? *host.address : entry->first}};
-  }
-  static std::atomic<int> running = 0;
-  if (running >= most_lookups) {
-    return {};
-  }
-  struct Pending {
-    Pending() { ++running; }
-    ~Pending() { --running; }
-    Lookup lookup;
-    std::atomic<bool> is_done = false;
-    Wakeup done;
-  };
-  const auto pending = std::make_shared<Pending>();
-  std::thread([pending, name = host.text] {
-    pending->lookup = ask_resolver(name);
-    pending->is_done = true;
-    pending->done.wake();
-  }).detach();
-  leash.wait_for(pending->done.descriptor(), POLLIN, instant_in(longest_wait));
-  return pending->is_done ? pending->lookup : Lookup{};
 }
 
 // Empty, with errno set, if it fails.
@@ -142,6 +111,7 @@ Route::Route(Host host, std::uint16_t port, const PolicyEdition& edition, const 
       objection = std::move(found);
     } else {
       addresses_.push_back(CheckedAddress(address));
+      passed_.push_back(address);
       is_local = is_local || is_private(address);
     }
   }
@@ -153,7 +123,7 @@ Route::Route(Host host, std::uint16_t port, const PolicyEdition& edition, const 
   if (is_proxied) {
     proxy_ = edition.proxy;
     addresses_.clear();
-    for (const IpAddress& address : addresses_of(proxy_->host, edition, leash)) {
+    for (const IpAddress& address : look_up(proxy_->host, edition, leash).addresses) {
       addresses_.push_back(CheckedAddress(address));
     }
   }
@@ -188,8 +158,31 @@ std::unique_ptr<SocketWire> Route::dial_next_hop(Leash& leash) {
   give_up(SystemError(failure, "connect", proxy_ ? "to the upstream proxy" : "").what());
 }
 
-std::vector<IpAddress> addresses_of(const Host& host, const PolicyEdition& edition, Leash& leash) {
-  return look_up(host, edition, leash).addresses;
+// The system's resolver cannot be interrupted, so it gets a thread that nobody has to wait for.
+Lookup look_up(const Host& host, const PolicyEdition& edition, Leash& leash) {
+  const std::optional<IpRange> entry = edition.find_host(host);
+  if (host.address || (entry && entry->prefix == 128)) {
+    return {.addresses = {host.address ? *host.address : entry->first}, .is_answered = true};
+  }
+  static std::atomic<int> running = 0;
+  if (running >= most_lookups) {
+    give_up("cannot look the name up: too many look-ups are waiting for the resolver");
+  }
+  struct Pending {
+    Pending() { ++running; }
+    ~Pending() { --running; }
+    Lookup lookup;
+    std::atomic<bool> is_done = false;
+    Wakeup done;
+  };
+  const auto pending = std::make_shared<Pending>();
+  std::thread([pending, name = host.text] {
+    pending->lookup = ask_resolver(name);
+    pending->is_done = true;
+    pending->done.wake();
+  }).detach();
+  leash.wait_for(pending->done.descriptor(), POLLIN, instant_in(longest_wait));
+  return pending->is_done ? pending->lookup : Lookup{};
 }
 
 std::vector<IpAddress> own_addresses() {

@@ -39,6 +39,8 @@ class Route {
   // A wire to the proxy itself if there is one, for plain HTTP with absolute targets.
   std::unique_ptr<SocketWire> dial_next_hop(Leash& leash);
 
+  // Those of the host that the judge let pass. Empty if only the proxy may know the name.
+  const std::vector<IpAddress>& passed() const { return passed_; }
   // Of the host, if it was dialled directly.
   const std::optional<IpAddress>& dialled() const { return dialled_; }
 
@@ -47,11 +49,18 @@ class Route {
   std::uint16_t port_;
   std::optional<UpstreamProxy> proxy_;
   std::vector<CheckedAddress> addresses_;  // of the proxy, if there is one
+  std::vector<IpAddress> passed_;
   std::optional<IpAddress> dialled_;
 };
 
-// Empty if the name is unknown.
-std::vector<IpAddress> addresses_of(const Host& host, const PolicyEdition& edition, Leash& leash);
+struct Lookup {
+  std::vector<IpAddress> addresses;
+  bool is_answered = false;  // if so, and there is no address, the name does not exist
+  std::string failure = "the resolver did not answer";
+};
+
+// Throws `unavailable` if too many are under way.
+Lookup look_up(const Host& host, const PolicyEdition& edition, Leash& leash);
 
 // The addresses of this machine's interfaces.
 std::vector<IpAddress> own_addresses();

@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "contract/validation.h"
+#include "execution/gateway/secret_places.h"
 
 namespace provost {
 namespace {
@@ -72,6 +73,34 @@ NetworkRuling rule_on(const Asked& asked, const DestinationRules& rules,
   return ruling;
 }
 
+bool permits_asked(const NetworkRule& own, const Asked& asked) {
+  return own.matches(asked.host, asked.port) &&
+         (!asked.request || (own.permits_method(asked.request->methods.front()) &&
+                             own.permits_path(RequestPath(asked.request->path))));
+}
+
+// Null if none are added there.
+const AddedHeaders* headers_at(const Grants& grants, const Asked& asked) {
+  const auto found = std::ranges::find_if(grants.headers, [&](const AddedHeaders& added) {
+    return NetworkRule(added.host, DefaultPorts::any).matches(asked.host, asked.port);
+  });
+  return found == grants.headers.end() || found->set.empty() ? nullptr : &*found;
+}
+
+// Whether a placeholder or an added header could take it there.
+bool has_carrier(const std::string& name, const SecretBinding& binding, const Grants& grants,
+                 const Asked& asked) {
+  if (std::ranges::count(grants.secrets, name) > 0) {
+    return asked.is_tls || binding.plain_http;
+  }
+  const AddedHeaders* added = headers_at(grants, asked);
+  return asked.is_tls && added != nullptr &&
+         std::ranges::any_of(added->set, [&](const auto& header) {
+           return binding.has_header(header.first) &&
+                  std::ranges::count(header.second, name, &HeaderPart::secret) > 0;
+         });
+}
+
 }  // namespace
 
 DestinationAnswer explain_destination(Facilities& facilities, const std::string& tenant,
@@ -91,20 +120,20 @@ DestinationAnswer explain_destination(Facilities& facilities, const std::string&
   if (!ruling.allowed) {
     return answer;
   }
-  answer.intercepted = rules.is_for_requests_only(asked.host, asked.port);
-  for (const std::string& name : grants.secrets) {
+  answer.intercepted =
+      rules.is_for_requests_only(asked.host, asked.port) || headers_at(grants, asked) != nullptr;
+  for (const std::string& name : grants.sent_secrets()) {
     const std::optional<SecretRecord> secret = facilities.secrets().find(tenant, name);
     if (!secret) {
       refuse_input("there is no secret " + name + "; `provost secret set` stores one");
     }
-    for (const NetworkRule& own : parse_network_rules(secret->binding.hosts, DefaultPorts::any)) {
-      const bool is_its_host = own.matches(asked.host, asked.port);
-      answer.intercepted = answer.intercepted || is_its_host;
-      if (is_its_host && (asked.is_tls || secret->binding.plain_http) &&
-          std::ranges::count(answer.secrets, name) == 0 &&
-          (!asked.request || (own.permits_method(asked.request->methods.front()) &&
-                              own.permits_path(RequestPath(asked.request->path))))) {
-        answer.secrets.push_back(name);
+    for (const SecretBinding& binding : bindings_of(*secret, grants)) {
+      for (const NetworkRule& own : parse_network_rules(binding.hosts, DefaultPorts::any)) {
+        answer.intercepted = answer.intercepted || own.matches(asked.host, asked.port);
+        if (permits_asked(own, asked) && has_carrier(name, binding, grants, asked) &&
+            std::ranges::count(answer.secrets, name) == 0) {
+          answer.secrets.push_back(name);
+        }
       }
     }
   }

@@ -41,22 +41,28 @@ std::vector<IpAddress> Facilities::recent_addresses(const Host& host, const Poli
   constexpr std::chrono::seconds shelf_life(5);
   constexpr std::size_t most_kept = 64;
   std::unique_lock lock(mutex_);
-  Lookup last = lookups_[host.text];
+  Sighting last = sightings_[host.text];
   lock.unlock();
   if (last.policy_version != edition.version) {
-    last = {};
+    last.addresses.clear();
   } else if (now() - last.at < shelf_life) {
     return last.addresses;
   }
+  Lookup lookup = look_up(host, edition, leash);
+  if (!lookup.is_answered && (last.was_ever_found || !edition.proxy)) {
+    throw Denied({false, "builtin.lookup",
+                  "it might be " + host.text + ", which cannot be looked up: " + lookup.failure});
+  }
   // A name that rotates among addresses is still at the earlier ones.
-  std::vector<IpAddress> addresses = addresses_of(host, edition, leash);
+  std::vector<IpAddress> addresses = std::move(lookup.addresses);
   for (const IpAddress& earlier : last.addresses) {
     if (addresses.size() < most_kept && std::ranges::count(addresses, earlier) == 0) {
       addresses.push_back(earlier);
     }
   }
   lock.lock();
-  lookups_[host.text] = {addresses, edition.version, now()};
+  sightings_[host.text] = {addresses, edition.version, now(),
+                           last.was_ever_found || !addresses.empty()};
   return addresses;
 }
 

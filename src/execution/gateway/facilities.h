@@ -37,7 +37,9 @@ class Facilities {
   OwnMachine own_machine_for(const IpAddress& address, std::uint16_t port) const;
   void set_daemon_port(std::uint16_t port) { daemon_port_ = port; }
 
-  // All that the name has been seen to have lately. It is looked up at most every few seconds.
+  // For a server that must be known under any name: all that its own has been seen to have lately.
+  // It is looked up at most every few seconds. Throws Denied if the resolver fails, unless the name
+  // may be one that only the upstream proxy knows.
   std::vector<IpAddress> recent_addresses(const Host& host, const PolicyEdition& edition,
                                           Leash& leash);
 
@@ -49,10 +51,11 @@ class Facilities {
   Catcher catcher;  // set before the first session opens
 
  private:
-  struct Lookup {
+  struct Sighting {
     std::vector<IpAddress> addresses;
     std::string policy_version;
     Time at;
+    bool was_ever_found = false;
   };
 
   const Policy& policy_;
@@ -63,7 +66,7 @@ class Facilities {
   Trust trust_;
   std::mutex mutex_;
   std::optional<CertificateAuthority> authority_;
-  std::map<std::string, Lookup> lookups_;
+  std::map<std::string, Sighting> sightings_;
 };
 
 }  // namespace provost

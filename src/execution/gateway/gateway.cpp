@@ -26,8 +26,8 @@ std::size_t connections_that_fit() {
 bool needs_own_roots(const std::string& tenant, const Grants& grants,
                      const PolicyEdition& edition) {
   return grants.has_network() &&
-         (!grants.secrets.empty() || !edition.rules.network.ca_files.empty() ||
-          !edition.guarded_hosts(tenant).empty() ||
+         (!grants.secrets.empty() || !grants.headers.empty() ||
+          !edition.rules.network.ca_files.empty() || !edition.guarded_hosts(tenant).empty() ||
           std::ranges::any_of(parse_network_rules(grants.network.allow),
                               &NetworkRule::is_for_requests));
 }
@@ -114,6 +114,8 @@ class Session final : public GatewaySession {
   void renew(const CheckedTicket& /*ticket*/, SessionTerms terms) override {
     warrant_.renew(std::move(terms));
   }
+
+  void set_cookies_closed(bool are_closed) override { warrant_.set_cookies_closed(are_closed); }
 
   void expire_in(Duration timeout) override { warrant_.allowance.expire_at(instant_in(timeout)); }
 

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "contract/egress.h"
+#include "contract/environment_spec.h"
 #include "contract/grants.h"
 #include "contract/identity.h"
 #include "contract/network_report.h"
@@ -18,6 +19,8 @@
 
 namespace provost {
 
+struct Catch;
+struct CatchOutcome;
 class CheckedTicket;
 class Facilities;
 class Policy;
@@ -41,6 +44,12 @@ struct SessionTerms {
   std::shared_ptr<std::atomic<std::uint64_t>> spent_bytes;
 
   SecretUse use;
+  // Where a browser may run, its passwords, cookies and headers are treated as such.
+  EnvironmentKind kind = EnvironmentKind::code;
+  // Every cookie is made HttpOnly on its way in, so no reply may pass unread.
+  bool closes_cookies = false;
+  // Of a capability's own browser or desktop. It is asked first about each request that is held.
+  std::function<std::optional<CatchOutcome>(const Catch&)> own_catcher;
 };
 
 // Dropping it revokes it, and waits until its connections are closed.
@@ -52,6 +61,9 @@ class GatewaySession : public Egress {
   // Takes these terms in place of its own, and cuts the connections that they do not allow. Throws,
   // and changes nothing, if a credential cannot be had.
   virtual void renew(const CheckedTicket& ticket, SessionTerms terms) = 0;
+
+  // Changes that one term, and issues nothing anew.
+  virtual void set_cookies_closed(bool are_closed) = 0;
 
   // The command starts now. At its timeout the session is revoked, whatever the command does.
   virtual void expire_in(Duration timeout) = 0;

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "control/policy/address_classes.h"
-#include "execution/gateway/dialer.h"
 
 namespace provost {
 namespace {
@@ -20,19 +19,19 @@ std::optional<IpAddress> shared_address(const std::vector<IpAddress>& own,
 
 }  // namespace
 
-Guarding guarding_of(const Host& host, std::uint16_t port, const SecretUse& use,
-                     const PolicyEdition& edition, Facilities& facilities, Leash& leash) {
+Guarding guarding_of(const Host& host, std::uint16_t port, const std::vector<IpAddress>& addresses,
+                     const SessionTerms& terms, const PolicyEdition& edition,
+                     Facilities& facilities, Leash& leash) {
+  const SecretUse& use = terms.use;
   Guarding guarding;
   bool is_own = false;
   bool is_strictly_own = false;
-  std::optional<std::vector<IpAddress>> addresses;
   for (const GuardedHost& guarded : edition.guarded_hosts(use.caller.tenant)) {
     bool is_it = guarded.host.text == host.text && guarded.has_port(port);
     bool is_strict = is_it && guarded.is_strict;
-    if (!is_it && guarded.is_strict && guarded.port == port) {
-      addresses = addresses ? addresses : addresses_of(host, edition, leash);
+    if (!is_it && guarded.is_strict && guarded.port == port && !addresses.empty()) {
       const std::optional<IpAddress> shared =
-          shared_address(*addresses, facilities.recent_addresses(guarded.host, edition, leash));
+          shared_address(addresses, facilities.recent_addresses(guarded.host, edition, leash));
       is_it = shared.has_value();
       // On the public web many unrelated sites share an address, and keep their own writes.
       is_strict = is_it && (host.address || is_private(*shared) || (port != 80 && port != 443));
@@ -45,7 +44,11 @@ Guarding guarding_of(const Host& host, std::uint16_t port, const SecretUse& use,
     }
   }
   if (guarding.is_strict ? is_strictly_own : is_own) {
-    return {};
+    if (!terms.own_catcher) {
+      return {};
+    }
+    guarding.is_strict = false;
+    guarding.is_own = true;
   }
   if (guarding.is_on()) {
     guarding.servers.insert(guarding.servers.begin(), {host.text, port});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/capabilities/request_match.h"
+#include "execution/gateway/gateway.h"
 #include "execution/gateway/guarding.h"
 
 namespace provost {
@@ -12,6 +13,6 @@ bool is_to_be_held(const Guarding& guarding, const PolicyEdition& edition,
 
 // `request` has no credentials in it yet.
 CallAction action_for(const HttpRequest& request, SeenRequest seen, std::string url,
-                      const PolicyEdition& edition, const SecretUse& use);
+                      const PolicyEdition& edition, const SessionTerms& terms);
 
 }  // namespace provost

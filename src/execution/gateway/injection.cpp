@@ -1,16 +1,21 @@
 #include "execution/gateway/injection.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/encoding.h"
+#include "base/fields.h"
 #include "base/http/url.h"
 #include "base/text.h"
 #include "contract/path_pattern.h"
+#include "execution/gateway/body_fields.h"
 
 namespace provost {
 namespace {
 
 constexpr std::string_view basic_scheme = "Basic ";
+// Otherwise a small body could grow a thousandfold.
+constexpr std::size_t most_places_in_body = 16;
 
 bool replace_all(std::string& text, std::string_view placeholder, std::string_view value) {
   std::size_t at = text.find(placeholder);
@@ -27,13 +32,6 @@ std::optional<std::string> basic_credentials(const http::Field& field) {
       http::equal_ignoring_case(field.name, "Authorization") &&
       http::equal_ignoring_case(value.substr(0, basic_scheme.size()), basic_scheme);
   return is_basic ? from_base64(trim(value.substr(basic_scheme.size()))) : std::nullopt;
-}
-
-bool is_own_header(const SecretBinding& binding, std::string_view name) {
-  const auto is_it = [&](std::string_view own) { return http::equal_ignoring_case(own, name); };
-  return binding.headers.empty() && binding.query_keys.empty()
-             ? std::ranges::any_of(usual_credential_headers, is_it)
-             : std::ranges::any_of(binding.headers, is_it);
 }
 
 bool inject_into(http::Field& field, std::string_view placeholder, std::string_view value) {
@@ -68,10 +66,23 @@ bool inject_into_query(std::string& target, std::string_view placeholder,
   return is_injected;
 }
 
+// In lower case. A word ends at all but a letter, and before a capital that follows a small letter.
+std::vector<std::string> words_in_name(std::string_view name) {
+  std::string spaced;
+  for (const unsigned char letter : name) {
+    if (std::isupper(letter) != 0 && !spaced.empty() && std::islower(spaced.back()) != 0) {
+      spaced += ' ';
+    }
+    spaced += std::isalpha(letter) != 0 ? static_cast<char>(letter) : ' ';
+  }
+  return split(lower_case(spaced), ' ');
+}
+
 }  // namespace
 
 bool has_placeholder(const HttpRequest& request, std::string_view placeholder) {
   return request.target.find(placeholder) != std::string::npos ||
+         request.body.find(placeholder) != std::string::npos ||
          std::ranges::any_of(request.fields, [&](const http::Field& field) {
            return field.value.find(placeholder) != std::string::npos ||
                   basic_credentials(field).value_or("").find(placeholder) != std::string::npos;
@@ -87,7 +98,8 @@ bool has_any_placeholder(const HttpRequest& request) {
         at == std::string::npos ? "" : text.substr(at + prefix.size(), digits);
     return rest.size() == digits && rest.find_first_not_of("0123456789abcdef") == std::string::npos;
   };
-  return has_one(request.target) || std::ranges::any_of(request.fields, [&](const auto& field) {
+  return has_one(request.target) || has_one(request.body) ||
+         std::ranges::any_of(request.fields, [&](const auto& field) {
            return has_one(field.value) || has_one(basic_credentials(field).value_or(""));
          });
 }
@@ -108,11 +120,59 @@ bool inject(HttpRequest& request, std::string_view placeholder, const SecretBind
       !binding.query_keys.empty() &&
       inject_into_query(request.target, placeholder, binding.query_keys, value.reveal());
   for (http::Field& field : request.fields) {
-    if (is_own_header(binding, field.name)) {
+    if (binding.has_header(field.name)) {
       is_injected = inject_into(field, placeholder, value.reveal()) || is_injected;
     }
   }
   return is_injected;
+}
+
+bool is_named_like_password(std::string_view field) {
+  std::vector<std::string> words = words_in_name(field);
+  constexpr auto trailing = names("confirmation", "confirm", "again", "repeat", "input", "field");
+  if (!words.empty() && std::ranges::count(trailing, words.back()) > 0) {
+    words.pop_back();
+  }
+  // A server that splits a form at a semicolon too would take the rest for another field's text.
+  if (words.empty() || field.find_first_of(";=&") != std::string_view::npos) {
+    return false;
+  }
+  const std::string& last = words.back();
+  return last == "pass" || last == "pw" ||
+         std::ranges::any_of(names("password", "passwd", "pwd", "passphrase", "passcode"),
+                             [&](std::string_view word) { return last.ends_with(word); });
+}
+
+bool inject_into_body(HttpRequest& request, std::string_view placeholder,
+                      const std::function<bool(const std::string&)>& is_own, const Secret& value) {
+  const std::optional<BodyFormat> format = body_format_of(request.fields);
+  if (!request.has_whole_body || !format || request.body.find(placeholder) == std::string::npos) {
+    return false;
+  }
+  std::string body;
+  std::size_t places = 0;
+  std::string_view rest = request.body;
+  for_each_body_field(*format, request.body, [&](const BodyField& field) {
+    if (field.value != placeholder || !is_own(field.name)) {
+      return;
+    }
+    if (++places > most_places_in_body) {
+      throw Error(ErrorKind::invalid,
+                  "the body has more than " + count_of(most_places_in_body, "field") + " for it");
+    }
+    body.append(rest.begin(), field.spelled.begin()).append(spell_in_body(*format, value.reveal()));
+    rest = {field.spelled.end(), rest.end()};
+  });
+  if (places == 0) {
+    return false;
+  }
+  request.body = std::move(body.append(rest));
+  for (http::Field& field : request.fields) {
+    if (http::equal_ignoring_case(field.name, "Content-Length")) {
+      field.value = std::to_string(request.body.size());
+    }
+  }
+  return true;
 }
 
 }  // namespace provost

@@ -9,7 +9,7 @@
 
 namespace provost {
 
-// Anywhere in the target or the fields, also inside Basic credentials.
+// Anywhere in the target, the fields or what it has of the body, also inside Basic credentials.
 bool has_placeholder(const HttpRequest& request, std::string_view placeholder);
 
 // Whether it has something of a placeholder's form there.
@@ -22,5 +22,13 @@ std::vector<std::string> basic_forms_of(const HttpRequest& request, const Secret
 // Throws `invalid` if the value has bytes that a header cannot carry.
 bool inject(HttpRequest& request, std::string_view placeholder, const SecretBinding& binding,
             const Secret& value);
+
+// As in `password`, `user[passwd]` and `newPassword2`, but not `password_hint`.
+bool is_named_like_password(std::string_view field);
+
+// Only where it is the whole value of a field that `is_own`, in a whole body. False if there is no
+// such place. Throws `invalid` if the body cannot carry the value, or has too many places for it.
+bool inject_into_body(HttpRequest& request, std::string_view placeholder,
+                      const std::function<bool(const std::string&)>& is_own, const Secret& value);
 
 }  // namespace provost

@@ -19,8 +19,17 @@ std::optional<Protocol> recognise_line(std::string_view bytes) {
   bytes.remove_prefix(std::min(bytes.find_first_not_of("\r\n \t"), bytes.size()));
   const std::size_t end = bytes.find('\n');
   const std::string line = lower_case(bytes.substr(0, end));
-  const std::size_t gap = line.find_first_not_of("abcdefghijklmnopqrstuvwxyz-_");
+  // All that a method may have: a page's script can choose any.
+  const std::size_t gap =
+      line.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~");
   if (gap != std::string::npos && line[gap] != ' ' && line[gap] != '\t') {
+    return Protocol::other;
+  }
+  // A browser sends such a method only before a path. Git's own protocol starts much like that.
+  const bool is_odd = line.find_first_not_of("abcdefghijklmnopqrstuvwxyz-_") < gap;
+  if (is_odd && gap != std::string::npos &&
+      (!std::string_view(" /").starts_with(line.substr(gap, 2)) ||
+       line.find('\0') != std::string::npos)) {
     return Protocol::other;
   }
   if (end == std::string::npos) {
@@ -68,13 +77,17 @@ std::optional<Protocol> recognise_protocol(std::string_view first_bytes) {
     return first_bytes.size() < 2 ? std::nullopt : std::optional(Protocol::tls);
   }
   constexpr std::string_view http2_preface = "PRI * HTTP/2";
-  if (first_bytes.starts_with("SSH-") || first_bytes.starts_with(http2_preface)) {
-    return first_bytes.starts_with('S') ? Protocol::ssh : Protocol::http2;
+  if (first_bytes.starts_with(http2_preface)) {
+    return Protocol::http2;
   }
   if (http2_preface.starts_with(first_bytes)) {
     return std::nullopt;
   }
   const std::optional<Protocol> protocol = recognise_line(first_bytes);
+  // A method can start so too.
+  if (protocol == Protocol::other && first_bytes.starts_with("SSH-")) {
+    return Protocol::ssh;
+  }
   return !protocol && first_bytes.size() > longest_opening ? Protocol::http1 : protocol;
 }
 

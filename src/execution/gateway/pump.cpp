@@ -61,7 +61,12 @@ class Pump {
         client_{&client, relay.to_client, relay.is_done_with_client},
         server_{server, relay.to_server, relay.is_done_with_server} {}
 
+  Pump(const Pump&) = delete;
+  Pump& operator=(const Pump&) = delete;
+  ~Pump() { relay_.hurry_to_client = nullptr; }
+
   bool run(const std::function<Wire&()>& dial) {
+    relay_.hurry_to_client = [this] { client_.send(); };
     while (true) {
       leash_.check();
       read_client();

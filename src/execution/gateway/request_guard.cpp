@@ -8,23 +8,13 @@
 #include "base/text.h"
 #include "execution/gateway/holding.h"
 #include "execution/gateway/injection.h"
+#include "execution/gateway/relay/cookie_closing.h"
 
 namespace provost {
 namespace {
 
-constexpr auto method_headers =
-    names("x-http-method-override", "x-http-method", "x-method-override");
-constexpr auto path_headers = names("x-original-url", "x-rewrite-url");
-
 NetworkRuling mismatch(std::string reason) {
   return {false, "builtin.name-mismatch", std::move(reason)};
-}
-
-// Some servers read a header's underscores as dashes.
-bool is_among(const auto& names, const http::Field& field) {
-  std::string name = lower_case(field.name);
-  std::ranges::replace(name, '_', '-');
-  return std::ranges::count(names, name) > 0;
 }
 
 std::string path_of(std::string_view target) {
@@ -60,7 +50,7 @@ std::vector<std::string> methods_of(const HttpRequest& request) {
     methods.emplace_back("POST");
   }
   for (const http::Field& field : request.fields) {
-    if (is_among(method_headers, field)) {
+    if (overrides_method(plain_header_name(field.name))) {
       methods.push_back(field.value);
     }
   }
@@ -89,8 +79,9 @@ bool only_reads(const HttpRequest& request) {
 }
 
 bool overrides_path(const HttpRequest& request) {
-  return std::ranges::any_of(
-      request.fields, [](const http::Field& field) { return is_among(path_headers, field); });
+  return std::ranges::any_of(request.fields, [](const http::Field& field) {
+    return overrides_target(plain_header_name(field.name));
+  });
 }
 
 HttpRefusal refusal_of(const NetworkEvent& event) {
@@ -137,7 +128,7 @@ std::optional<HttpRefusal> RequestGuard::admit(HttpRequest& request) {
   }
   event.only_reads = event.allowed && only_reads(request);
   if (event.allowed) {
-    put_credentials(request, event);
+    put_credentials(*warrant_.holdings(), request, event);
   }
   std::optional<HttpRefusal> refusal =
       event.allowed ? std::nullopt : std::optional(refusal_of(event));
@@ -157,17 +148,28 @@ HttpRefusal RequestGuard::answer(HttpRequest& request, const std::string& body) 
                          .methods = methods_of(request),
                          .target = request.target,
                          .body = body};
+  // Policy and approvers learn of added headers, but of no secret or sealed text in them.
+  HttpRequest shown = request;
+  for (const OpenHeader& header : added_headers(*held)) {
+    remove_header(shown.fields, header.name);
+    shown.fields.push_back({header.name, header.stand_in});
+  }
   Catch caught{
       held->terms.use, held->terms.grants.network,
-      action_for(request, seen, url_of(request), *warrant_.facilities.edition(), held->terms.use)};
+      action_for(shown, seen, url_of(request), *warrant_.facilities.edition(), held->terms)};
+  caught.is_from_page = held->terms.kind != EnvironmentKind::code;
+  caught.is_to_own_server = hold_.guarding.is_own;
+  request.has_whole_body = wants_body(request.fields);
+  request.body = request.has_whole_body ? body : "";
   NetworkEvent event = event_for(request, {true});
-  put_credentials(request, event);
+  put_credentials(*held, request, event);
   if (!event.allowed) {
     warrant_.record(event);
     return refusal_of(event);
   }
   caught.fields = request.fields;
   caught.url = url_of(request);
+  caught.body = request.has_whole_body ? request.body : body;
   caught.is_client_there = [this] { return is_client_there(); };
   caught.wait_for = [this](int descriptor) {
     std::array watched{pollfd{descriptor, POLLIN}, pollfd{hold_.client, POLLRDHUP}};
@@ -178,7 +180,9 @@ HttpRefusal RequestGuard::answer(HttpRequest& request, const std::string& body) 
       }
     }
   };
-  CatchOutcome outcome = warrant_.facilities.catcher(caught);
+  std::optional<CatchOutcome> own =
+      held->terms.own_catcher ? held->terms.own_catcher(caught) : std::nullopt;
+  CatchOutcome outcome = own ? std::move(*own) : warrant_.facilities.catcher(caught);
   event.allowed = outcome.ruling.allowed;
   event.rule = std::move(outcome.ruling.rule);
   event.reason = event.allowed ? event.reason : outcome.ruling.reason;
@@ -186,6 +190,10 @@ HttpRefusal RequestGuard::answer(HttpRequest& request, const std::string& body) 
     event.secrets.clear();
   }
   warrant_.record(std::move(event));
+  // After either of these, a browser sends the request again by itself.
+  if (int& status = outcome.reply.status; caught.is_from_page && (status == 408 || status == 421)) {
+    status = 502;
+  }
   return std::move(outcome.reply);
 }
 
@@ -223,12 +231,19 @@ NetworkRuling RequestGuard::judge_guarded(HttpRequest& request, NetworkRuling ru
         "capabilities act on this host, and only a plain HTTP/1.1 request can be held for them"};
   }
   request.is_held = true;
+  request.needs_receipt = warrant_.holdings()->terms.kind != EnvironmentKind::code;
   return ruling;
 }
 
 SharedPatterns RequestGuard::secrets() {
   const SharedPatterns own = warrant_.patterns_for(host_);
   return own ? own : proxy_password_;
+}
+
+void RequestGuard::adapt_reply(http::Fields& fields) {
+  if (warrant_.holdings()->terms.closes_cookies) {
+    close_cookies(fields);
+  }
 }
 
 void RequestGuard::note_bad_request(const std::string& reason) {
@@ -285,26 +300,22 @@ std::optional<NetworkRuling> RequestGuard::object_to_authority(std::string_view 
                         "Host header");
 }
 
-void RequestGuard::put_credentials(HttpRequest& request, NetworkEvent& event) {
-  const std::shared_ptr<const Holdings> held = warrant_.holdings();
-  for (const BoundCredential& bound : held->credentials) {
-    if (!has_placeholder(request, bound.credential->placeholder())) {
-      continue;
-    }
-    const std::string& name = bound.credential->record().name;
-    try {
-      if (const std::string why_not = offer(bound, request, event); !why_not.empty()) {
-        event.reason.assign("the secret ").append(name).append(" was not put in: ").append(why_not);
-      }
-    } catch (const Error& error) {
-      event.allowed = false;
-      event.rule = error.kind() == ErrorKind::forbidden ? "builtin.secret-ended" : "builtin.secret";
-      event.reason = "the secret " + name + " cannot be sent: " + error.what();
-      event.secrets.clear();
-      return;
-    }
+void RequestGuard::put_credentials(const Holdings& held, HttpRequest& request,
+                                   NetworkEvent& event) {
+  try {
+    swap_placeholders(held, request, event);
+    set_headers(held, request, event);
+  } catch (const Error& error) {
+    event.allowed = false;
+    event.rule = error.kind() == ErrorKind::forbidden ? "builtin.secret-ended" : "builtin.secret";
+    event.reason = error.what();
+    event.secrets.clear();
+    return;
   }
   used_.insert(event.secrets.begin(), event.secrets.end());
+  if (!event.secrets.empty() || !added_headers(held).empty()) {
+    confidences_.insert(held.confidences);
+  }
   if (event.secrets.empty() && event.reason.empty() && has_any_placeholder(request)) {
     event.reason =
         "a request had the placeholder of another command, which is worthless; use the "
@@ -312,10 +323,8 @@ void RequestGuard::put_credentials(HttpRequest& request, NetworkEvent& event) {
   }
 }
 
-// Returns why the placeholder stays, if it does.
-std::string RequestGuard::offer(const BoundCredential& bound, HttpRequest& request,
-                                NetworkEvent& event) const {
-  const SecretRecord& record = bound.credential->record();
+std::string RequestGuard::object_to_sending(const BoundCredential& bound,
+                                            const HttpRequest& request) const {
   const RequestPath path(path_of(request.target));
   const std::vector<std::string> methods = methods_of(request);
   const auto is_for_this = [&](const NetworkRule& own) {
@@ -323,29 +332,15 @@ std::string RequestGuard::offer(const BoundCredential& bound, HttpRequest& reque
            !(own.has_path() && overrides_path(request)) &&
            std::ranges::all_of(methods, [&](const auto& one) { return own.permits_method(one); });
   };
+  if (bound.hosts.empty()) {
+    return "it has no hosts of its own, and was given no `send_secrets`";
+  }
   if (std::ranges::none_of(bound.hosts, is_for_this)) {
-    return "it is for " + abbreviate(join(record.binding.hosts, ", "), 200);
+    return "it is for " + abbreviate(join(bound.binding.hosts, ", "), 200);
   }
-  if (!is_tls_ && !record.binding.plain_http) {
-    return "it goes only over TLS, unless it is set with --plain-http";
-  }
-  const std::optional<Secret> value = bound.credential->value();
-  if (!value || warrant_.allowance.is_over()) {
-    throw Error(ErrorKind::forbidden, "it has expired, or has been removed or set anew");
-  }
-  if (!inject(request, bound.credential->placeholder(), record.binding, *value)) {
-    return "its placeholder is in none of its own headers and query keys; set it with --header or "
-           "--query";
-  }
-  // The redactor does not look for so short a value within longer base64.
-  constexpr std::size_t shortest_found = 12;
-  if (value->reveal().size() < shortest_found) {
-    for (std::string& form : basic_forms_of(request, *value)) {
-      warrant_.mask_also({record.name, std::move(form)});
-    }
-  }
-  event.secrets.push_back(record.name);
-  return "";
+  return is_tls_ || bound.binding.plain_http
+             ? ""
+             : "it goes only over TLS, unless it is set with --plain-http";
 }
 
 }  // namespace provost

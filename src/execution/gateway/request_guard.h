@@ -27,9 +27,11 @@ class RequestGuard final : public HttpGuard {
   RequestGuard(Warrant& warrant, Host host, std::uint16_t port, bool is_tls,
                std::set<std::string>& used, Hold hold, std::optional<UpstreamProxy> proxy = {});
 
+  bool wants_body(const http::Fields& fields) override;
   std::optional<HttpRefusal> admit(HttpRequest& request) override;
   HttpRefusal answer(HttpRequest& request, const std::string& body) override;
   SharedPatterns secrets() override;
+  void adapt_reply(http::Fields& fields) override;
   bool allows_other_protocols() const override;
   void note_failure(const std::string& reason) override { failure_ = reason; }
   void note_bad_request(const std::string& reason) override;
@@ -43,8 +45,13 @@ class RequestGuard final : public HttpGuard {
   std::string url_of(const HttpRequest& request) const;
   bool is_client_there() const;
   std::optional<NetworkRuling> object_to_authority(std::string_view authority) const;
-  void put_credentials(HttpRequest& request, NetworkEvent& event);
-  std::string offer(const BoundCredential& bound, HttpRequest& request, NetworkEvent& event) const;
+  void put_credentials(const Holdings& held, HttpRequest& request, NetworkEvent& event);
+  void swap_placeholders(const Holdings& held, HttpRequest& request, NetworkEvent& event) const;
+  void set_headers(const Holdings& held, HttpRequest& request, NetworkEvent& event) const;
+  std::span<const OpenHeader> added_headers(const Holdings& held) const;
+  std::string object_to_sending(const BoundCredential& bound, const HttpRequest& request) const;
+  Secret value_of(const BoundCredential& bound) const;
+  std::string offer(const BoundCredential& bound, HttpRequest& request) const;
 
   Warrant& warrant_;
   Host host_;
@@ -53,6 +60,8 @@ class RequestGuard final : public HttpGuard {
   std::set<std::string>& used_;
   Hold hold_;
   std::optional<UpstreamProxy> proxy_;
+  // Of the terms that requests were sent under: a reply may come after those have changed.
+  std::set<std::shared_ptr<const Confidences>> confidences_;
   SharedPatterns proxy_password_;
   std::string failure_;
 };

@@ -5,8 +5,32 @@
 #include "base/text.h"
 #include "control/secrets/secret_use.h"
 #include "execution/gateway/fetching.h"
+#include "execution/gateway/secret_places.h"
 
 namespace provost {
+namespace {
+
+std::shared_ptr<const Confidences> confidences_of(const Holdings& held) {
+  Confidences all;
+  for (const BoundCredential& bound : held.credentials) {
+    all.push_back({bound.hosts, bound.credential->record().name, {}});
+  }
+  for (const OpenHeaders& added : held.headers) {
+    if (!added.credentials.empty()) {
+      // No secret has such a name, so it only keeps the masks apart.
+      all.push_back({{added.host}, " " + added.host.text(), added.credentials});
+    }
+  }
+  return std::make_shared<const Confidences>(std::move(all));
+}
+
+}  // namespace
+
+const OpenHeaders* Holdings::headers_for(const Host& host, std::uint16_t port) const {
+  const auto found = std::ranges::find_if(
+      headers, [&](const OpenHeaders& added) { return added.host.matches(host, port); });
+  return found == headers.end() || found->headers.empty() ? nullptr : &*found;
+}
 
 Warrant::Warrant(Facilities& shared, SessionTerms terms, NetworkRecorder& events)
     : facilities(shared), log(events), allowance(terms.grants.network, terms.spent_bytes) {
@@ -19,10 +43,30 @@ void Warrant::renew(SessionTerms terms) {
   issue_placeholders(*next);
   issue_values(*next);
   issue_ssh_keys(*next);
+  for (const AddedHeaders& added : next->terms.grants.headers) {
+    next->headers.push_back(open_headers(added, next->terms.tenant, facilities.secrets()));
+  }
+  next->confidences = confidences_of(*next);
+  {
+    const std::scoped_lock lock(masks_mutex_);
+    std::erase_if(confidences_, [](const auto& former) { return former.expired(); });
+    confidences_.push_back(next->confidences);
+    masks_.clear();
+  }
   {
     const std::scoped_lock lock(mutex_, holdings_mutex_);
     holdings_ = next;
     rules_.reset();
+  }
+  allowance.renew(next->terms.grants.network);
+}
+
+void Warrant::set_cookies_closed(bool are_closed) {
+  const auto next = std::make_shared<Holdings>(*holdings());
+  next->terms.closes_cookies = are_closed;
+  {
+    const std::scoped_lock lock(holdings_mutex_);
+    holdings_ = next;
   }
   allowance.renew(next->terms.grants.network);
 }
@@ -34,7 +78,8 @@ std::shared_ptr<const Holdings> Warrant::holdings() const {
 
 void Warrant::issue_placeholders(Holdings& next) {
   const std::shared_ptr<const Holdings> held = holdings();
-  for (const std::string& name : next.terms.grants.secrets) {
+  const Grants& grants = next.terms.grants;
+  for (const std::string& name : grants.sent_secrets()) {
     const auto earlier = std::ranges::find_if(held->credentials, [&](const BoundCredential& bound) {
       return bound.credential->record().name == name;
     });
@@ -42,9 +87,20 @@ void Warrant::issue_placeholders(Holdings& next) {
         earlier != held->credentials.end() && is_still_good(next.terms, name)
             ? earlier->credential
             : issue(next.terms, name);
-    next.credentials.push_back(
-        {credential, parse_network_rules(credential->record().binding.hosts, DefaultPorts::any)});
-    next.variables[name] = credential->placeholder();
+    std::string placeholder;
+    if (std::ranges::count(grants.secrets, name) > 0) {
+      const auto chosen = grants.placeholders.find(name);
+      placeholder =
+          chosen == grants.placeholders.end() ? credential->placeholder() : chosen->second;
+      next.variables[name] = placeholder;
+    }
+    for (const SecretBinding& binding : bindings_of(credential->record(), grants)) {
+      const bool names_no_place =
+          binding.headers.empty() && binding.query_keys.empty() && binding.fields.empty();
+      next.credentials.push_back(
+          {credential, binding, parse_network_rules(binding.hosts, DefaultPorts::any), placeholder,
+           names_no_place && next.terms.kind == EnvironmentKind::browser});
+    }
     next.issued[name] = credential->record();
   }
 }
@@ -136,25 +192,34 @@ std::shared_ptr<const DestinationRules> Warrant::rules() {
 }
 
 bool Warrant::has_secret_for(const Host& host, std::uint16_t port) const {
-  return std::ranges::any_of(holdings()->credentials, [&](const BoundCredential& bound) {
-    return std::ranges::any_of(bound.hosts,
-                               [&](const NetworkRule& own) { return own.matches(host, port); });
-  });
+  const std::shared_ptr<const Holdings> held = holdings();
+  return held->headers_for(host, port) != nullptr ||
+         std::ranges::any_of(held->credentials, [&](const BoundCredential& bound) {
+           return std::ranges::any_of(
+               bound.hosts, [&](const NetworkRule& own) { return own.matches(host, port); });
+         });
 }
 
 SharedPatterns Warrant::patterns_for(const Host& host) {
   const std::shared_ptr<const Holdings> held = holdings();
+  const std::scoped_lock lock(masks_mutex_);
   std::set<std::string> names;
-  for (const BoundCredential& bound : held->credentials) {
-    if (std::ranges::any_of(bound.hosts,
-                            [&](const NetworkRule& own) { return own.matches(host); })) {
-      names.insert(bound.credential->record().name);
+  std::vector<std::shared_ptr<const Confidence>> for_host;
+  for (const std::weak_ptr<const Confidences>& known : confidences_) {
+    const std::shared_ptr<const Confidences> all = known.lock();
+    if (!all) {
+      continue;
+    }
+    for (const Confidence& one : *all) {
+      if (std::ranges::any_of(one.hosts, [&](const auto& own) { return own.matches(host); })) {
+        names.insert(one.name);
+        for_host.emplace_back(all, &one);
+      }
     }
   }
   if (names.empty()) {
     return nullptr;
   }
-  const std::scoped_lock lock(masks_mutex_);
   if (SharedPatterns source = facilities.secrets().patterns(held->terms.tenant);
       source != masks_source_) {
     masks_source_ = std::move(source);
@@ -164,6 +229,9 @@ SharedPatterns Warrant::patterns_for(const Host& host) {
   if (!mask) {
     std::vector<NamedValue> values = facilities.secrets().values_of(held->terms.tenant, names);
     values.insert(values.end(), spellings_.begin(), spellings_.end());
+    for (const std::shared_ptr<const Confidence>& one : for_host) {
+      values.insert(values.end(), one->texts.begin(), one->texts.end());
+    }
     mask = std::make_shared<const SecretPatterns>(values);
   }
   return mask;

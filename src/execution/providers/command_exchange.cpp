@@ -31,8 +31,12 @@ CommandExchange::CommandExchange(const Command& command, const CommandLinks& lin
 }
 
 std::string CommandExchange::start_frame(bool has_network, std::size_t cgroup_files) const {
-  const CommandStart start{command_, input_open_, has_network, cgroup_files,
-                           links_.resume_at ? std::optional(taken_) : std::nullopt};
+  const CommandStart start{command_,
+                           input_open_,
+                           has_network,
+                           cgroup_files,
+                           links_.resume_at ? std::optional(taken_) : std::nullopt,
+                           static_cast<bool>(links_.on_start)};
   return encode_frame(GuestFrame::start, to_json_text(start, Emit::set_only), channel_);
 }
 
@@ -104,6 +108,11 @@ std::optional<CommandEnd> CommandExchange::handle(const Frame& frame) {
     case GuestFrame::input_taken:
       unacknowledged_input_ -=
           std::min(parse_number<std::size_t>(frame.payload).value_or(0), unacknowledged_input_);
+      return std::nullopt;
+    case GuestFrame::started:
+      if (const auto pid = parse_number<int>(frame.payload); pid && links_.on_start) {
+        links_.on_start(*pid);
+      }
       return std::nullopt;
     case GuestFrame::ended:
       return read_answer<CommandEnd>(frame);

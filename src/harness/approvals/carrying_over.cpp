@@ -27,6 +27,11 @@ bool is_among(const std::vector<std::string>& some, const std::vector<std::strin
 bool are_within(const Grants& present, const Grants& approved) {
   return present.network.level() <= approved.network.level() &&
          is_among(present.network.allow, approved.network.allow) &&
+         is_among(approved.network.deny, present.network.deny) &&
+         (approved.network.deny.empty() ||
+          is_among(present.network.deny_except, approved.network.deny_except)) &&
+         (present.headers.empty() || present.headers == approved.headers) &&
+         (present.routes.empty() || present.routes == approved.routes) &&
          is_among(present.secrets, approved.secrets) &&
          is_among(present.ssh_keys, approved.ssh_keys) &&
          is_among(present.exposed_secrets, approved.exposed_secrets);

@@ -55,6 +55,11 @@ void resolve_arguments(const Identity& caller, const Proposal& proposal, Resolut
   for (const CapabilityRoute& route : capability.routes) {
     filled(route, variables);
   }
+  for (const Check& check : capability.checks) {
+    if (std::holds_alternative<PageCheck>(check)) {
+      filled(check, variables);
+    }
+  }
 }
 
 }  // namespace

@@ -72,6 +72,23 @@ class Attendance {
   Caught& caught_;
 };
 
+// The operations that run in its environment learn of it.
+class Notice {
+ public:
+  Notice(HeldRequests& all, HeldRequests::Place place, HeldRequests::Entry entry)
+      : all_(all), place_(std::move(place)), entry_(std::move(entry)) {
+    all_.add(place_, entry_);
+  }
+  Notice(const Notice&) = delete;
+  Notice& operator=(const Notice&) = delete;
+  ~Notice() { all_.remove(place_, entry_); }
+
+ private:
+  HeldRequests& all_;
+  HeldRequests::Place place_;
+  HeldRequests::Entry entry_;
+};
+
 // Why it was given up first, if it was.
 std::optional<std::string> await_outcome(LiveOperation& live, const Catch& caught) {
   const std::shared_ptr<const Wakeup> change = live.watch();
@@ -94,24 +111,36 @@ CatchOutcome carry_out_caught(Dispatcher& dispatcher, const Catch& caught) {
   const Identity& caller = caught.use.caller;
   const CaughtRequest& request = caught.action.request.value();
   const auto shared = std::make_shared<Caught>();
-  shared->message = {request.method, caught.url, caught.fields, request.body};
+  shared->message = {request.method, caught.url, caught.fields, caught.body};
+  shared->is_from_page = caught.is_from_page;
   shared->network = caught.network;
   const Attendance attendance(*shared, caught.is_client_there);
   const SubmitOptions options{.caught = shared};
   Ledger& ledger = dispatcher.services.ledger;
 
   std::shared_ptr<LiveOperation> live;
+  std::optional<Notice> notice;
   try {
     const std::optional<Operation> sender = ledger.find(caller.tenant, request.sent_by);
     Entry entry = dispatcher.gate.admit(
         caller, {.run_id = sender ? sender->run_id : "", .action = caught.action}, options);
+    const HeldRequests::Place place{caller.tenant,
+                                    sender ? sender->environment_id.value_or("") : ""};
+    HeldRequests::Entry held{.operation_id = entry.operation_id, .is_asked_about = !entry.admitted};
     if (const auto own =
             entry.admitted ? std::nullopt : ledger.find(caller.tenant, entry.operation_id);
         own && own->state != OperationState::awaiting_approval &&
         own->finished_at == own->created_at) {
+      notice.emplace(dispatcher.gate.held_requests(), place,
+                     HeldRequests::Entry{own->operation_id});
       return outcome_of(*own, *shared, dispatcher.services);
     }
-    live = dispatcher.start(caller, std::move(entry), options).operation;
+    held.live = live = dispatcher.start(caller, std::move(entry), options).operation;
+    held.withdraw = [&dispatcher, tenant = caller.tenant,
+                     id = held.operation_id](const std::string& reason) {
+      dispatcher.desk.withdraw(tenant, id, reason);
+    };
+    notice.emplace(dispatcher.gate.held_requests(), place, std::move(held));
   } catch (const OverQuota& error) {
     return turned_away(429, std::string(guarded_host_rule), error.what());
   } catch (const Error& error) {
@@ -128,6 +157,19 @@ CatchOutcome carry_out_caught(Dispatcher& dispatcher, const Catch& caught) {
   }
   return {{502, "the operation " + live->operation_id() + " has the outcome\n"},
           {true, std::string(guarded_host_rule)}};
+}
+
+CatchOutcome outcome_for_page(HttpAnswer answer, const Operation& operation, Services& services) {
+  const std::string& rule = operation.decision.rule_id;
+  if (answer.head) {
+    return {reply_to_pass_on(std::move(answer), services.secrets.patterns(operation.caller.tenant),
+                             operation.operation_id),
+            {true, rule}};
+  }
+  if (answer.was_sent) {
+    return {{502, "Provost sent this request once, and no reply came\n"}, {true, rule}};
+  }
+  return turned_away(502, rule, "its server could not be reached");
 }
 
 }  // namespace provost

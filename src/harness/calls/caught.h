@@ -18,6 +18,7 @@ struct CatchOutcome;
 struct Caught {
   HttpMessage message;
   NetworkPolicy network;
+  bool is_from_page = false;
 
   std::mutex mutex;                       // guards the rest
   std::function<bool()> is_client_there;  // empty once it has left
@@ -26,5 +27,8 @@ struct Caught {
 
 // Proposes the request, and waits for as long as its client does.
 CatchOutcome carry_out_caught(Dispatcher& dispatcher, const Catch& caught);
+
+// For a request of a page that was sent as a part of this operation.
+CatchOutcome outcome_for_page(HttpAnswer answer, const Operation& operation, Services& services);
 
 }  // namespace provost

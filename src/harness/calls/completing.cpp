@@ -6,6 +6,7 @@
 #include "control/secrets/sealed_blobs.h"
 #include "harness/calls/asking_target.h"
 #include "harness/calls/remote_job.h"
+#include "harness/calls/screen_route.h"
 #include "verifier/verify.h"
 
 namespace provost {
@@ -40,6 +41,10 @@ class CallWorld final : public World {
     return call_.courier().read(request, commission);
   }
 
+  PageSight look(const PageCheck& check, std::size_t /*number*/, bool /*is_last*/) override {
+    return call_.looks.take(check);
+  }
+
   bool pause(Duration time) override {
     return pause_unless_interrupted(call_.live->interrupts(), time);
   }
@@ -50,9 +55,8 @@ class CallWorld final : public World {
 };
 
 // The outcomes of the checks that cannot even be asked go into `settled`.
-std::vector<DeclaredCheck> checks_of_call(const OngoingCall& call,
-                                          std::vector<CheckResult>& settled) {
-  const Operation& operation = call.operation;
+std::vector<DeclaredCheck> checks_of_call(OngoingCall& call, std::vector<CheckResult>& settled) {
+  Operation& operation = call.operation;
   std::vector<DeclaredCheck> checks;
   for (const Check& check : call.proposal.checks) {
     checks.push_back({check, "caller"});
@@ -74,7 +78,16 @@ std::vector<DeclaredCheck> checks_of_call(const OngoingCall& call,
   }
   const Variables variables =
       capability->checks.empty() ? Variables() : call.variables().without_omissions();
+  const bool has_page =
+      route != capability->routes.end() && std::holds_alternative<BrowserCall>(route->request);
   for (const Check& check : capability->checks) {
+    if (!has_page && std::holds_alternative<PageCheck>(check)) {
+      const std::string warning = "its page checks were left out, since this route has no page";
+      if (std::ranges::count(operation.warnings, warning) == 0) {
+        operation.warnings.push_back(warning);
+      }
+      continue;
+    }
     try {
       checks.push_back({filled(check, variables), declared_by});
     } catch (const Error& error) {
@@ -93,6 +106,7 @@ void judge_call(OngoingCall& call, std::vector<CheckResult> settled) {
   operation.verdict = verification.verdict;
   operation.checks = std::move(verification.checks);
   operation.evidence = std::move(verification.evidence);
+  std::ranges::move(verification.artifacts, std::back_inserter(operation.artifacts));
   for (CheckResult& result : settled) {
     const bool has_failed =
         result.status == CheckStatus::failed || operation.verdict == Verdict::failed;
@@ -102,29 +116,64 @@ void judge_call(OngoingCall& call, std::vector<CheckResult> settled) {
 }
 
 // The target may commit after its reply, so it has its `settle` time for that.
-void confirm_success(OngoingCall& call, std::vector<CheckResult>& settled) {
-  const Capability& capability = *call.definition();
-  const std::optional<Duration> settle = capability.status.value().settle;
-  const Time ended_at = call.operation.ended_at.value();
-  const Time due =
-      ended_at + std::min(settle.value_or(usual_time_to_confirm), longest_time_to_confirm);
-  TargetsWord word{Presumption::absent};
-  for (Duration interval(50); word.finding != Presumption::applied && word.asked_at < due &&
-                              !call.is_stopping() && !call.is_cancelled();
-       interval = std::min(2 * interval, longest_confirming_interval)) {
+TargetsWord await_finding(OngoingCall& call) {
+  const std::optional<Duration> settle = call.definition()->status.value().settle;
+  const Time due = call.operation.ended_at.value() +
+                   std::min(settle.value_or(usual_time_to_confirm), longest_time_to_confirm);
+  TargetsWord word;
+  for (Duration interval(50);; interval = std::min(2 * interval, longest_confirming_interval)) {
     call.pause(interval);
     word = ask_target(call);
+    if (word.finding == Presumption::applied || !word.may_change || word.asked_at >= due ||
+        call.is_stopping() || call.is_cancelled()) {
+      return word;
+    }
   }
+}
+
+CheckResult doubt_by_status(const OngoingCall& call, const TargetsWord& word, std::string detail) {
+  const Capability& capability = *call.definition();
+  const std::optional<Duration> settle = capability.status.value().settle;
+  const bool is_lost = settle && word.finding == Presumption::absent &&
+                       word.asked_at >= call.operation.ended_at.value() + *settle;
+  return {"status", "status", is_lost ? CheckStatus::failed : CheckStatus::inconclusive,
+          std::move(detail), "capability:" + capability.name};
+}
+
+void confirm_success(OngoingCall& call, std::vector<CheckResult>& settled) {
+  const TargetsWord word = await_finding(call);
   if (word.finding == Presumption::applied) {
     call.operation.call.after_state = read_state(call, "after");
     return;
   }
-  const bool is_lost =
-      settle && word.finding == Presumption::absent && word.asked_at >= ended_at + *settle;
   call.operation.call.applied.reset();
-  settled.push_back({"status", "status", is_lost ? CheckStatus::failed : CheckStatus::inconclusive,
-                     "the target answered with success, but its status query does not find it",
-                     "capability:" + capability.name});
+  settled.push_back(doubt_by_status(
+      call, word, "the target answered with success, but its status query does not find it"));
+}
+
+// Steps that were done may still have had no effect.
+void ask_about_steps(OngoingCall& call, std::vector<CheckResult>& settled) {
+  if (!awaits_confirmation(call) || !call.definition()->status) {
+    return;
+  }
+  const TargetsWord word = await_finding(call);
+  note_finding(call.operation, word.finding, "target", word.detail);
+  if (word.finding == Presumption::applied) {
+    note_confirmation(call);
+    return;
+  }
+  settled.push_back(doubt_by_status(
+      call, word,
+      "its steps were done, but " +
+          (word.detail.empty() ? "its status query does not find it" : word.detail)));
+}
+
+// Without a status query, the definition has a check that reads the outcome.
+void weigh_checks_of_steps(OngoingCall& call) {
+  if (awaits_confirmation(call) && !call.definition()->status &&
+      call.operation.verdict == Verdict::verified) {
+    note_confirmation(call);
+  }
 }
 
 // The target is the authority, also against its own reply. But what a query by business values
@@ -149,8 +198,9 @@ void weigh_after_state(OngoingCall& call, std::vector<CheckResult>& settled) {
 bool has_work_left(const OngoingCall& call) {
   const Capability* capability = call.definition();
   return !call.proposal.checks.empty() || !call.operation.decision.required_checks.empty() ||
-         (capability != nullptr && (capability->job || !capability->checks.empty() ||
-                                    !std::holds_alternative<std::monostate>(capability->state)));
+         (capability != nullptr &&
+          (capability->job || !capability->checks.empty() || awaits_confirmation(call) ||
+           !std::holds_alternative<std::monostate>(capability->state)));
 }
 
 }  // namespace
@@ -170,6 +220,7 @@ void complete_call(OngoingCall& call, const std::string& event, Witness witness)
   if (may_wait) {
     call.record_progress();
   }
+  ask_about_steps(call, settled);
   if (witness == Witness::target && has_started_job(call)) {
     state = follow_job(call, settled);
   }
@@ -180,6 +231,7 @@ void complete_call(OngoingCall& call, const std::string& event, Witness witness)
     }
     call.services.faults.reach("verify");
     judge_call(call, std::move(settled));
+    weigh_checks_of_steps(call);
     call.note_step("verify", Stage::verification);
   }
   if (may_wait && call.is_stopping()) {

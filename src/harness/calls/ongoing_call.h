@@ -10,6 +10,7 @@
 #include "control/capabilities/filling.h"
 #include "harness/admission.h"
 #include "harness/calls/courier.h"
+#include "harness/screen/page_looks.h"
 
 namespace provost {
 
@@ -57,6 +58,7 @@ class OngoingCall {
   std::shared_ptr<LiveOperation> live;
   std::shared_ptr<Caught> caught;
   NetworkLog log;
+  PageLooks looks;  // of the last attempt
 
  private:
   OperationState state_in_ledger();

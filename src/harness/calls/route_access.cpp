@@ -12,6 +12,9 @@ namespace provost {
 std::optional<std::string> object_to_route(const Services& services, const Identity& caller,
                                            const Capability& capability,
                                            const CapabilityRoute& route) {
+  if (route.only_held) {
+    return "it only describes requests that the gateway holds";
+  }
   std::optional<std::string> objection = object_to_access(route.access, caller);
   for (const std::string& name : secrets_of(route.request)) {
     const std::optional<SecretRecord> secret = services.secrets.find(caller.tenant, name);

@@ -52,12 +52,19 @@ struct Contender {
   std::size_t index = 0;
   Factors factors{};
   double score = 0;
+  bool is_healthy = false;
 };
+
+// One failure, just now, ends that.
+constexpr double healthy_success = 0.8;
+
+bool is_healthy_and_structured(const Contender& contender) {
+  return contender.is_healthy && contender.route->channel <= ChannelKind::browser;
+}
 
 std::optional<std::string> object_to_caller(const CapabilityRoute& route, const Identity& caller) {
   if (std::holds_alternative<std::monostate>(route.request)) {
-    return "the channel " + std::string(name_of(route.channel)) +
-           " is not supported in this version";
+    return "it has no `request`";
   }
   return object_to_access(route.access, caller);
 }
@@ -65,6 +72,10 @@ std::optional<std::string> object_to_caller(const CapabilityRoute& route, const 
 std::string why_it_lost(const Contender& loser, const Contender& winner) {
   if (loser.route->channel == ChannelKind::human) {
     return "a person is the last resort";
+  }
+  if (loser.route->channel == ChannelKind::desktop &&
+      winner.route->channel < ChannelKind::desktop && loser.score >= winner.score) {
+    return "a desktop is not used while a structured route is healthy";
   }
   if (loser.score >= winner.score) {
     return "it scores the same as " + winner.route->name + ", which is declared first";
@@ -107,13 +118,18 @@ RoutePlan plan_routes(const Capability& capability, const Identity& caller,
           &route, candidates.size(),
           factors_of(route, record == records.end() ? RouteRecord() : record->second, at)};
       contender.score = std::accumulate(contender.factors.begin(), contender.factors.end(), 0.0);
+      contender.is_healthy =
+          record == records.end() || record->second.success_at(at) >= healthy_success;
       candidate.score = std::round(contender.score * 1000) / 1000;
       contenders.push_back(contender);
     }
     candidates.push_back(std::move(candidate));
   }
-  std::ranges::stable_sort(contenders, {}, [](const Contender& contender) {
-    return std::pair(contender.route->channel == ChannelKind::human, -contender.score);
+  const bool has_structure = std::ranges::any_of(contenders, is_healthy_and_structured);
+  std::ranges::stable_sort(contenders, {}, [&](const Contender& contender) {
+    const ChannelKind channel = contender.route->channel;
+    return std::tuple(channel == ChannelKind::human,
+                      has_structure && channel == ChannelKind::desktop, -contender.score);
   });
   for (const Contender& contender : contenders) {
     if (!plan.routes.empty()) {

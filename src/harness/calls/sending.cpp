@@ -1,14 +1,17 @@
 #include "harness/calls/sending.h"
 
 #include "base/text.h"
+#include "control/capabilities/screen_requests.h"
 #include "control/ledger/references.h"
 #include "control/secrets/redaction/redactor.h"
 #include "execution/channels/http/http_channel.h"
+#include "execution/gateway/page_requests.h"
 #include "harness/calls/asking_target.h"
 #include "harness/calls/caught.h"
 #include "harness/calls/completing.h"
 #include "harness/calls/route_access.h"
 #include "harness/calls/router.h"
+#include "harness/calls/screen_route.h"
 #include "harness/calls/shell_route.h"
 #include "harness/operation_network.h"
 #include "harness/queueing.h"
@@ -29,7 +32,11 @@ std::optional<std::string> obstacle_to_route(const OngoingCall& call,
       return "the tenant has no secret " + name;
     }
   }
-  return object_to_route(call.services, caller, *call.resolution.capability, route);
+  const std::optional<std::string> objection =
+      object_to_route(call.services, caller, *call.resolution.capability, route);
+  return objection || !is_on_screen(route.request)
+             ? objection
+             : object_to_screen(route.request, call.services, caller);
 }
 
 RoutePlan plan_for(const OngoingCall& call) {
@@ -74,6 +81,26 @@ bool prepare(OngoingCall& call, RoutePlan& plan) {
          call.step("check_ticket", Stage::identity, check_ticket);
 }
 
+bool leads_to_next_page(std::optional<int> status) {
+  return status == 302 || status == 303;
+}
+
+// A page's reply may hold its cookies, or the token that a log-in has earned. So it is kept only
+// for the checks of a capability, and then masked.
+ChannelReply reply_to_page(const OngoingCall& call, HttpAnswer answer) {
+  http::Fields fields = call.caught->message.fields;
+  if (answer.head) {
+    std::ranges::copy(answer.head->fields, std::back_inserter(fields));
+  }
+  ChannelReply reply = reply_from(std::move(answer));
+  reply.output = call.definition() == nullptr ? "" : redact(cookie_patterns(fields), reply.output);
+  if (leads_to_next_page(reply.status)) {
+    reply.delivery = Delivery::succeeded;
+    reply.problem.clear();
+  }
+  return reply;
+}
+
 ChannelReply send_caught(OngoingCall& call) {
   Caught& caught = *call.caught;
   HttpMessage message = caught.message;
@@ -87,16 +114,25 @@ ChannelReply send_caught(OngoingCall& call) {
       call.courier().pass_on(message, caught.network, call.commission_for_sending());
   const std::scoped_lock lock(caught.mutex);
   caught.answer = answer;
-  return reply_from(std::move(answer));
+  return caught.is_from_page ? reply_to_page(call, std::move(answer))
+                             : reply_from(std::move(answer));
 }
 
 ChannelReply send_by(OngoingCall& call, const ChannelRequest& request) {
   if (call.caught) {
     return send_caught(call);
   }
+  if (is_on_screen(request)) {
+    return run_on_screen(request, call);
+  }
   const auto* shell = std::get_if<ShellCall>(&request);
   return shell != nullptr ? run_in_sandbox(*shell, call)
                           : call.courier().send(request, call.commission_for_sending());
+}
+
+// No target has said that steps had their effect.
+bool needs_confirmation(const OngoingCall& call, const CapabilityRoute& route) {
+  return is_on_screen(route.request) && !call.resolution.capability->read_only;
 }
 
 void give_up_unsent(OngoingCall& call) {
@@ -177,7 +213,9 @@ ChannelReply send_attempt(OngoingCall& call, const CapabilityRoute& route) {
     reply = {Delivery::unknown, error.what()};
   }
   Attempt& attempt = attempts.back();
-  attempt.delivery = reply.delivery;
+  const bool is_unconfirmed =
+      reply.delivery == Delivery::succeeded && needs_confirmation(call, route);
+  attempt.delivery = is_unconfirmed ? Delivery::unknown : reply.delivery;
   attempt.problem = abbreviate(
       redact(call.services.secrets.patterns(operation.caller.tenant), reply.problem), kibibyte);
   attempt.ended_at = operation.ended_at = now();
@@ -192,7 +230,11 @@ ChannelReply send_attempt(OngoingCall& call, const CapabilityRoute& route) {
 
 void take_answer(OngoingCall& call, const CapabilityRoute& route, ChannelReply reply) {
   CallRecord& record = call.operation.call;
-  if (reply.delivery != Delivery::failed) {
+  // The next page may as well be the log-in form, so only a status query can tell.
+  const bool is_in_doubt =
+      leads_to_next_page(reply.status) &&
+      (call.definition() == nullptr || !call.definition()->is_state_from_status);
+  if (reply.delivery != Delivery::failed && !is_in_doubt && !needs_confirmation(call, route)) {
     record.applied = reply.delivery == Delivery::succeeded;
   }
   if (route.resource_id && reply.delivery == Delivery::succeeded) {

@@ -32,11 +32,11 @@ void require_completed(const Operation& outcome) {
 }
 
 void drop_lost_secrets(Services& services, const std::string& tenant, Grants& grants) {
-  for (auto* list : {&grants.secrets, &grants.ssh_keys, &grants.exposed_secrets}) {
-    std::erase_if(*list, [&](const std::string& name) {
-      const std::optional<SecretRecord> secret = services.secrets.find(tenant, name);
-      return !secret || (secret->expires_at && *secret->expires_at <= now());
-    });
+  for (const std::string& name : grants.secret_names()) {
+    const std::optional<SecretRecord> secret = services.secrets.find(tenant, name);
+    if (!secret || (secret->expires_at && *secret->expires_at <= now())) {
+      grants.drop_secret(name);
+    }
   }
 }
 

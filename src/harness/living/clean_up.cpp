@@ -26,6 +26,7 @@ void require_saved(const Operation& outcome) {
 void revoke_credentials(LivingParts& parts, const Turn& turn) {
   close_network(turn);
   parts.chain.cancel_all(turn->record()->tenant, turn->id());
+  save_profile(parts, turn);
   const std::shared_ptr<LivingSandbox> sandbox = turn->sandbox();
   try {
     if (sandbox) {

@@ -10,6 +10,7 @@
 #include "contract/validation.h"
 #include "control/environments/description.h"
 #include "control/environments/transitions.h"
+#include "control/policy/mcp_agent.h"
 #include "control/secrets/redaction/redactor.h"
 #include "harness/living/authority.h"
 #include "harness/living/clean_up.h"
@@ -228,7 +229,7 @@ EnvironmentRecord create_environment(LivingParts& parts, const Identity& caller,
 void require_right_to_publish(const Identity& caller, const std::vector<std::string>& publish) {
   for (const std::string& text : publish) {
     if (const PortRequest request = parse_port_request(text);
-        request.host_port != 0 && caller.role == Role::agent) {
+        request.host_port != 0 && caller.role == Role::agent && !has_owners_spec(caller)) {
       throw Error(ErrorKind::forbidden, "an agent may not choose a port of the host; publish " +
                                             std::to_string(request.port) + " to get a free one");
     }
@@ -248,6 +249,18 @@ void require_no_secret_values(Services& services, const std::string& tenant,
   for (const auto& [name, value] : spec.env) {
     check(name, "the name of a variable");
     check(value, "the variable " + name);
+  }
+  for (const AddedHeaders& added : spec.grants.headers) {
+    check(added.host, "the host of an added header");
+    for (const auto& [name, value] : added.set) {
+      check(name, "the name of an added header");
+      for (const HeaderPart& part : value) {
+        check(part.text, "the header " + name);
+      }
+    }
+  }
+  for (const auto& [name, text] : spec.grants.placeholders) {
+    check(text, "a placeholder");
   }
   check(spec.cwd, "the working folder");
   check(terms.start, "the start command");

@@ -121,6 +121,12 @@ Visit Environments::visit(const Identity& caller, const std::string& reference, 
   }
 }
 
+std::shared_ptr<const EnvironmentRecord> Environments::peek(
+    const std::string& environment_id) const {
+  const std::shared_ptr<Resident> resident = parts_->roster.find(environment_id);
+  return resident ? resident->record() : nullptr;
+}
+
 void Environments::withdraw(const std::string& tenant, const std::string& environment_id,
                             const std::string& reason) {
   const std::shared_ptr<Resident> resident = parts_->roster.find(environment_id);
@@ -191,6 +197,15 @@ EnvironmentRecord Environments::heartbeat(const Identity& caller, const std::str
 EnvironmentRecord Environments::pause(const Identity& caller, const std::string& reference) {
   const Turn turn = take_turn_to(*parts_, caller, reference, "be paused", {ready});
   pause_environment(*parts_, turn);
+  return show(caller, turn->id());
+}
+
+EnvironmentRecord Environments::stop(const Identity& caller, const std::string& reference) {
+  const Turn turn =
+      take_turn_to(*parts_, caller, reference, "be stopped", {ready, paused, stopped});
+  if (turn->record()->state != stopped) {
+    halt(*parts_, turn, caller.subject() + " stopped it");
+  }
   return show(caller, turn->id());
 }
 

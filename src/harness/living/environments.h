@@ -44,6 +44,9 @@ class Environments {
                                                 const std::string& reference) const;
   Visit visit(const Identity& caller, const std::string& reference, Need need);
 
+  // For whoever has checked the caller's right: by id, in any tenant. Null once it is gone.
+  std::shared_ptr<const EnvironmentRecord> peek(const std::string& environment_id) const;
+
   // The authority under which it runs has been revoked. Stops it, and keeps its files.
   void withdraw(const std::string& tenant, const std::string& environment_id,
                 const std::string& reason);
@@ -63,6 +66,8 @@ class Environments {
                            const EnvironmentUpdate& update);
   EnvironmentRecord heartbeat(const Identity& caller, const std::string& reference);
   EnvironmentRecord pause(const Identity& caller, const std::string& reference);
+  // Cancels its operations, ends its processes and keeps its files.
+  EnvironmentRecord stop(const Identity& caller, const std::string& reference);
   EnvironmentRecord resume(const Identity& caller, const std::string& reference,
                            const ResumeRequest& request);
   EnvironmentRecord fork(const Identity& caller, const std::string& reference,

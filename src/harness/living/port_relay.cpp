@@ -84,25 +84,6 @@ class Flow {
   bool is_source_broken_ = false;
 };
 
-// True if it ended in order.
-bool relay(int client, int server, const Wakeup& cut, const std::function<void()>& on_use) {
-  std::array flows{Flow(client, server), Flow(server, client)};
-  while (!flows[0].has_ended() || !flows[1].has_ended()) {
-    std::array watched{flows[0].watch(), flows[1].watch(), pollfd{cut.descriptor(), POLLIN}};
-    check_call(retry_interrupted([&] { return poll(watched.data(), watched.size(), -1); }),
-               "wait for a published port");
-    for (std::size_t index = 0; index < flows.size(); ++index) {
-      if (watched[index].revents != 0 && flows[index].advance()) {
-        on_use();
-      }
-    }
-    if (watched[2].revents != 0 || flows[0].is_source_broken() || flows[1].is_source_broken()) {
-      return false;
-    }
-  }
-  return true;
-}
-
 Descriptor listen_on_loopback(std::uint16_t& port) {
   Descriptor listener(
       check_call(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "publish a port"));
@@ -127,6 +108,24 @@ void watch(int events, int descriptor) {
 }
 
 }  // namespace
+
+bool relay_bytes(int client, int server, const Wakeup& cut, const std::function<void()>& on_use) {
+  std::array flows{Flow(client, server), Flow(server, client)};
+  while (!flows[0].has_ended() || !flows[1].has_ended()) {
+    std::array watched{flows[0].watch(), flows[1].watch(), pollfd{cut.descriptor(), POLLIN}};
+    check_call(retry_interrupted([&] { return poll(watched.data(), watched.size(), -1); }),
+               "wait for a published port");
+    for (std::size_t index = 0; index < flows.size(); ++index) {
+      if (watched[index].revents != 0 && flows[index].advance()) {
+        on_use();
+      }
+    }
+    if (watched[2].revents != 0 || flows[0].is_source_broken() || flows[1].is_source_broken()) {
+      return false;
+    }
+  }
+  return true;
+}
 
 class PortRelay::Port {
  public:
@@ -222,7 +221,7 @@ void PortRelay::serve(Port& port, int client, const Wakeup& cut) {
     const Descriptor server = port.target.connect();
     switch_on(client, IPPROTO_TCP, TCP_NODELAY);
     switch_on(server.get(), IPPROTO_TCP, TCP_NODELAY);
-    if (!relay(client, server.get(), cut, port.target.on_use)) {
+    if (!relay_bytes(client, server.get(), cut, port.target.on_use)) {
       reset_at_close(client);
       reset_at_close(server.get());
     }

@@ -13,6 +13,9 @@
 
 namespace provost {
 
+// Passes bytes both ways until both have ended, which gives true, or one breaks, or `cut` is woken.
+bool relay_bytes(int client, int server, const Wakeup& cut, const std::function<void()>& on_use);
+
 struct PortTarget {
   std::function<Descriptor()> connect;  // may block; if it throws, the client is reset
   std::function<void()> on_use;         // bytes have passed

@@ -5,6 +5,7 @@
 #include "control/environments/transitions.h"
 #include "control/secrets/redaction/redactor.h"
 #include "harness/living/alarm_clock.h"
+#include "harness/profiles/profiles.h"
 #include "harness/redaction.h"
 #include "harness/services.h"
 
@@ -26,7 +27,9 @@ Resident::Resident(Services& services, AlarmClock& alarms, EnvironmentRecord rec
       idle_since_(now()),
       accounted_at_(idle_since_),
       idle_time_(record_->idle_time),
-      busy_time_(record_->busy_time) {}
+      busy_time_(record_->busy_time) {
+  network_.set_cookies_closed(record_->has_had_cdp_client);
+}
 
 std::shared_ptr<const EnvironmentRecord> Resident::record() const {
   const std::scoped_lock lock(mutex_);
@@ -172,6 +175,9 @@ void Resident::drop_sandbox() {
 
 void Resident::end_sandbox() {
   drop_sandbox();
+  if (const std::shared_ptr<const EnvironmentRecord> own = record(); !own->spec.profile.empty()) {
+    services_.profiles->leases().release(*own, "its processes have ended");
+  }
   services_.provider.stop(id_);
 }
 

@@ -101,7 +101,10 @@ class Resident : public std::enable_shared_from_this<Resident> {
   friend class Turn;
 
   // These need `mutex_`.
-  bool is_active() const { return visits_ > 0 || is_busy_; }
+  // A browser or a desktop always has processes, so there only operations count.
+  bool is_active() const {
+    return visits_ > 0 || (is_busy_ && record_->spec.kind == EnvironmentKind::code);
+  }
   void account();
   std::pair<Chore, Time> next_chore() const;
   void set_alarm() const;

@@ -37,6 +37,7 @@ void keep(Value& given, const Value& inherited, const std::string& what) {
 
 void inherit_spec(EnvironmentSpec& spec, const EnvironmentSpec& kept) {
   keep(spec.kind, kept.kind, "kind");
+  keep(spec.profile, kept.profile, "profile");
   keep(spec.template_name, kept.template_name, "template");
   keep(spec.image, kept.image, "image");
   keep(spec.user, kept.user, "user");
@@ -58,7 +59,8 @@ void inherit_spec(EnvironmentSpec& spec, const EnvironmentSpec& kept) {
   fill(spec.budget.output_mb, kept.budget.output_mb);
   const NetworkPolicy& network = spec.grants.network;
   if (!network.stated_level && network.allow.empty() && !network.bytes_per_second &&
-      !network.max_bytes && spec.grants.secret_names().empty()) {
+      !network.max_bytes && network.deny.empty() && spec.grants.headers.empty() &&
+      spec.grants.secret_names().empty()) {
     spec.grants = kept.grants;
   }
   spec.origin = kept.origin;

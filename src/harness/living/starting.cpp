@@ -8,10 +8,13 @@
 #include "base/units.h"
 #include "control/environments/description.h"
 #include "control/environments/transitions.h"
+#include "harness/command_plan.h"
 #include "harness/living/authority.h"
 #include "harness/living/clean_up.h"
 #include "harness/living/living_parts.h"
 #include "harness/living/stopping.h"
+#include "harness/profiles/profiles.h"
+#include "harness/screen/screen_session.h"
 
 namespace provost {
 namespace {
@@ -58,6 +61,7 @@ class Readiness {
     if (!is_current()) {
       return;
     }
+    start_screen();
     launch_start_command();
     const std::shared_ptr<const EnvironmentRecord> record = resident_->record();
     const Duration timeout = record->terms.ready_timeout.value_or(default_ready_timeout);
@@ -80,6 +84,19 @@ class Readiness {
   }
 
  private:
+  void start_screen() const {
+    const std::shared_ptr<const EnvironmentRecord> record = resident_->record();
+    if (record->spec.kind == EnvironmentKind::code) {
+      return;
+    }
+    const auto run = [&](Command command, const CommandLinks& links) {
+      command.env.merge(resident_->network().variables());
+      return sandbox_->environment().run(command, links);
+    };
+    ScreenSession(parts_.services, *record, run)
+        .start_driver(record->terms.ready_timeout.value_or(default_ready_timeout));
+  }
+
   // Its id is stored first, so that a later daemon does not start it twice.
   void launch_start_command() {
     const std::shared_ptr<const EnvironmentRecord> record = resident_->record();
@@ -127,7 +144,7 @@ class Readiness {
     Command command{
         .program = Program::probe,
         .argv = {probe},
-        .env = record.spec.env,
+        .env = variables_of(record.spec),
         .cwd = record.spec.cwd,
         .timeout = std::max(std::chrono::ceil<Duration>(deadline - now()), shortest_attempt),
         .output_limit = mebibyte};
@@ -171,17 +188,22 @@ void start(LivingParts& parts, const Turn& turn, const Authority& authority,
   spec.mounts = authority.resolution.environment.mounts;
   spec.grants = authority.resolution.environment.grants;
   try {
+    if (!spec.profile.empty()) {
+      parts.services.profiles->leases().take(*turn->record());
+    }
     parts.services.faults.reach("start");
     const std::shared_ptr<LivingSandbox> sandbox = make_sandbox(parts, turn, spec, false);
     sandbox->environment().check_boundary();
     turn->bar_visits();
     turn->install(sandbox);
+    turn->network().set_cookies_closed(false);
     open_network(parts, turn, authority);
     turn->change(Durability::deferred, [&](EnvironmentRecord& record) {
       record.state = EnvironmentState::started;
       record.spec.mounts = spec.mounts;
       record.started_at = authority.operation.created_at;
       record.start_operation_id.reset();
+      record.has_had_cdp_client = false;
       record.template_digest = authority.resolution.template_digest;
       note_authority(record, authority, circumstances);
       note_boundary(record, sandbox->environment().boundary());

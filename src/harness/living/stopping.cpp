@@ -5,6 +5,7 @@
 #include "contract/file_store.h"
 #include "harness/living/authority.h"
 #include "harness/living/living_parts.h"
+#include "harness/screen/screen_session.h"
 
 namespace provost {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 void stop(LivingParts& parts, const Turn& turn, const std::string& reason,
           const std::function<void(EnvironmentRecord&)>& also) {
   close_network(turn);
+  save_profile(parts, turn);
   turn->end_sandbox();
   try {
     parts.services.provider.files().sync(turn->id());
@@ -32,9 +34,23 @@ void stop(LivingParts& parts, const Turn& turn, const std::string& reason,
 
 }  // namespace
 
+void save_profile(LivingParts& parts, const Turn& turn) {
+  const std::shared_ptr<const EnvironmentRecord> record = turn->record();
+  const std::shared_ptr<LivingSandbox> sandbox = turn->sandbox();
+  // The first step of a clean-up leaves it frozen.
+  if (record->spec.profile.empty() || record->state != EnvironmentState::ready ||
+      !record->trace.empty() || !sandbox || !sandbox->environment().is_alive()) {
+    return;
+  }
+  ScreenSession(parts.services, *record, [&](const Command& command, const CommandLinks& links) {
+    return sandbox->environment().run(command, links);
+  }).save_profile();
+}
+
 void pause_environment(LivingParts& parts, const Turn& turn) {
   const std::shared_ptr<LivingSandbox> sandbox = turn->sandbox();
   turn->bar_visits();
+  save_profile(parts, turn);
   const Stillness stillness(sandbox);
   parts.services.provider.files().sync(turn->id());
   const Circumstances circumstances = present_circumstances(parts, turn);

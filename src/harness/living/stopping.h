@@ -7,6 +7,9 @@ namespace provost {
 
 struct LivingParts;
 
+// If it has a profile and runs, saves what its browser has changed since the last step.
+void save_profile(LivingParts& parts, const Turn& turn);
+
 // Freezes it, syncs its files and takes its network away.
 void pause_environment(LivingParts& parts, const Turn& turn);
 

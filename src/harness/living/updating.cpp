@@ -24,15 +24,24 @@ void add(std::vector<std::string>& list, const std::vector<std::string>& more) {
   }
 }
 
-std::size_t drop_secret(Grants& grants, const std::string& name) {
-  return std::erase(grants.secrets, name) + std::erase(grants.ssh_keys, name) +
-         std::erase(grants.exposed_secrets, name);
-}
-
 std::size_t drop_port(LivingTerms& terms, std::uint16_t port) {
   return std::erase_if(terms.publish, [&](const std::string& text) {
     return parse_port_request(text).port == port;
   });
+}
+
+void replace_if_given(auto& present, const auto& given) {
+  if (!given.empty()) {
+    present = given;
+  }
+}
+
+// The headers that have it stay.
+void take_back(Grants& grants, const std::string& name) {
+  for (auto* list : {&grants.secrets, &grants.ssh_keys, &grants.exposed_secrets}) {
+    std::erase(*list, name);
+  }
+  grants.placeholders.erase(name);
 }
 
 void add_network(NetworkPolicy& network, const NetworkPolicy& granted) {
@@ -43,6 +52,8 @@ void add_network(NetworkPolicy& network, const NetworkPolicy& granted) {
     network.allow.clear();
   }
   add(network.allow, granted.allow);
+  replace_if_given(network.deny, granted.deny);
+  replace_if_given(network.deny_except, granted.deny_except);
   if (granted.bytes_per_second) {
     network.bytes_per_second = granted.bytes_per_second;
   }
@@ -63,7 +74,8 @@ void note_secrets(Circumstances& circumstances, const EnvironmentUpdate& update,
 // not have would shut that subject out.
 void require_grantable(const Policy& policy, const EnvironmentRecord& record,
                        const EnvironmentUpdate& update, const Authority& authority) {
-  const bool adds = update.grant.has_network() || !update.grant.secret_names().empty();
+  const bool adds = update.grant.has_network() || !update.grant.secret_names().empty() ||
+                    !update.grant.routes.empty();
   if (!adds || record.subject == authority.operation.caller.subject()) {
     return;
   }
@@ -81,8 +93,12 @@ void require_grantable(const Policy& policy, const EnvironmentRecord& record,
 
 Grants updated_grants(Grants grants, const EnvironmentUpdate& update) {
   update.grant.validate();
+  if (update.replace_grants) {
+    grants = {};
+  }
   for (const std::string& revoked : update.revoke) {
-    if (std::erase(grants.network.allow, revoked) + drop_secret(grants, revoked) == 0) {
+    const bool was_rule = std::erase(grants.network.allow, revoked) > 0;
+    if (!grants.drop_secret(revoked) && !was_rule) {
       std::vector<std::string> held = grants.network.allow;
       add(held, grants.secret_names());
       refuse_input("cannot revoke " + in_backticks(revoked) + ": the environment has " +
@@ -90,12 +106,15 @@ Grants updated_grants(Grants grants, const EnvironmentUpdate& update) {
     }
   }
   add_network(grants.network, update.grant.network);
-  for (const std::string& name : update.grant.secret_names()) {
-    drop_secret(grants, name);
+  for (const std::string& name : update.grant.handed_secrets()) {
+    take_back(grants, name);
   }
   add(grants.secrets, update.grant.secrets);
   add(grants.ssh_keys, update.grant.ssh_keys);
   add(grants.exposed_secrets, update.grant.exposed_secrets);
+  grants.placeholders.insert(update.grant.placeholders.begin(), update.grant.placeholders.end());
+  replace_if_given(grants.headers, update.grant.headers);
+  replace_if_given(grants.routes, update.grant.routes);
   return grants;
 }
 

@@ -38,6 +38,14 @@ EnvironmentNetwork& Visit::network() const {
   return resident_->network();
 }
 
+void Visit::close_cookies() const {
+  if (!resident_->record()->has_had_cdp_client) {
+    resident_->change(Durability::synced,
+                      [](EnvironmentRecord& record) { record.has_had_cdp_client = true; });
+  }
+  resident_->network().set_cookies_closed(true);
+}
+
 void Visit::quarantine(const std::string& reason) const {
   if (resident_->record()->end_reason) {
     return;

@@ -47,6 +47,9 @@ class Visit {
 
   Stillness hold_still() const { return Stillness(sandbox_); }
 
+  // Notes in the record that it has had a CDP client, and has the gateway close its cookies.
+  void close_cookies() const;
+
   // Revokes its credentials and keeps its files; its commands are cancelled soon after. Not to be
   // called within a Transaction. Does nothing during the clean-up, which sees to that itself.
   void quarantine(const std::string& reason) const;

@@ -87,7 +87,8 @@ Facts artifacts_of(const Operation& operation, const std::function<bool(Artifact
 // What these print holds the times of files, which no replay repeats.
 bool prints_times(const Action& action) {
   const auto* file = std::get_if<FileAction>(&action);
-  return file != nullptr && (file->verb == FileVerb::list || file->verb == FileVerb::pack);
+  return file != nullptr && (file->verb == FileVerb::list || file->verb == FileVerb::pack ||
+                             file->verb == FileVerb::stat || file->details);
 }
 
 void add_differences(const Operation& original, const Operation& replay, Counted counted,

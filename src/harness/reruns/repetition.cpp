@@ -43,8 +43,13 @@ bool never_started(const Operation& operation) {
 
 bool only_looks(const Action& action) {
   if (const auto* file = std::get_if<FileAction>(&action)) {
-    return file->verb == FileVerb::read || file->verb == FileVerb::list ||
-           file->verb == FileVerb::watch || file->verb == FileVerb::pack;
+    return file->only_looks();
+  }
+  if (const auto* browser = std::get_if<BrowserAction>(&action)) {
+    return browser->only_looks();
+  }
+  if (const auto* desktop = std::get_if<DesktopAction>(&action)) {
+    return desktop->only_looks();
   }
   return std::holds_alternative<VerifyAction>(action);
 }
@@ -70,6 +75,12 @@ std::optional<std::string> outside_effect(Services& services, const Operation& o
   }
   if (only_looks(operation.proposal.action)) {
     return std::nullopt;
+  }
+  if (operation.proposal.is_on_screen()) {
+    const ScreenRecord& screen = operation.screen;
+    return (screen.page && screen.page->refused) || (screen.desktop && screen.desktop->refused)
+               ? std::nullopt
+               : std::optional<std::string>("its input was sent, or may have been");
   }
   const bool is_living = !operation.proposal.environment.reference.empty();
   const std::optional<EnvironmentRecord> record =

@@ -74,6 +74,9 @@ std::string reason_to_skip(const Operation& operation) {
   if (operation.proposal.call() != nullptr) {
     return "it acts on another system";
   }
+  if (operation.proposal.is_on_screen()) {
+    return "its references and points hold only for what was on the screen then";
+  }
   if (never_started(operation)) {
     return "it never started";
   }

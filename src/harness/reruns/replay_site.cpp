@@ -67,7 +67,7 @@ std::shared_ptr<LiveOperation> ReplaySite::start(const Operation& original) {
   // With the original's labels it would be listed, counted and cancelled as one of its batch.
   proposal.labels = {{"replay_of", request_.of}};
   for (Check& check : proposal.checks) {
-    if (auto* command = std::get_if<CommandCheck>(&check)) {
+    if (CommandCheck* command = site_of(check)) {
       command->grants = reading_only(std::move(command->grants), scene_.reached);
     }
   }

@@ -11,6 +11,7 @@
 #include "execution/gateway/dialer.h"
 #include "execution/gateway/gateway.h"
 #include "execution/gateway/own_request.h"
+#include "execution/gateway/secret_places.h"
 #include "harness/services.h"
 
 namespace provost {
@@ -49,12 +50,21 @@ void add_credential(Services& services, const std::string& tenant, const Grants&
   const std::map<std::string, std::string> variables = session.variables();
   for (const std::string& name : grants.secrets) {
     const std::optional<SecretRecord> secret = services.secrets.find(tenant, name);
-    if (!secret || !variables.contains(name) ||
-        std::ranges::none_of(secret->binding.hosts, is_for_host)) {
+    if (!secret || !variables.contains(name)) {
       continue;
     }
-    const SecretBinding& binding = secret->binding;
+    const std::vector<SecretBinding> bindings = bindings_of(*secret, grants);
+    const auto fitting = std::ranges::find_if(bindings, [&](const SecretBinding& one) {
+      return std::ranges::any_of(one.hosts, is_for_host);
+    });
+    if (fitting == bindings.end()) {
+      continue;
+    }
+    const SecretBinding& binding = *fitting;
     const std::string& placeholder = variables.at(name);
+    if (binding.headers.empty() && binding.query_keys.empty() && !binding.fields.empty()) {
+      continue;
+    }
     if (binding.headers.empty() && !binding.query_keys.empty()) {
       std::string& target = request.url.target;
       target += target.find('?') == std::string::npos ? '?' : '&';
@@ -101,7 +111,7 @@ std::vector<std::string> addresses_for(Services& services, const Host& host) {
   Allowance unlimited{NetworkPolicy()};
   Leash leash(unlimited);
   std::vector<std::string> addresses;
-  for (const IpAddress& address : addresses_of(host, *services.policy.edition(), leash)) {
+  for (const IpAddress& address : look_up(host, *services.policy.edition(), leash).addresses) {
     addresses.push_back(address.text());
   }
   return addresses;

@@ -7,6 +7,8 @@
 #include "base/http/message.h"
 #include "base/text.h"
 #include "contract/image_store.h"
+#include "contract/validation.h"
+#include "control/policy/mcp_agent.h"
 #include "execution/gateway/gateway.h"
 #include "execution/gateway/leash.h"
 #include "execution/images/local_source.h"
@@ -34,9 +36,9 @@ class ImageFetcher::Fetch {
         progress_(progress),
         hold_(hold) {}
 
-  TemplateRecord run(const std::string& image) {
+  TemplateRecord run(const std::string& image, const std::optional<RegistryLogin>& login) {
     if (const std::optional<std::string> place = path_in_image(image)) {
-      if (caller_.role != Role::owner) {
+      if (!has_owners_spec(caller_)) {
         throw Error(ErrorKind::forbidden,
                     "only the owner may use an image from a host path; use a template");
       }
@@ -48,6 +50,18 @@ class ImageFetcher::Fetch {
         registry_access(owner_.services_, caller_, reference.registry, leash_);
     if (!access) {
       return recall(reference);
+    }
+    if (login && access->server != reference.registry) {
+      refuse_input("a login for " + reference.registry + " is not sent to its mirror " +
+                   access->server + "; leave it out, or name the mirror in the image");
+    }
+    if (login && access->plain_http) {
+      refuse_input("a login is not sent to " + access->server +
+                   ", which has `plain_http`; set it in `registries` of config.yaml, with a secret "
+                   "that has --plain-http");
+    }
+    if (login) {
+      access->login = [login] { return login; };
     }
     TemplateRecord record = take(*open_registry_source(
         reference, std::move(*access), owner_.services_.gateway.facilities(), leash_));
@@ -205,9 +219,10 @@ struct ImageFetcher::Lookup {
 };
 
 TemplateRecord ImageFetcher::fetch(const Identity& caller, const std::string& image,
-                                   const Progress& progress, LayerClaims::Hold& hold) {
+                                   const Progress& progress, LayerClaims::Hold& hold,
+                                   const std::optional<RegistryLogin>& login) {
   require_running();
-  return Fetch(*this, caller, progress, hold).run(image);
+  return Fetch(*this, caller, progress, hold).run(image, login);
 }
 
 SystemImage ImageFetcher::fetch_shared(const Identity& caller, const std::string& image) {

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "control/templates/template_catalog.h"
+#include "execution/images/registry_source.h"
 #include "harness/services.h"
 #include "harness/templates/layer_claims.h"
 #include "harness/templates/progress.h"
@@ -20,9 +21,10 @@ class ImageFetcher {
   ImageFetcher(Services& services, TemplateCatalog& catalog, LayerClaims& claims)
       : services_(services), catalog_(catalog), claims_(claims) {}
 
-  // What `image` stands for now. Its layers are added to `hold`.
+  // What `image` stands for now. Its layers are added to `hold`. A `login` takes the place of the
+  // operator's.
   TemplateRecord fetch(const Identity& caller, const std::string& image, const Progress& progress,
-                       LayerClaims::Hold& hold);
+                       LayerClaims::Hold& hold, const std::optional<RegistryLogin>& login = {});
 
   // The same for an operation. Callers share one look at the source, if it began after they came.
   SystemImage fetch_shared(const Identity& caller, const std::string& image);

@@ -4,6 +4,7 @@
 
 #include "base/http/url.h"
 #include "contract/validation.h"
+#include "control/policy/mcp_agent.h"
 #include "execution/gateway/broker/broker.h"
 #include "execution/gateway/fetching.h"
 #include "execution/gateway/gateway.h"
@@ -57,7 +58,8 @@ std::optional<RegistryAccess> registry_access(Services& services, const Identity
   const bool is_configured =
       listed != all->registries.end() ||
       registry == all->default_registry.substr(0, all->default_registry.find('/'));
-  if (!is_administrator(caller) && !(is_configured && caller.role == Role::agent)) {
+  if (!is_administrator(caller) && !has_owners_spec(caller) &&
+      !(is_configured && caller.role == Role::agent)) {
     return std::nullopt;
   }
   const RegistrySettings settings =
@@ -65,7 +67,7 @@ std::optional<RegistryAccess> registry_access(Services& services, const Identity
   const std::string server = settings.mirror.empty() ? registry : settings.mirror;
   return RegistryAccess{.server = server,
                         .is_configured = is_configured,
-                        .is_owners_choice = caller.role == Role::owner,
+                        .is_owners_choice = has_owners_spec(caller),
                         .plain_http = settings.plain_http,
                         .login = [&services, &leash, caller, settings, server] {
                           return find_login(services, caller, settings, server, leash);

@@ -72,7 +72,8 @@ void require_success(const Operation& operation, bool quotes_output) {
 
 // A task's environment lasts until its listener has returned, which an operation's own does not.
 std::uint64_t run_into_layer(Services& services, Harness& harness, const Identity& caller,
-                             Task task, const std::string& layer_key, const Progress& progress) {
+                             Task task, const std::string& layer_key, TmpFolder tmp,
+                             const Progress& progress) {
   std::optional<std::uint64_t> size;
   harness.run_task(caller, std::move(task), [&](const TaskStep&, const Submission& submission) {
     LiveOperation& live = *submission.operation;
@@ -89,7 +90,7 @@ std::uint64_t run_into_layer(Services& services, Harness& harness, const Identit
     require_success(*operation, !progress.output);
     const std::string environment_id = operation->environment_id.value();
     services.provider.stop(environment_id);
-    size = services.provider.images().keep_layer(layer_key, environment_id);
+    size = services.provider.images().keep_layer(layer_key, environment_id, tmp);
   });
   return size.value();
 }

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "contract/image_store.h"
 #include "harness/harness.h"
 #include "harness/services.h"
 #include "harness/templates/progress.h"
@@ -12,6 +13,7 @@ namespace provost {
 // `task` has the one step. Throws, and keeps nothing, unless that succeeds. Returns the layer's
 // size.
 std::uint64_t run_into_layer(Services& services, Harness& harness, const Identity& caller,
-                             Task task, const std::string& layer_key, const Progress& progress);
+                             Task task, const std::string& layer_key, TmpFolder tmp,
+                             const Progress& progress);
 
 }  // namespace provost

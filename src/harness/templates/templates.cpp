@@ -5,6 +5,7 @@
 #include "contract/image_store.h"
 #include "contract/validation.h"
 #include "harness/administration.h"
+#include "harness/templates/build_plan.h"
 #include "harness/templates/builder.h"
 #include "harness/templates/image_fetcher.h"
 
@@ -32,13 +33,13 @@ std::optional<VersionedName> parse_name(const std::string& reference) {
                                         "; `provost template list` shows those that there are");
 }
 
-void require_right_to_change(const Identity& caller) {
+}  // namespace
+
+void require_right_to_change_templates(const Identity& caller) {
   if (!is_administrator(caller)) {
     throw Error(ErrorKind::forbidden, "only the owner and admins can change templates");
   }
 }
-
-}  // namespace
 
 class Templates::Parts {
  public:
@@ -116,7 +117,7 @@ void Templates::resolve(const Identity& caller, EnvironmentSpec& spec) {
 
 TemplateRecord Templates::import(const Identity& caller, const TemplateImport& request,
                                  const Progress& progress) {
-  require_right_to_change(caller);
+  require_right_to_change_templates(caller);
   request.validate();
   parts_->services.refresh_policy();
   LayerClaims::Hold hold(parts_->claims);
@@ -127,20 +128,34 @@ TemplateRecord Templates::import(const Identity& caller, const TemplateImport& r
 
 TemplateRecord Templates::build(const Identity& caller, const TemplateBuild& request,
                                 const Progress& progress) {
-  require_right_to_change(caller);
+  return build(caller, request, {}, progress);
+}
+
+TemplateRecord Templates::build(const Identity& caller, const TemplateBuild& request,
+                                const BuildPlan& plan, const Progress& progress) {
+  require_right_to_change_templates(caller);
   request.require_whole();
   parts_->services.refresh_policy();
   LayerClaims::Hold hold(parts_->claims);
-  TemplateRecord base = parts_->base_of(caller, request.from, progress, hold);
-  return parts_->catalog.add_version(
-      caller, request.name, parts_->builder.build(caller, request, std::move(base), progress, hold),
-      "template.built");
+  TemplateRecord base =
+      plan.from_is_image ? parts_->fetcher.fetch(caller, request.from, progress, hold, plan.login)
+                         : parts_->base_of(caller, request.from, progress, hold);
+  ImageBuild build(parts_->builder, caller, request, std::move(base), progress, hold);
+  build.take_steps();
+  if (plan.steps) {
+    plan.steps(build);
+  }
+  return parts_->catalog.add_version(caller, request.name, build.record(), "template.built");
 }
 
 std::vector<TemplateRecord> Templates::list(const Identity& caller) {
   std::vector<TemplateRecord> records = parts_->catalog.list(caller.tenant);
   records.insert(records.begin(), parts_->host());
   return records;
+}
+
+std::vector<TemplateRecord> Templates::versions(const Identity& caller, const std::string& name) {
+  return parts_->catalog.versions(caller.tenant, name);
 }
 
 TemplateRecord Templates::show(const Identity& caller, const std::string& reference) {
@@ -150,7 +165,7 @@ TemplateRecord Templates::show(const Identity& caller, const std::string& refere
 
 std::vector<TemplateRecord> Templates::remove(const Identity& caller,
                                               const std::string& reference) {
-  require_right_to_change(caller);
+  require_right_to_change_templates(caller);
   if (reference == host_template_name) {
     refuse_input("the template `host` cannot be removed");
   }

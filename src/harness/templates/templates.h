@@ -16,6 +16,7 @@
 namespace provost {
 
 class Harness;
+struct BuildPlan;
 struct Progress;
 struct Services;
 struct TemplateBuild;
@@ -27,6 +28,9 @@ struct RemovedImages {
   std::size_t layers = 0;
   std::uint64_t bytes = 0;
 };
+
+// Throws `forbidden`.
+void require_right_to_change_templates(const Identity& caller);
 
 class Templates {
  public:
@@ -44,9 +48,13 @@ class Templates {
                         const Progress& progress);
   TemplateRecord build(const Identity& caller, const TemplateBuild& request,
                        const Progress& progress);
+  TemplateRecord build(const Identity& caller, const TemplateBuild& request, const BuildPlan& plan,
+                       const Progress& progress);
 
   // `host`, then every version of every name.
   std::vector<TemplateRecord> list(const Identity& caller);
+  // Oldest first.
+  std::vector<TemplateRecord> versions(const Identity& caller, const std::string& name);
   // `reference` is NAME, NAME:VERSION or a digest. Throws `not_found`.
   TemplateRecord show(const Identity& caller, const std::string& reference);
   // Takes the name from one version or from all. Their images stay until they are collected.

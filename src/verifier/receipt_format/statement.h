@@ -102,6 +102,16 @@ struct ReceiptNetwork {
   }
 };
 
+struct ReceiptScreen {
+  std::string profile;
+  std::string report_hash;  // of the record's `page`, `desktop` and `held`, in RFC 8785 form
+
+  static void describe(auto& self, auto& field) {
+    field("profile", self.profile);
+    field("report_hash", self.report_hash);
+  }
+};
+
 struct ReceiptPredicate {
   std::string operation_id;
   std::string run_id;
@@ -119,6 +129,7 @@ struct ReceiptPredicate {
   std::optional<Manifest> manifest;
   std::vector<Grants> grants;  // the action's, then those of the caller's command checks
   std::optional<ReceiptNetwork> network;
+  std::optional<ReceiptScreen> screen;
   OperationState state = OperationState::denied;
   std::optional<std::string> reason;
   std::optional<ReceiptResult> result;
@@ -149,6 +160,7 @@ struct ReceiptPredicate {
     field("manifest", self.manifest);
     field("grants", self.grants);
     field("network", self.network);
+    field("screen", self.screen);
     field("state", self.state, required);
     field("reason", self.reason);
     field("result", self.result);

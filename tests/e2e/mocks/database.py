@@ -1,8 +1,6 @@
 """A real PostgreSQL that takes passwords and client certificates, and a link to it that breaks."""
 
 import contextlib
-import os
-import pwd
 import shutil
 import socket
 import subprocess
@@ -10,8 +8,7 @@ import threading
 
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from driver import SYSTEM_PATH
-from mocks.services import postgresql_programs, running, unused_port
+from mocks.services import hand_to_server, postgresql_programs, running, unused_port
 
 ACCESS = """
 local all postgres trust
@@ -40,12 +37,7 @@ class Database:
         (self.folder / "access").write_text(ACCESS)
         shutil.copy(mocks.certificate.key_file, self.folder / "key")
         (self.folder / "key").chmod(0o600)
-        options = {"cwd": self.folder, "env": {"PATH": SYSTEM_PATH}}
-        if os.geteuid() == 0:
-            nobody = pwd.getpwnam("nobody")
-            options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-            for path in (self.folder, *self.folder.iterdir()):
-                os.chown(path, nobody.pw_uid, nobody.pw_gid)
+        options = hand_to_server(self.folder)
         initdb = [programs / "initdb", "--username=postgres", "--no-sync", "-E", "UTF8", "data"]
         subprocess.run(initdb, check=True, capture_output=True, **options)
         self.port = unused_port()

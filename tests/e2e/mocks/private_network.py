@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import ipaddress
 import os
 import socketserver
@@ -38,13 +39,29 @@ def call(function, *arguments):
         raise OSError(ctypes.get_errno(), function.__name__)
 
 
+def enter_new_network():
+    call(LIBC.unshare, CLONE_NEWNET)
+    subprocess.run(["ip", "-batch", "-"], input=ADDRESSES, text=True, check=True)
+
+
+@functools.cache
+def lasting_network():
+    enter_new_network()
+    return os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+
+
 @contextlib.contextmanager
-def private_network():
-    """Moves this thread there, and so the threads and processes that it starts meanwhile."""
+def private_network(is_lasting=False):
+    """Moves this thread there, and so the threads and processes that it starts meanwhile.
+
+    A lasting one is the same for the whole process.
+    """
     original = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
     try:
-        call(LIBC.unshare, CLONE_NEWNET)
-        subprocess.run(["ip", "-batch", "-"], input=ADDRESSES, text=True, check=True)
+        if is_lasting:
+            call(LIBC.setns, lasting_network(), CLONE_NEWNET)
+        else:
+            enter_new_network()
         yield
     finally:
         call(LIBC.setns, original, CLONE_NEWNET)
@@ -52,12 +69,16 @@ def private_network():
 
 
 class Resolver(socketserver.UDPServer):
-    """Answers from `addresses`, which maps a name to a list, and logs each name in `asked`."""
+    """Answers from `addresses`, which maps a name to a list, and logs each name in `asked`.
+
+    It answers SERVFAIL for the names in `failing`.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 53), None)
         self.addresses = {}
         self.asked = []
+        self.failing = set()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -72,9 +93,13 @@ class Resolver(socketserver.UDPServer):
         name = str(query.q.qname).removesuffix(".")
         self.asked.append(name)
         reply = query.reply()
-        if name not in self.addresses:
+        if name in self.failing:
+            reply.header.rcode = dnslib.RCODE.SERVFAIL
+        elif name not in self.addresses:
             reply.header.rcode = dnslib.RCODE.NXDOMAIN
-        for address in map(ipaddress.ip_address, self.addresses.get(name, [])):
+        for address in map(
+            ipaddress.ip_address, [] if name in self.failing else self.addresses.get(name, [])
+        ):
             kind = "A" if address.version == 4 else "AAAA"
             if dnslib.QTYPE[query.q.qtype] == kind:
                 data = dnslib.RDMAP[kind](tuple(address.packed))

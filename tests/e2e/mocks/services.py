@@ -77,6 +77,17 @@ def postgresql_programs(folder):
     return server.parent
 
 
+def hand_to_server(folder):
+    """Gives the folder and its files to a user other than root. Returns how to run as that one."""
+    options = {"cwd": folder, "env": {"PATH": SYSTEM_PATH}}
+    if os.geteuid() == 0:
+        nobody = pwd.getpwnam("nobody")
+        options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        for path in (folder, *folder.iterdir()):
+            os.chown(path, nobody.pw_uid, nobody.pw_gid)
+    return options
+
+
 @contextlib.contextmanager
 def postgresql(folder, certificate, password):
     """Gives the port of a server, with or without TLS, whose user is `postgres`."""
@@ -86,12 +97,7 @@ def postgresql(folder, certificate, password):
     (own / "password").write_text(password)
     shutil.copy(certificate.key_file, own / "key")
     (own / "key").chmod(0o600)
-    options = {"cwd": own, "env": {"PATH": SYSTEM_PATH}}
-    if os.geteuid() == 0:
-        nobody = pwd.getpwnam("nobody")
-        options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-        for path in (own, *own.iterdir()):
-            os.chown(path, nobody.pw_uid, nobody.pw_gid)
+    options = hand_to_server(own)
     flags = ["--username=postgres", "--auth=scram-sha-256", "--pwfile=password", "--no-sync"]
     subprocess.run([programs / "initdb", *flags, "data"], check=True, **options)
     port = unused_port()

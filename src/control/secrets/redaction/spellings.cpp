@@ -173,6 +173,17 @@ void add_json_escaped(Spellings& spellings, std::string_view value) {
   }
 }
 
+// A form that is shown again has what was sent as the value of its field.
+void add_html_escaped(Spellings& spellings, std::string_view value) {
+  const std::string text =
+      replaced(replaced(replaced(value, "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
+  for (const std::string_view quote : {"\"", "&quot;", "&#34;"}) {
+    for (const std::string_view apostrophe : {"'", "&#39;", "&#039;", "&#x27;", "&apos;"}) {
+      spellings.insert(replaced(replaced(text, "\"", quote), "'", apostrophe));
+    }
+  }
+}
+
 void add_line_forms(Spellings& spellings, std::string_view value) {
   const std::string with_lf = replaced(value, "\r\n", "\n");
   for (const std::string& text : {std::string(value), with_lf, replaced(with_lf, "\n", "\r\n")}) {
@@ -194,6 +205,7 @@ void add_all(Spellings& spellings, std::string_view value) {
   add_base64(spellings, value);
   add_percent_encoded(spellings, value);
   add_json_escaped(spellings, value);
+  add_html_escaped(spellings, value);
 }
 
 }  // namespace

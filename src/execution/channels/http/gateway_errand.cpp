@@ -61,20 +61,13 @@ class GatewayErrand final : public Errand {
   std::vector<std::string> addresses_of(const http::HostPort& target) override {
     NetworkEvent event = event_for(target);
     std::vector<std::string> allowed;
-    if (route_to({target}, event).proxy()) {
+    const Route route = route_to({target}, event);
+    if (route.proxy()) {
       throw Error(ErrorKind::unsupported,
                   "this channel cannot go through the upstream proxy; name " + target.host +
                       " under `network.hosts`");
     }
-    const Host host = host_of(target);
-    for (const IpAddress& address : provost::addresses_of(host, rules_.edition(), leash_)) {
-      if (!object_to({target}, address)) {
-        allowed.push_back(address.text());
-      }
-    }
-    if (allowed.empty()) {
-      throw Error(ErrorKind::unavailable, target.host + " has no address that may be used");
-    }
+    std::ranges::transform(route.passed(), std::back_inserter(allowed), &IpAddress::text);
     log_.note(std::move(event));
     return allowed;
   }

@@ -32,6 +32,12 @@ struct Caught {
   Exchange exchange;
 };
 
+// A request that is not admitted until its body has arrived.
+struct Gathering {
+  Http1Head head;
+  std::string body;
+};
+
 // Gives a reply whose length is no longer known a framing that needs none.
 void reframe(Http1Head& reply, const Exchange& exchange) {
   if (reply.framing != Framing::length) {
@@ -76,7 +82,9 @@ class Http1Relay final : public Relay {
   }
 
   bool wants_client_bytes() const override { return !is_paused(); }
-  std::size_t held_bytes() const override { return budget_.held(); }
+  std::size_t held_bytes() const override {
+    return budget_.held() + (gathering_ ? gathering_->body.size() : 0);
+  }
 
  private:
   bool is_paused() const {
@@ -123,8 +131,54 @@ class Http1Relay final : public Relay {
 
   void take_request_part(Http1Part part) {
     if (part == Http1Part::head) {
-      begin_request(requests_->head);
-    } else if (caught_) {
+      take_head(requests_->head);
+    } else if (gathering_) {
+      gather(part);
+    } else {
+      take_admitted_part(part);
+    }
+  }
+
+  void take_head(Http1Head& head) {
+    if (!head.has_body || !guard_.wants_body(head.fields)) {
+      begin_request(head);
+      return;
+    }
+    if (!head.is_http_1_0 && field_value(head.fields, "Expect") && send_receipt()) {
+      remove_field(head.fields, "Expect");
+    }
+    gathering_.emplace(Gathering{std::move(head), ""});
+    is_in_request_ = true;
+  }
+
+  void gather(Http1Part part) {
+    if (part == Http1Part::body) {
+      gathering_->body += requests_->body;
+    }
+    const bool is_whole = part == Http1Part::end;
+    if (!is_whole && gathering_->body.size() <= largest_gathered_body) {
+      return;
+    }
+    Gathering gathered = std::move(*std::exchange(gathering_, std::nullopt));
+    is_in_request_ = false;
+    if (!is_done_with_client) {
+      begin_request(gathered.head, std::move(gathered.body), is_whole);
+    }
+    if (is_whole && is_in_request_) {
+      take_admitted_part(part);
+    }
+  }
+
+  // False if it would land among the replies to earlier requests.
+  bool send_receipt() {
+    if (exchanges_.empty()) {
+      to_client += "HTTP/1.1 100 Continue\r\n\r\n";
+    }
+    return exchanges_.empty();
+  }
+
+  void take_admitted_part(Http1Part part) {
+    if (caught_) {
       take_caught_part(part);
     } else if (part == Http1Part::chunk) {
       server_.begin_chunk(requests_->chunk_size, requests_->chunk_digits);
@@ -136,11 +190,13 @@ class Http1Relay final : public Relay {
     }
   }
 
-  void begin_request(Http1Head& head) {
+  void begin_request(Http1Head& head, std::string body = "", bool is_whole = false) {
     HttpRequest request{.method = head.method,
                         .target = std::move(head.target),
                         .fields = std::move(head.fields),
-                        .has_body = head.has_body};
+                        .has_body = head.has_body,
+                        .body = std::move(body),
+                        .has_whole_body = is_whole};
     Exchange exchange{.is_head_request = head.method == "HEAD",
                       .is_http_1_0 = head.is_http_1_0,
                       .is_last = !head.keep_alive,
@@ -157,6 +213,7 @@ class Http1Relay final : public Relay {
       head.target = std::move(request.target);
       head.fields = std::move(request.fields);
       server_.write_head(head);
+      server_.write_body(request.body);
       is_in_request_ = true;
     }
     takes_requests_ = !exchange.is_last;
@@ -165,12 +222,13 @@ class Http1Relay final : public Relay {
   }
 
   void begin_caught(HttpRequest request, Exchange exchange) {
-    if (exchanges_.empty() && !exchange.is_http_1_0 && field_value(request.fields, "Expect")) {
-      to_client += "HTTP/1.1 100 Continue\r\n\r\n";
+    if (!exchange.is_http_1_0 && field_value(request.fields, "Expect")) {
+      send_receipt();
     }
     // By the time of its answer, the idle connection to the server may be long gone.
     exchange.is_last = true;
-    caught_ = {std::move(request), "", std::move(exchange)};
+    std::string body = std::exchange(request.body, {});
+    caught_ = {std::move(request), std::move(body), std::move(exchange)};
     is_in_request_ = true;
     takes_requests_ = false;
   }
@@ -188,6 +246,10 @@ class Http1Relay final : public Relay {
     if (is_done_with_client) {
       return;
     }
+    if (caught.request.needs_receipt && !caught.exchange.is_http_1_0 && send_receipt() &&
+        hurry_to_client) {
+      hurry_to_client();
+    }
     caught.exchange.refusal = is_too_large
                                   ? note_refusal(guard_, 413,
                                                  "a request that is held may have a body of " +
@@ -200,7 +262,8 @@ class Http1Relay final : public Relay {
   // The server is left with an unfinished request at most, which it cannot take for a whole one.
   void refuse_malformed(HttpRefusal refusal) {
     takes_requests_ = false;
-    if (!std::exchange(is_in_request_, false) || std::exchange(caught_, std::nullopt)) {
+    if (!std::exchange(is_in_request_, false) || std::exchange(caught_, std::nullopt) ||
+        std::exchange(gathering_, std::nullopt)) {
       exchanges_.emplace_back();
     }
     if (exchanges_.empty()) {
@@ -226,6 +289,7 @@ class Http1Relay final : public Relay {
       head.status = exchange.refusal->status;
       head.reason = http::reason_phrase(head.status);
       head.fields = refusal_fields(*exchange.refusal);
+      guard_.adapt_reply(head.fields);
       if (exchange.is_last || exchange.is_http_1_0) {
         head.fields.push_back({"connection", exchange.is_last ? "close" : "keep-alive"});
       }
@@ -300,6 +364,7 @@ class Http1Relay final : public Relay {
     } else {
       mask_fields(secrets, head.fields);
     }
+    guard_.adapt_reply(head.fields);
     head.reason = redact(secrets, head.reason, MaskStyle::same_length);
     client_.write_head(head);
     if (head.status >= 200) {
@@ -392,6 +457,7 @@ class Http1Relay final : public Relay {
   void give_up() {
     close();
     caught_.reset();
+    gathering_.reset();
     is_in_request_ = false;
     is_switched_ = false;
     websocket_.reset();
@@ -404,8 +470,9 @@ class Http1Relay final : public Relay {
   Http1Writer server_{to_server};
   std::string held_;  // what the client sent while the relay was paused
   std::optional<Caught> caught_;
+  std::optional<Gathering> gathering_;
   bool takes_requests_ = true;
-  bool is_in_request_ = false;  // one that was admitted
+  bool is_in_request_ = false;  // one that was admitted, or is being gathered
   bool has_client_ended_ = false;
   // Closing a socket on which the client still sends would reset it, and the refusal would be lost.
   bool awaits_client_end_ = false;

@@ -51,41 +51,74 @@ void acknowledge(Http2Session& sender, StreamId stream, std::size_t& unacknowled
 
 Http2Exchange::Http2Exchange(Http2Link& link, Http2Event& request)
     : link_(link), client_(*link.client), server_(*link.server), client_stream_(request.stream) {
-  if (const std::optional<HttpRefusal> refusal = admit(request)) {
-    refuse(*refusal);
+  Http2Headers& headers = request.headers;
+  if (request.ends_stream || headers.is_too_large || !link.guard.wants_body(headers.fields)) {
+    begin_request(headers, {}, !request.ends_stream);
     return;
   }
-  server_stream_ = server_.send_request(request.headers, !request.ends_stream);
+  if (field_value(headers.fields, "expect")) {
+    remove_field(headers.fields, "expect");
+    client_.send_interim_reply(client_stream_, {.pseudo = {{":status", "100"}}});
+  }
+  waiting_head_ = std::move(headers);
 }
 
 Http2Exchange::~Http2Exchange() {
   link_.wide_windows -= has_wide_window_ ? 1 : 0;
+  link_.gathered_bytes -= gathered_.size();
 }
 
-std::optional<HttpRefusal> Http2Exchange::admit(Http2Event& event) {
-  Http2Headers& headers = event.headers;
-  HttpRequest request{
-      .method = field_value(headers.pseudo, ":method").value_or(""),
-      .target = field_value(headers.pseudo, ":path").value_or(""),
-      .authority = field_value(headers.pseudo, ":authority"),
-      .fields = headers.fields,
-      .has_body = !event.ends_stream && field_value(headers.fields, "content-length") != "0"};
+// `request` has only what was gathered of its body.
+void Http2Exchange::begin_request(Http2Headers& headers, HttpRequest request,
+                                  bool is_more_to_come) {
+  request.method = field_value(headers.pseudo, ":method").value_or("");
+  request.target = field_value(headers.pseudo, ":path").value_or("");
+  request.authority = field_value(headers.pseudo, ":authority");
+  request.fields = headers.fields;
+  request.has_body = is_more_to_come && field_value(headers.fields, "content-length") != "0";
   is_head_request_ = request.method == "HEAD";
-  if (headers.is_too_large) {
-    return note_refusal(link_.guard, 431, head_too_large("the request"));
+  if (const std::optional<HttpRefusal> refusal =
+          headers.is_too_large ? note_refusal(link_.guard, 431, head_too_large("the request"))
+                               : admit_request(link_.guard, request)) {
+    refuse(*refusal);
+    return;
   }
-  std::optional<HttpRefusal> refusal = admit_request(link_.guard, request);
-  if (!refusal) {
-    apply_changes(headers, std::move(request));
+  const std::string body = std::exchange(request.body, {});
+  apply_changes(headers, std::move(request));
+  server_stream_ = server_.send_request(headers, is_more_to_come);
+  if (!body.empty()) {
+    server_.send_data(server_stream_, body);
   }
-  return refusal;
+}
+
+void Http2Exchange::gather(Http2Event& event) {
+  gathered_ += event.data;
+  link_.gathered_bytes += event.data.size();
+  client_.acknowledge(client_stream_, event.data.size());
+  const bool is_too_large = gathered_.size() > largest_gathered_body;
+  if (!event.ends_stream && !is_too_large) {
+    return;
+  }
+  if (!server_.takes_requests() || server_.open_streams() >= 2 * Http2Session::most_streams) {
+    client_.reset(client_stream_, Http2Code::refused_stream);
+    is_over_ = true;
+    return;
+  }
+  link_.gathered_bytes -= gathered_.size();
+  Http2Headers headers = std::move(*std::exchange(waiting_head_, std::nullopt));
+  begin_request(headers, {.body = std::exchange(gathered_, {}), .has_whole_body = !is_too_large},
+                true);
+  if (!is_over_ && event.ends_stream) {
+    event.data = {};
+    continue_request(event);
+  }
 }
 
 void Http2Exchange::take_client_event(Http2Event& event) {
   if (event.headers.is_too_large) {
     refuse(note_refusal(link_.guard, 431, head_too_large("the request")));
   } else if (event.kind == Kind::headers || event.kind == Kind::data) {
-    continue_request(event);
+    waiting_head_ ? gather(event) : continue_request(event);
   } else if (event.kind == Kind::sent) {
     acknowledge_download();
   } else {
@@ -145,6 +178,7 @@ void Http2Exchange::begin_reply(Http2Event& event) {
     mask_.emplace(secrets_, status, headers.fields, link_.budget);
   }
   adapt(headers.fields);
+  link_.guard.adapt_reply(headers.fields);
   if (status < 200) {
     client_.send_interim_reply(client_stream_, headers);
     return;

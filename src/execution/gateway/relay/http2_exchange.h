@@ -18,11 +18,13 @@ struct Http2Link {
   std::unique_ptr<Http2Session> server;
   DecodingBudget budget;
   std::size_t wide_windows = 0;
+  std::size_t gathered_bytes = 0;
 };
 
 class Http2Exchange {
  public:
-  // Sends the request on if it is admitted; otherwise the exchange is over at once.
+  // Sends the request on if it is admitted; otherwise the exchange is over. That is at once, unless
+  // the guard wants the body.
   Http2Exchange(Http2Link& link, Http2Event& request);
   Http2Exchange(const Http2Exchange&) = delete;
   Http2Exchange& operator=(const Http2Exchange&) = delete;
@@ -35,10 +37,11 @@ class Http2Exchange {
 
   // It wants no more events. What it has queued in the sessions is still sent.
   bool is_over() const { return is_over_; }
-  StreamId server_stream() const { return server_stream_; }
+  StreamId server_stream() const { return server_stream_; }  // 0 until it is sent on
 
  private:
-  std::optional<HttpRefusal> admit(Http2Event& event);
+  void begin_request(Http2Headers& headers, HttpRequest request, bool is_more_to_come);
+  void gather(Http2Event& event);
   void continue_request(Http2Event& event);
   void begin_reply(Http2Event& event);
   void continue_reply(Http2Event& event);
@@ -61,6 +64,9 @@ class Http2Exchange {
   bool has_reply_begun_ = false;
   bool is_reply_complete_ = false;
   bool is_over_ = false;
+
+  std::optional<Http2Headers> waiting_head_;  // while the body is gathered
+  std::string gathered_;
 
   std::size_t unacknowledged_upload_ = 0;
   std::size_t unacknowledged_download_ = 0;

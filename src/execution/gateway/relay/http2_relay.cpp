@@ -49,7 +49,8 @@ class Http2Relay final : public Relay {
   }
 
   std::size_t held_bytes() const override {
-    return client_.queued_in_all() + server_.queued_in_all() + link_.budget.held();
+    return client_.queued_in_all() + server_.queued_in_all() + link_.budget.held() +
+           link_.gathered_bytes;
   }
 
  private:
@@ -88,7 +89,7 @@ class Http2Relay final : public Relay {
       begin_exchange(event);
     } else if (const auto found = exchanges_.find(event.stream); found != exchanges_.end()) {
       found->second.take_client_event(event);
-      forget_if_over(found);
+      keep_track(found);
     } else if (event.kind == Kind::data) {
       client_.acknowledge(event.stream, event.data.size());  // of a refused request
     }
@@ -103,9 +104,14 @@ class Http2Relay final : public Relay {
       client_.reset(request.stream, Http2Code::refused_stream);
       return;
     }
-    const auto added = exchanges_.try_emplace(request.stream, link_, request).first;
-    by_server_stream_[added->second.server_stream()] = added;
-    forget_if_over(added);
+    keep_track(exchanges_.try_emplace(request.stream, link_, request).first);
+  }
+
+  void keep_track(Exchanges::iterator exchange) {
+    if (const StreamId stream = exchange->second.server_stream(); stream != 0) {
+      by_server_stream_[stream] = exchange;
+    }
+    forget_if_over(exchange);
   }
 
   void take_server_event(Http2Event& event) {

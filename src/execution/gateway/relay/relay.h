@@ -39,6 +39,8 @@ class Relay {
   bool is_done_with_server = false;
   // With is_done_with_client: what the client got is cut short; it must see an error, not an end.
   bool is_broken = false;
+  // Optional. Sends what it can of `to_client` at once, for a relay that is about to block.
+  std::function<void()> hurry_to_client;
 };
 
 struct HttpRequest {
@@ -48,9 +50,16 @@ struct HttpRequest {
   http::Fields fields;                   // as sent, in order, without pseudo-headers
   bool has_body = false;
   bool is_held = false;  // the guard wants all of it, and answers it by itself
+  // A browser sends a request again if a kept connection ends before any reply. So this one gets an
+  // interim reply before it is held.
+  bool needs_receipt = false;
+  // If the guard wants it: all of the body, or else the start of one that is too large.
+  std::string body;
+  bool has_whole_body = false;
 };
 
 inline constexpr std::size_t largest_held_body = std::size_t{1} << 20;
+inline constexpr std::size_t largest_gathered_body = largest_held_body;
 
 // The client gets this as its reply, and the server gets nothing of the request from the relay.
 struct HttpRefusal {
@@ -64,7 +73,11 @@ class HttpGuard {
  public:
   virtual ~HttpGuard() = default;
 
-  // Once for each request, before any of it goes on. May change the target and the fields.
+  // Whether a request with these fields is to wait for its body before it is admitted.
+  virtual bool wants_body(const http::Fields& /*fields*/) { return false; }
+
+  // Once for each request, before any of it goes on. May change the target and the fields, and a
+  // whole body together with its length.
   virtual std::optional<HttpRefusal> admit(HttpRequest& request) = 0;
 
   // For a request that admit() has marked as held, which only the relay of HTTP/1 can take. It
@@ -73,6 +86,9 @@ class HttpGuard {
 
   // What to mask in all that the server sends; null for nothing. Ask again for each piece.
   virtual SharedPatterns secrets() = 0;
+
+  // For the head of each reply, before the client gets it.
+  virtual void adapt_reply(http::Fields& /*fields*/) {}
 
   // Whether the connection may be upgraded to a protocol other than WebSocket.
   virtual bool allows_other_protocols() const = 0;

@@ -61,6 +61,16 @@ std::string as_pem(const std::vector<std::string>& certificates) {
   return pem;
 }
 
+// Chromium reads no bundle.
+std::string as_chromium_policy(const std::vector<std::string>& certificates) {
+  std::vector<std::string> quoted;
+  quoted.reserve(certificates.size());
+  for (const std::string& certificate : certificates) {
+    quoted.push_back('"' + to_base64(certificate) + '"');
+  }
+  return R"({"CACertificates": [)" + join(quoted, ", ") + "]}\n";
+}
+
 // JKS, which every Java reads, and without a password. Its checksum is SHA-1 over the usual
 // password in UTF-16, a fixed phrase and the content.
 std::string as_java_key_store(const std::vector<std::string>& certificates) {
@@ -133,7 +143,10 @@ std::vector<GatewayFile> Trust::sandbox_files(const std::vector<std::string>& ca
   const std::vector<std::string> roots =
       certificates_in(authority_pem + read_all(ca_files) + system_roots());
   return {{"ca.pem", as_pem(roots), {system_bundles.begin(), system_bundles.end()}},
-          {"cacerts.jks", as_java_key_store(roots), {"/etc/ssl/certs/java/cacerts"}}};
+          {"cacerts.jks", as_java_key_store(roots), {"/etc/ssl/certs/java/cacerts"}},
+          {"chromium.json",
+           as_chromium_policy(roots),
+           {"/etc/chromium/policies/managed/provost.json"}}};
 }
 
 std::vector<GatewayFile> Trust::cached_sandbox_files(const std::vector<std::string>& ca_files,

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -33,7 +34,22 @@ constexpr std::string_view public_etc_files =
     "/fonts /ssl/certs /ssl/openssl.cnf /ssl/cert.pem /ca-certificates/extracted /pki/ca-trust "
     "/pki/tls/cert.pem /pki/tls/certs /crypto-policies /python3* /perl /R /php/*/mods-available "
     "/php/*/cli/conf.d /java-*/*.cfg /java-*/*.properties /java-*/security /maven/m2.conf "
-    "/maven/logging /chromium.d /ImageMagick-* /groff /manpath.config /xml /sgml /texmf";
+    "/maven/logging /chromium.d /ImageMagick-* /groff /manpath.config /xml /sgml /texmf "
+    "/matplotlibrc /X11/app-defaults /X11/fonts /X11/rgb.txt /X11/xkb /X11/cursors /gtk-* "
+    "/xdg/autostart/at-spi-dbus-bus.desktop /xdg/autostart/xdg-user-dirs.desktop "
+    "/xdg/autostart/xfsettingsd.desktop /xdg/menus /xdg/openbox/*.xml /xdg/xfce4 /xdg/Thunar "
+    "/xdg/user-dirs.* /chromium/master_preferences";
+
+// D-Bus starts no session without one. The host's own would tell which machine this is.
+constexpr std::string_view machine_id = "70726f766f73742d73616e64626f7830\n";
+
+// Debian's `chromium` takes flags only from this folder.
+constexpr std::string_view chromium_settings =
+    "export CHROMIUM_FLAGS=\"$CHROMIUM_FLAGS $CHROMIUM_USER_FLAGS\"\n";
+
+constexpr const char* font_cache_folder = "/var/cache/fontconfig";
+constexpr std::string_view font_cache_settings =
+    "<fontconfig><cachedir>/etc/fonts/cache</cachedir></fontconfig>\n";
 
 void make_public_folder(const std::string& path) {
   make_folders(path);
@@ -68,14 +84,42 @@ void copy_public_files(const std::vector<Glob>& wanted, const std::string& folde
   }
 }
 
+// Empty if `fc-cache` has just removed it, or it is larger than that.
+std::string read_font_cache_file(const std::string& path, std::size_t most) {
+  const auto status = status_of(path);
+  if (!status || !S_ISREG(status->st_mode) || (status->st_mode & S_IROTH) == 0 ||
+      std::cmp_greater(status->st_size, most)) {
+    return {};
+  }
+  try {
+    return read_file(path, most);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+// Without it, the first program to draw text in each sandbox would read every font. It only saves
+// time, so it must neither stop a sandbox nor hold the first one up for long.
+void copy_font_cache(const std::string& etc) {
+  if (!status_of(etc + "/fonts/conf.d") || access(font_cache_folder, R_OK | X_OK) != 0) {
+    return;
+  }
+  make_public_folder(etc + "/fonts/cache");
+  std::size_t room = 16 * mebibyte;
+  for (const FolderEntry& entry : list_folder(open_folder(font_cache_folder).get())) {
+    const std::string bytes = read_font_cache_file(path_below(font_cache_folder, entry.name), room);
+    if (!bytes.empty()) {
+      write_public_file(etc + "/fonts/cache/" + entry.name, bytes);
+      room -= bytes.size();
+    }
+  }
+  write_public_file(etc + "/fonts/conf.d/99-provost-cache.conf", font_cache_settings);
+}
+
 void write_own_files(const std::string& etc) {
-  write_public_file(etc + "/passwd",
-                    fmt::format("root:x:0:0:root:/root:/usr/sbin/nologin\n"
-                                "{0}:x:{1}:{1}:Provost agent:{2}:/bin/sh\n"
-                                "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n",
-                                sandbox_user_name, sandbox_uid, sandbox_home));
-  write_public_file(etc + "/group", fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n",
-                                                sandbox_user_name, sandbox_uid));
+  for (const auto& [name, content] : account_files(host_user_of(""))) {
+    write_public_file(path_below(etc, name), content);
+  }
   for (const auto& [name, content] : network_files) {
     write_public_file(path_below(etc, name), content);
   }
@@ -83,6 +127,15 @@ void write_own_files(const std::string& etc) {
   make_public_folder(etc + "/ssh");
   write_public_file(etc + "/ssh/ssh_config", ssh_settings());
   write_public_file(etc + "/gitconfig", git_settings);
+  write_public_file(etc + "/machine-id", machine_id);
+  if (status_of(etc + "/chromium.d")) {
+    write_public_file(etc + "/chromium.d/provost", chromium_settings);
+    // The gateway's certificates take this file's place.
+    for (const char* folder : {"/chromium", "/chromium/policies", "/chromium/policies/managed"}) {
+      make_public_folder(etc + folder);
+    }
+    write_public_file(etc + "/chromium/policies/managed/provost.json", "{}\n");
+  }
   check_call(symlink("../proc/self/mounts", (etc + "/mtab").c_str()), "link mtab in", etc);
 }
 
@@ -91,6 +144,7 @@ void generate_etc(const std::string& etc) {
   remove_tree(unfinished);
   make_public_folder(unfinished);
   copy_public_files(compile_globs(split(public_etc_files, ' ')), "", unfinished);
+  copy_font_cache(unfinished);
   write_own_files(unfinished);
   check_call(std::rename(unfinished.c_str(), etc.c_str()), "make", etc);
 }
@@ -101,6 +155,18 @@ std::string etc_prefix() {
 }
 
 }  // namespace
+
+std::string home_folder_of(const EnvironmentSpec& spec) {
+  return host_home_of(spec.origin.image ? "" : spec.user);
+}
+
+std::array<std::pair<std::string, std::string>, 2> account_files(const std::string& user) {
+  return {{{"passwd", fmt::format("root:x:0:0:root:/root:/usr/sbin/nologin\n"
+                                  "{0}:x:{1}:{1}:Provost agent:{2}:/bin/sh\n"
+                                  "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n",
+                                  user, sandbox_uid, host_home_of(user))},
+           {"group", fmt::format("root:x:0:\n{}:x:{}:\nnogroup:x:65534:\n", user, sandbox_uid)}}};
+}
 
 std::string ssh_settings() {
   return fmt::format("GlobalKnownHostsFile {}\nStrictHostKeyChecking accept-new\n",

@@ -9,11 +9,12 @@
 #include <utility>
 #include <vector>
 
+#include "contract/environment_spec.h"
+#include "contract/host_user.h"
 #include "execution/providers/local/containment/plan.h"
 
 namespace provost {
 
-inline constexpr std::string_view sandbox_user_name = "agent";
 inline constexpr std::string_view sandbox_home = "/home/agent";
 
 // Files of /etc that every template gets. The guest answers in place of any outside name server,
@@ -26,6 +27,11 @@ inline constexpr std::string_view git_settings =
     "[user]\n\tname = Provost agent\n\temail = agent@sandbox.invalid\n"
     "[safe]\n\tdirectory = *\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n";
 std::string ssh_settings();
+
+// Where the home appears that Provost provides.
+std::string home_folder_of(const EnvironmentSpec& spec);
+// `passwd` and `group`, for this name of the template's user.
+std::array<std::pair<std::string, std::string>, 2> account_files(const std::string& user);
 
 class HostTemplate {
  public:

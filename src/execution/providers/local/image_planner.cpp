@@ -37,6 +37,10 @@ bool is_folder(ImageView& view, std::string_view path) {
 
 }  // namespace
 
+bool has_home(ImageView& view, const std::string& home) {
+  return !home.empty() && home != "/" && is_folder(view, home);
+}
+
 ImagePlanner::ImagePlanner(LocalHost& host, const EnvironmentSpec& spec,
                            const std::string& environment_folder, Layout& layout,
                            PlannedWorkspace& planned)
@@ -50,8 +54,7 @@ ImagePlanner::ImagePlanner(LocalHost& host, const EnvironmentSpec& spec,
       account_(find_account(user_name_,
                             view_.read("/etc/passwd", longest_account_file).value_or(""),
                             view_.read("/etc/group", longest_account_file).value_or(""))) {
-  uses_sandbox_home_ = !spec.home.empty() || account_.home.empty() || account_.home == "/" ||
-                       !is_folder(view_, account_.home);
+  uses_sandbox_home_ = !spec.home.empty() || !has_home(view_, account_.home);
   check_writable_folders();
   if (!spec.origin.image_workspace.empty()) {
     choose_workspace();
@@ -159,6 +162,20 @@ void ImagePlanner::add_settings(GeneratedLayer& generated) {
                                            view_.read("/etc/gitconfig", mebibyte).value_or(""));
   if (!view_.status(view_.resolve("/etc") + "/mtab")) {
     generated.add_symlink("/etc/mtab", "/proc/self/mounts");
+  }
+  // The /etc/profile of most distributions gives a login shell a PATH of its own, which goes last.
+  const auto& stated = spec_.env.contains("PATH") ? spec_.env : image_.env;
+  if (stated.contains("PATH") && is_folder(view_, "/etc/profile.d")) {
+    constexpr const char* add_rest = R"(
+while [ -n "$provost_rest" ]; do
+  provost_one=${provost_rest%%:*} provost_rest=${provost_rest#*:}
+  case :$PATH: in *:"$provost_one":*) ;; *) PATH=$PATH${provost_one:+:$provost_one} ;; esac
+done
+unset provost_one provost_rest
+)";
+    generated.add_file(
+        "/etc/profile.d/00-provost-path.sh",
+        "provost_rest=$PATH:\nexport PATH=" + shell_words({&stated.at("PATH"), 1}) + add_rest);
   }
   // apt checks that it has become its own user, which a faked call does not achieve.
   if (!host_.ids.has_many_ids() && is_folder(view_, "/etc/apt/apt.conf.d")) {

@@ -19,6 +19,9 @@ namespace provost {
 // The storage's folder that is the root's writable layer.
 inline constexpr std::string_view system_part = "system";
 
+// Whether an account's home is a folder of its own in the image.
+bool has_home(ImageView& view, const std::string& home);
+
 class ImagePlanner {
  public:
   // Holds the layers for the environment in that folder. Throws `invalid` for a user that the image

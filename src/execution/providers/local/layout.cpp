@@ -105,11 +105,14 @@ void Layout::add_read_only_overlay(const std::string& target, std::vector<std::s
   add({PlacementKind::file_system, target, "overlay", lower_option(layers)});
 }
 
-void Layout::cut_off_sockets(const std::string& folder) {
-  if (real_path(folder) == folder && find_mount_below(folder) == nullptr) {
-    add_read_only_overlay(folder, {folder});
-    placements_.back().optional = true;
+bool Layout::cut_off_sockets(const std::string& folder, const std::string& top_layer) {
+  if (real_path(folder) != folder || find_mount_below(folder) != nullptr) {
+    return false;
   }
+  add_read_only_overlay(folder,
+                        top_layer.empty() ? std::vector{folder} : std::vector{top_layer, folder});
+  placements_.back().optional = true;
+  return true;
 }
 
 std::string Layout::add_writable_overlay(const std::string& target,

@@ -49,8 +49,9 @@ class Layout {
 
   // Read-only, top layer first. Sockets and FIFOs in an overlay lead nowhere.
   void add_read_only_overlay(const std::string& target, std::vector<std::string> layers);
-  // Lays such an overlay over a host folder that is placed under its own path, if the host can.
-  void cut_off_sockets(const std::string& folder);
+  // Lays such an overlay over a host folder that is placed under its own path, if the host can,
+  // and says whether it will. The folder `top_layer` adds to what is in it.
+  bool cut_off_sockets(const std::string& folder, const std::string& top_layer = "");
   // Keeps what is written in the storage's folder `name`, and returns that folder.
   std::string add_writable_overlay(const std::string& target,
                                    const std::vector<std::string>& layers, const std::string& name);

@@ -9,6 +9,13 @@
 #include "execution/providers/local/start_failure.h"
 
 namespace provost {
+namespace {
+
+bool runs_users_code(const Command& command) {
+  return command.program == Program::argv || command.program == Program::screen;
+}
+
+}  // namespace
 
 LocalEnvironment::LocalEnvironment(LocalHost& host, EnvironmentFolder folder, EnvironmentSpec spec,
                                    std::optional<NetworkSetUp> network, const SandboxLimits& limits,
@@ -34,8 +41,7 @@ Ending LocalEnvironment::run(const Command& command, const CommandLinks& links) 
   if (!sandbox_) {
     start();
   }
-  sandbox_->cgroup().set_limits(command.program == Program::argv ? limits_.commands
-                                                                 : limits_.own_programs);
+  sandbox_->cgroup().set_limits(runs_users_code(command) ? limits_.commands : limits_.own_programs);
   const CommandCgroup own = command_cgroups_.make(command, sandbox_->cgroup(), limits_.commands);
   may_have_changed_ = true;
   CommandEnd end;
@@ -52,7 +58,7 @@ Ending LocalEnvironment::run(const Command& command, const CommandLinks& links) 
 }
 
 void LocalEnvironment::disarm(const Command& command, const CommandLinks& links) const {
-  if (spec_.write && command.program == Program::argv) {
+  if (spec_.write && runs_users_code(command)) {
     for (const std::string& remark : disarm_new_git_entries(spec_.workspace, git_entries_)) {
       links.output(Stream::standard_error, "provost: " + printable(remark) + "\n");
     }

@@ -18,7 +18,11 @@ constexpr std::chrono::seconds longest_clean_up(2);
 
 Time modification_time(const std::string& path) {
   const auto status = status_of(path);
-  return status ? Time(std::chrono::seconds(status->st_mtim.tv_sec)) : Time();
+  if (!status) {
+    return {};
+  }
+  return Time(std::chrono::seconds(status->st_mtim.tv_sec) +
+              std::chrono::microseconds(status->st_mtim.tv_nsec / 1000));
 }
 
 }  // namespace

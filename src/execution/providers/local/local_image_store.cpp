@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "execution/providers/local/containment/accounts.h"
 #include "execution/providers/local/environment_folder.h"
 #include "execution/providers/local/helper_sandbox.h"
 #include "execution/providers/local/image_folder.h"
@@ -67,16 +68,18 @@ std::uint64_t LocalImageStore::unpack_layer(const std::string& diff_id, int arch
   });
 }
 
-std::uint64_t LocalImageStore::keep_layer(const std::string& key,
-                                          const std::string& environment_id) {
+std::uint64_t LocalImageStore::keep_layer(const std::string& key, const std::string& environment_id,
+                                          TmpFolder tmp) {
   const std::string written =
       path_below(EnvironmentFolder(host_.environments_folder, environment_id).files(), system_part);
   if (!status_of(written)) {
-    throw Error("cannot keep a layer of " + environment_id +
-                ": it has no image, or held its files in memory");
+    throw Error(
+        ErrorKind::invalid,
+        "cannot keep a layer of " + environment_id +
+            ": it has no image, or held its files in memory, as with a `disk_mb` of up to 1024");
   }
   return add_layer(key, [&](const std::string& files) {
-    Answer answer = run_on_layer("seal", written, -1);
+    Answer answer = run_on_layer(tmp == TmpFolder::kept ? "seal-with-tmp" : "seal", written, -1);
     check_call(std::rename(written.c_str(), files.c_str()), "move", written);
     return answer;
   });
@@ -90,6 +93,21 @@ std::optional<std::string> LocalImageStore::read_file(const std::vector<std::str
     return view.read(path, longest);
   } catch (const SystemError& error) {
     if (error.code() != ELOOP) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
+std::optional<std::string> LocalImageStore::find_home(const std::vector<std::string>& layers,
+                                                      const std::string& user) {
+  ImageView view(ImageFolder(host_).layers(layers));
+  try {
+    const std::string passwd = view.read("/etc/passwd", longest_account_file).value_or("");
+    const std::string home = find_account(user.substr(0, user.find(':')), passwd, "").home;
+    return has_home(view, home) ? std::optional(home) : std::nullopt;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::invalid) {
       throw;
     }
     return std::nullopt;

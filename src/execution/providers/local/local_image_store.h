@@ -15,7 +15,10 @@ class LocalImageStore : public ImageStore {
 
   bool has_layer(const std::string& key) override;
   std::uint64_t unpack_layer(const std::string& diff_id, int archive) override;
-  std::uint64_t keep_layer(const std::string& key, const std::string& environment_id) override;
+  std::uint64_t keep_layer(const std::string& key, const std::string& environment_id,
+                           TmpFolder tmp) override;
+  std::optional<std::string> find_home(const std::vector<std::string>& layers,
+                                       const std::string& user) override;
   std::optional<std::string> read_file(const std::vector<std::string>& layers,
                                        const std::string& path, std::size_t longest) override;
   std::vector<std::string> layers() override;

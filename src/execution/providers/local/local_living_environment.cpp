@@ -38,7 +38,7 @@ class LocalLivingEnvironment::RoomForOwnProgram {
   RoomForOwnProgram(LocalLivingEnvironment& environment, Program program)
       : environment_(environment),
         is_made_(program != Program::argv && program != Program::files &&
-                 program != Program::probe &&
+                 program != Program::probe && program != Program::screen &&
                  (environment.guest_->is_frozen() || !environment.is_busy())) {
     if (is_made_) {
       const std::scoped_lock lock(environment_.mutex_);

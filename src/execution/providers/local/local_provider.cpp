@@ -18,8 +18,6 @@ void refuse_unless(bool is_met, const std::string& need) {
 }
 
 void check_needs(const EnvironmentSpec& spec) {
-  refuse_unless(spec.kind == EnvironmentKind::code,
-                "a " + std::string(name_of(spec.kind)) + " environment; it has `code`");
   refuse_unless(spec.isolation == Isolation::container,
                 std::string(name_of(spec.isolation)) + " isolation; it has `container`");
   refuse_unless(spec.origin.image || spec.template_name.empty() || spec.template_name == "host",

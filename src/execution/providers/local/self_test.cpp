@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "contract/screen_packages.h"
 #include "execution/providers/local/start_failure.h"
 
 namespace provost {
@@ -111,6 +112,15 @@ std::vector<Finding> judge_limits(const Boundary& boundary, const LocalHost& hos
   return findings;
 }
 
+Finding judge_screen(std::string name, ScreenUse use, const std::string& what) {
+  const std::vector<std::string> missing = packages_missing_for(use);
+  if (missing.empty()) {
+    return {std::move(name), FindingStatus::available, "this machine has the programs for " + what};
+  }
+  return {std::move(name), FindingStatus::unavailable, "this machine lacks programs for " + what,
+          command_to_install(missing)};
+}
+
 }  // namespace
 
 std::vector<Finding> test_local_provider(Provider& provider, const LocalHost& host) {
@@ -128,6 +138,11 @@ std::vector<Finding> test_local_provider(Provider& provider, const LocalHost& ho
     for (Finding& limit : judge_limits(environment->boundary(), host)) {
       findings.push_back(std::move(limit));
     }
+    findings.insert(
+        findings.end(),
+        {judge_screen("browser", ScreenUse::browser, "`--kind browser`"),
+         judge_screen("desktop", ScreenUse::desktop, "`--kind desktop`"),
+         judge_screen("e2b_desktop", ScreenUse::e2b_desktop, "E2B's template `desktop`")});
   } catch (const StartFailure& failure) {
     findings = {{"sandbox", FindingStatus::failed, failure.cause(), failure.fix()}};
   } catch (const Error& error) {

@@ -28,8 +28,9 @@ bool is_reserved(const EnvironmentSpec& spec, const std::string& target) {
   const bool is_in_system = spec.origin.image ? std::ranges::any_of(guarded_folders, covers)
                                               : std::ranges::any_of(guarded_folders, lies_in);
   const std::string& image_workspace = spec.origin.image_workspace;
-  return is_in_system || covers(sandbox_home) || covers("/tmp") || covers("/var/tmp") ||
-         std::ranges::any_of(kept_whole, covers) || std::ranges::any_of(kept_whole, lies_in) ||
+  return is_in_system || covers(sandbox_home) || covers(home_folder_of(spec)) || covers("/tmp") ||
+         covers("/var/tmp") || std::ranges::any_of(kept_whole, covers) ||
+         std::ranges::any_of(kept_whole, lies_in) ||
          (!image_workspace.empty() && covers(image_workspace)) ||
          // The mount point would be made in the user's folder.
          (spec.write && lies_in(workspace_mount));
@@ -118,11 +119,15 @@ void lay_out_home_and_tmp(const LocalHost& host, const EnvironmentSpec& spec, La
     }
   };
   restore("/tmp", "tmp");
+  const std::string home = home_folder_of(spec);
   if (spec.home.empty()) {
-    restore(std::string(sandbox_home), "home");
+    restore(home, "home");
   } else {
-    lay_out_lasting_folder(host, spec, VolumeKind::home, {spec.home, std::string(sandbox_home)},
-                           layout);
+    lay_out_lasting_folder(host, spec, VolumeKind::home, {spec.home, home}, layout);
+  }
+  // The usual place would otherwise show the bare upper layer.
+  if (home != sandbox_home) {
+    layout.add({PlacementKind::inner_path, std::string(sandbox_home), home, "", true});
   }
 }
 

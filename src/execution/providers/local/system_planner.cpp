@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/ids.h"
+#include "execution/providers/local/opt_folder.h"
 
 namespace provost {
 namespace {
@@ -139,7 +140,7 @@ SystemPlan plan_system(LocalHost& host, const SandboxLimits& limits, const Cgrou
     layout.add(std::move(placement));
   }
   // Servers that are installed there keep their sockets there, and read-only does not stop connect.
-  layout.cut_off_sockets("/opt");
+  lay_out_opt(layout);
   layout.cut_off_sockets("/usr/local");
   lay_out_kernel_files(layout, limits);
   cover_private_parts_of_system(host, layout);

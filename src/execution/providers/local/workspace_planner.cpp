@@ -22,9 +22,10 @@ constexpr std::array system_search_path{"/usr/local/sbin", "/usr/local/bin", "/u
 
 void check_mount_target(const EnvironmentSpec& spec, const std::string& target, bool is_folder) {
   const bool is_reserved = is_within(workspace_mount, target) || is_within(sandbox_home, target) ||
-                           target == "/tmp" || target == "/usr" ||
-                           is_within(target, private_folder) || is_within(target, "/proc") ||
-                           is_within(target, "/sys") || is_within(target, "/dev");
+                           is_within(home_folder_of(spec), target) || target == "/tmp" ||
+                           target == "/usr" || is_within(target, private_folder) ||
+                           is_within(target, "/proc") || is_within(target, "/sys") ||
+                           is_within(target, "/dev");
   // The mount point would be created in the user's folder, or show in the patch as an empty file.
   const bool alters_workspace = is_within(target, workspace_mount) && (spec.write || !is_folder);
   if (is_reserved || alters_workspace) {
@@ -116,6 +117,18 @@ void lay_out_gateway_files(LocalHost& host, const EnvironmentSpec& spec,
   }
 }
 
+void rename_host_user(LocalHost& host, const EnvironmentSpec& spec, Layout& layout) {
+  if (!is_host_user(spec.user)) {
+    throw Error(ErrorKind::unsupported,
+                "the `host` template has only one user; to choose another, use an image");
+  }
+  for (const auto& [name, content] : account_files(spec.user)) {
+    layout.add({PlacementKind::host_path, "/etc/" + name, host.system.shared_file(content)});
+  }
+  layout.add(
+      {PlacementKind::inner_path, home_folder_of(spec), private_path("files/home"), "", true});
+}
+
 // `variables` come before the defaults.
 std::vector<std::string> with_defaults(std::map<std::string, std::string> variables,
                                        std::vector<std::string> search_path = {}) {
@@ -140,11 +153,10 @@ std::vector<std::string> with_defaults(std::map<std::string, std::string> variab
   return lines;
 }
 
-std::vector<std::string> variables_for(const Toolchains& toolchains) {
-  const std::string user(sandbox_user_name);
-  std::vector<std::string> variables =
-      with_defaults({{"HOME", std::string(sandbox_home)}, {"USER", user}, {"LOGNAME", user}},
-                    toolchains.search_path);
+std::vector<std::string> variables_for(const EnvironmentSpec& spec, const Toolchains& toolchains) {
+  const std::string user = host_user_of(spec.user);
+  std::vector<std::string> variables = with_defaults(
+      {{"HOME", host_home_of(user)}, {"USER", user}, {"LOGNAME", user}}, toolchains.search_path);
   variables.insert(variables.end(), toolchains.variables.begin(), toolchains.variables.end());
   return variables;
 }
@@ -174,9 +186,8 @@ PlannedWorkspace plan_workspace(LocalHost& host, const std::string& environment_
   if (spec.origin.image) {
     image.emplace(host, spec, environment_folder, layout, planned);
     image->lay_out_root(network);
-  } else if (!spec.user.empty()) {
-    throw Error(ErrorKind::unsupported,
-                "the `host` template has only one user; to choose another, use an image");
+  } else if (host_user_of(spec.user) != sandbox_user_name) {
+    rename_host_user(host, spec, layout);
   }
   lay_out_home_and_tmp(host, spec, layout, planned.plan.guest);
   lay_out_workspace(host, spec, layout, planned);
@@ -185,8 +196,9 @@ PlannedWorkspace plan_workspace(LocalHost& host, const std::string& environment_
     image->move_into_image();
   }
   lay_out_volumes(host, spec, layout);
-  planned.plan.guest.variables = image ? with_defaults(image->variables())
-                                       : variables_for(lay_out_toolchains(host, spec, layout));
+  planned.plan.guest.variables = image
+                                     ? with_defaults(image->variables())
+                                     : variables_for(spec, lay_out_toolchains(host, spec, layout));
   lay_out_mounts(spec, layout);
   planned.plan.placements = layout.take_placements();
   return planned;

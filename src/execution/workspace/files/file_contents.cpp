@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <limits>
 
@@ -12,6 +13,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "execution/workspace/files/entries.h"
 #include "execution/workspace/files/place.h"
 #include "execution/workspace/files/staged_file.h"
 
@@ -51,6 +53,7 @@ void replace_file(const FileAction& action, const std::function<void(StagedFile&
   const FilePlace place = FilePlace::make_way_to(path);
   StagedFile file(place.folder.get(), place.name, action.path);
   fill(file);
+  set_attributes(file.descriptor(), action.attributes, action.path);
   if (old) {
     // Only root can, and anybody else's new file is rightly its own.
     [[maybe_unused]] const int kept = fchown(file.descriptor(), old->st_uid, old->st_gid);
@@ -58,6 +61,9 @@ void replace_file(const FileAction& action, const std::function<void(StagedFile&
   const mode_t usual = old ? old->st_mode & 0777 : 0644;
   file.commit(action.mode.empty() ? usual
                                   : static_cast<mode_t>(std::stoul(action.mode, nullptr, 8)));
+  // Whoever watches has seen no write under this name. Setting only this time counts as one.
+  const std::array<timespec, 2> times{{{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}}};
+  utimensat(place.folder.get(), place.name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
 }
 
 std::string with_crlf(std::string_view text) {

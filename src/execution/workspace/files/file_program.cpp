@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <cstdio>
 
-#include <fmt/format.h>
-
 #include "base/codec.h"
 #include "base/text.h"
 #include "execution/workspace/files/file_contents.h"
@@ -24,48 +22,37 @@ void complain(std::string_view message) {
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
 }
 
-FileEntry describe_entry(int folder, const std::string& name, const struct stat& status,
-                         std::string path) {
-  const std::int64_t seconds = std::clamp<std::int64_t>(status.st_mtim.tv_sec, 0, 9'000'000'000);
-  FileEntry entry{.path = std::move(path),
-                  .type = S_ISDIR(status.st_mode) ? FileType::folder : FileType::other,
-                  .mode = fmt::format("{:04o}", status.st_mode & 07777),
-                  .modified_at = Time(std::chrono::seconds(seconds) +
-                                      std::chrono::microseconds(status.st_mtim.tv_nsec / 1000))};
-  if (S_ISREG(status.st_mode)) {
-    entry.type = FileType::file;
-    entry.size = status.st_size;
-  } else if (S_ISLNK(status.st_mode)) {
-    entry.type = FileType::symlink;
-    entry.target = read_link(folder, name);
-  }
-  return entry;
-}
-
 class Listing {
  public:
+  Listing(const FileAction& action, Inspector& inspector)
+      : action_(action), inspector_(inspector) {}
+
   // False if a folder could not be read.
-  bool print(const FileAction& action) {
-    if (leads_to_folder(action.path)) {
-      add_folder(open_folder(action.path).get(), "", action.recursive ? deepest_tree : 0);
-    } else if (const auto status = status_of(action.path)) {
-      add(describe_entry(AT_FDCWD, action.path, *status, last_part_of(action.path)));
+  bool print() {
+    const std::string& top = action_.path;
+    if (leads_to_folder(top)) {
+      add_folder(open_folder(top).get(), "", 1);
+    } else if (const auto status = status_of(top)) {
+      add(action_.details
+              ? to_json_text(inspector_.inspect(AT_FDCWD, top, *status, top))
+              : to_json_text(describe_entry(AT_FDCWD, top, *status, last_part_of(top))));
     } else {
-      throw SystemError(errno, "list", action.path);
+      throw SystemError(errno, "list", top);
     }
     write_all(STDOUT_FILENO, text_ + "\n]\n");
     return is_whole_;
   }
 
  private:
-  void add(const FileEntry& entry) {
-    text_.append(std::exchange(separator_, ",\n")).append(to_json_text(entry));
+  void add(const std::string& entry) {
+    text_.append(std::exchange(separator_, ",\n")).append(entry);
     if (text_.size() > 64 * kibibyte) {
       write_all(STDOUT_FILENO, std::exchange(text_, {}));
     }
   }
 
-  void add_folder(int folder, const std::string& path, std::size_t depth_left) {
+  void add_folder(int folder, const std::string& path, std::size_t level) {
+    const bool goes_deeper = action_.depth == 0 ? action_.recursive : level < action_.depth;
     std::vector<FolderEntry> entries = list_folder(folder);
     std::ranges::sort(entries, {}, &FolderEntry::name);
     for (const FolderEntry& each : entries) {
@@ -74,13 +61,15 @@ class Listing {
         continue;
       }
       const std::string below = path_below(path, each.name);
-      add(describe_entry(folder, each.name, *status, below));
-      if (depth_left == 0 || !S_ISDIR(status->st_mode)) {
+      add(action_.details ? to_json_text(inspector_.inspect(folder, each.name, *status,
+                                                            action_.path + "/" + below))
+                          : to_json_text(describe_entry(folder, each.name, *status, below)));
+      if (!goes_deeper || !S_ISDIR(status->st_mode)) {
         continue;
       }
       const Descriptor inner = open_beneath(folder, each.name, O_RDONLY | O_DIRECTORY);
-      if (inner && depth_left > 1) {
-        add_folder(inner.get(), below, depth_left - 1);
+      if (inner && level < deepest_tree) {
+        add_folder(inner.get(), below, level + 1);
       } else {
         complain(inner ? "cannot list " + below + ": it lies too deep"
                        : SystemError(errno, "list", below).what());
@@ -89,6 +78,8 @@ class Listing {
     }
   }
 
+  const FileAction& action_;
+  Inspector& inspector_;
   std::string text_ = "[";
   std::string_view separator_ = "\n";
   bool is_whole_ = true;
@@ -147,7 +138,8 @@ void move_by_copying(const FileAction& action) {
   remove_path({.path = action.path, .recursive = true});
 }
 
-void move_path(FileAction action) {
+// Returns where it is now.
+std::string move_path(FileAction action) {
   if (!status_of(action.path)) {
     throw SystemError(errno, "move", action.path);
   }
@@ -156,21 +148,65 @@ void move_path(FileAction action) {
   }
   const FilePlace place = FilePlace::make_way_to(action.destination);
   if (renameat(AT_FDCWD, action.path.c_str(), place.folder.get(), place.name.c_str()) == 0) {
-    return;
+    return action.destination;
   }
   if (errno != EXDEV) {
     throw SystemError(errno, "move " + action.path + " to", action.destination);
   }
   move_by_copying(action);
+  return action.destination;
 }
 
-// False if it was done only in part.
-bool carry_out(const FileAction& action) {
+// False if it was there already.
+bool make_folder(const std::string& path) {
+  if (leads_to_folder(path)) {
+    complain("the folder " + path + " is there already");
+    return false;
+  }
+  const FilePlace place = FilePlace::make_way_to(path);
+  check_call(mkdirat(place.folder.get(), place.name.c_str(), 0777), "make the folder", path);
+  return true;
+}
+
+void print_details(const std::string& path, Inspector& inspector) {
+  const std::optional<DetailedEntry> entry = inspector.inspect(path);
+  if (!entry) {
+    throw SystemError(errno == ENOTDIR ? ENOENT : errno, "find", path);
+  }
+  write_all(STDOUT_FILENO, to_json_text(*entry) + "\n");
+}
+
+void print_changes(const FileAction& action, Inspector& inspector) {
+  watch_path(action, [&](FileEvent change, const std::string& way) {
+    using enum FileEventKind;
+    if (action.details) {
+      const bool is_there =
+          change.event == created || change.event == modified || change.event == status_changed;
+      const DetailedEvent event{change, is_there ? inspector.inspect(way) : std::nullopt};
+      write_all(STDOUT_FILENO, to_json_text(event) + "\n");
+      return;
+    }
+    change.event = change.event == moved_away ? deleted : change.event;
+    change.event = change.event == status_changed ? modified : change.event;
+    write_all(STDOUT_FILENO, to_json_text(change) + "\n");
+  });
+}
+
+FileExit carry_out(const FileAction& action, Inspector& inspector) {
+  std::string made = action.path;
   switch (action.verb) {
     case FileVerb::list:
-      return Listing().print(action);
+      return Listing(action, inspector).print() ? FileExit::done : FileExit::failed;
     case FileVerb::pack:
-      return pack(action.path);
+      return pack(action.path) ? FileExit::done : FileExit::failed;
+    case FileVerb::stat:
+      print_details(action.path, inspector);
+      break;
+    case FileVerb::mkdir:
+      if (!make_folder(action.path)) {
+        return FileExit::exists;
+      }
+      break;
     case FileVerb::unpack:
       unpack(action.path);
       break;
@@ -184,18 +220,19 @@ bool carry_out(const FileAction& action) {
       edit_file(action);
       break;
     case FileVerb::move:
-      move_path(action);
+      made = move_path(action);
       break;
     case FileVerb::remove:
       remove_path(action);
       break;
     case FileVerb::watch:
-      watch_path(action.path, action.recursive, [](const FileEvent& event) {
-        write_all(STDOUT_FILENO, to_json_text(event) + "\n");
-      });
-      break;
+      print_changes(action, inspector);
+      return FileExit::done;
   }
-  return true;
+  if (action.details) {
+    print_details(made, inspector);
+  }
+  return FileExit::done;
 }
 
 FileExit exit_for(const std::exception& error) {
@@ -216,10 +253,16 @@ FileExit exit_for(const std::exception& error) {
 
 }  // namespace
 
-int run_file_action(std::string_view action_json) {
+int run_file_action(std::string_view action_json, const std::string& home,
+                    AccountNames read_names) {
   try {
-    const bool is_whole = carry_out(from_json_text<FileAction>(action_json, "the file action"));
-    return static_cast<int>(is_whole ? FileExit::done : FileExit::failed);
+    auto action = from_json_text<FileAction>(action_json, "the file action");
+    if (!action.user.empty()) {
+      action.path = with_home(action.path, home);
+      action.destination = with_home(action.destination, home);
+    }
+    Inspector inspector(std::move(read_names));
+    return static_cast<int>(carry_out(action, inspector));
   } catch (const std::exception& error) {
     complain(error.what());
     return static_cast<int>(exit_for(error));

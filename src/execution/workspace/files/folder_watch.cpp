@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "execution/workspace/files/place.h"
+#include "execution/workspace/files/staged_file.h"
 
 namespace provost {
 namespace {
@@ -24,9 +25,9 @@ constexpr std::uint32_t wanted =
 
 class Watch {
  public:
-  Watch(const std::string& path, bool recursive,
-        const std::function<void(const FileEvent&)>& report)
-      : top_(path), recursive_(recursive), report_(report) {
+  Watch(const FileAction& action, const WatchReport& report)
+      : top_(action.path), recursive_(action.recursive), details_(action.details), report_(report) {
+    const std::string& path = action.path;
     if (!status_of(path)) {
       throw SystemError(errno, "watch", path);
     }
@@ -38,7 +39,7 @@ class Watch {
       recursive_ = false;
     }
     add("", false);
-    report_({FileEventKind::watching, path});
+    report_({FileEventKind::watching, path}, path);
   }
 
   void run() {
@@ -55,6 +56,8 @@ class Watch {
   }
 
  private:
+  void report(const FileEvent& event) const { report_(event, top_ + "/" + event.path); }
+
   // What is in a new folder may have come before its watch did.
   void add(const std::string& first, bool is_new) {
     for (std::vector waiting{first}; !waiting.empty();) {
@@ -62,7 +65,7 @@ class Watch {
       waiting.pop_back();
       for (const FolderEntry& entry : add_one(folder)) {
         if (is_new) {
-          report_({FileEventKind::created, path_below(folder, entry.name)});
+          report({FileEventKind::created, path_below(folder, entry.name)});
         }
         if (entry.type == DT_DIR) {
           waiting.push_back(path_below(folder, entry.name));
@@ -103,34 +106,45 @@ class Watch {
 
   void take(const inotify_event& event, const std::string& name) {
     if ((event.mask & IN_Q_OVERFLOW) != 0) {
-      report_({FileEventKind::overflow, ""});
+      report({FileEventKind::overflow, ""});
     }
     if ((event.mask & IN_IGNORED) != 0) {
       folders_.erase(event.wd);
     }
     const auto folder = folders_.find(event.wd);
+    if (is_temporary_file_name(name)) {
+      replacement_ = event.cookie == 0 ? replacement_ : event.cookie;
+      return;
+    }
     if (folder == folders_.end() || name.empty() || (!only_.empty() && name != only_)) {
       return;
     }
     const std::string path = path_below(folder->second, name);
     const bool leads_further = recursive_ && (event.mask & IN_ISDIR) != 0;
     if ((event.mask & arrivals) != 0) {
-      report_({FileEventKind::created, path});
+      const bool is_replaced = details_ && event.cookie != 0 && event.cookie == replacement_;
+      report({is_replaced ? FileEventKind::modified : FileEventKind::created, path});
       if (leads_further) {
         add(path, true);
       }
     } else if ((event.mask & departures) != 0) {
-      report_({FileEventKind::deleted, path});
+      report({(event.mask & IN_DELETE) != 0 ? FileEventKind::deleted : FileEventKind::moved_away,
+              path});
       forget(path);
-    } else {
-      report_({FileEventKind::modified, path});
+    } else if ((event.mask & IN_MODIFY) != 0) {
+      report({FileEventKind::modified, path});
+    } else if (!name.starts_with('#') || status_of(top_ + "/" + path)) {
+      // The kernel calls a file that has no name yet #INODE.
+      report({FileEventKind::status_changed, path});
     }
   }
 
   std::string top_;
   std::string only_;  // the one name that counts; empty: all
   bool recursive_;
-  const std::function<void(const FileEvent&)>& report_;
+  bool details_;
+  std::uint32_t replacement_ = 0;  // marks the latest rename of a staged file
+  const WatchReport& report_;
   Descriptor events_{check_call(inotify_init1(IN_CLOEXEC), "start watching")};
   std::map<int, std::string> folders_;
   std::map<std::string, int> numbers_;
@@ -138,9 +152,8 @@ class Watch {
 
 }  // namespace
 
-void watch_path(const std::string& path, bool recursive,
-                const std::function<void(const FileEvent&)>& report) {
-  Watch(path, recursive, report).run();
+void watch_path(const FileAction& action, const WatchReport& report) {
+  Watch(action, report).run();
 }
 
 }  // namespace provost

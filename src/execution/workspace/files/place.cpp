@@ -24,6 +24,10 @@ std::string last_part_of(std::string_view path) {
   return parts.empty() || parts.back() == ".." ? "." : parts.back();
 }
 
+std::string with_home(const std::string& path, const std::string& home) {
+  return path == "~" || path.starts_with("~/") ? home + path.substr(1) : path;
+}
+
 bool leads_to_folder(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);

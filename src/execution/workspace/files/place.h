@@ -18,6 +18,9 @@ struct FilePlace {
 // The last part of a path, without slashes at its end. "." for `/`, and for one that ends in `..`.
 std::string last_part_of(std::string_view path);
 
+// With `home` in place of a first part `~`.
+std::string with_home(const std::string& path, const std::string& home);
+
 // Whether it is a folder, or a symlink to one.
 bool leads_to_folder(const std::string& path);
 

@@ -20,6 +20,10 @@ std::string temporary_file_name() {
   return "." + new_id("provost");
 }
 
+bool is_temporary_file_name(std::string_view name) {
+  return name.starts_with(".provost_") && name.size() == temporary_file_name().size();
+}
+
 // A file without a name is gone even if this process is killed.
 StagedFile::StagedFile(int folder, std::string name, std::string shown)
     : folder_(folder),

@@ -35,5 +35,6 @@ class StagedFile {
 
 // A name that nothing else in a folder has.
 std::string temporary_file_name();
+bool is_temporary_file_name(std::string_view name);
 
 }  // namespace provost

@@ -33,18 +33,34 @@ TEST(OpenApi, EveryRouteHasItsFactsAndAllFactsTheirRoute) {
   EXPECT_THAT(format, ThrowsMessage<Error>(HasSubstr("whether it needs a token")));
 }
 
-TEST(OpenApi, ASchemaFollowsTheFieldsThatAStructDescribes) {
-  Schemas schemas;
-  EXPECT_EQ(json::serialize(shape_of<Branch>(schemas)),
+TEST(OpenApi, ARequestIsClosedAndAReplyIsWhole) {
+  Schemas schemas(json::object{{"Branch.twigs", {{"maxItems", 2}}}});
+  EXPECT_EQ(json::serialize(schemas.of(shape_of<Branch>, Direction::request)),
             R"({"$ref":"#/components/schemas/Branch"})");
-  constexpr std::string_view expected = R"({"Branch": {
+  schemas.of(shape_of<Branch>, Direction::reply);
+  constexpr std::string_view expected = R"({
+    "Branch": {
       "type": "object",
       "properties": {
         "type": {"type": "string", "const": "branch"},
-        "grown_at": {"anyOf": [{"type": "string", "format": "date-time"}, {"type": "null"}]},
-        "twigs": {"type": "array", "items": {"$ref": "#/components/schemas/Branch"}}},
-      "required": ["type", "twigs"]}})";
+        "grown_at": {"type": ["string", "null"], "format": "date-time"},
+        "twigs": {"type": "array", "items": {"$ref": "#/components/schemas/Branch"}, "maxItems": 2}},
+      "required": ["type", "twigs"],
+      "additionalProperties": false},
+    "RecordedBranch": {
+      "type": "object",
+      "properties": {
+        "type": {"type": "string", "const": "branch"},
+        "grown_at": {"type": ["string", "null"], "format": "date-time"},
+        "twigs": {"type": "array", "items": {"$ref": "#/components/schemas/RecordedBranch"}}},
+      "required": ["type", "grown_at", "twigs"]}})";
   EXPECT_EQ(canonical_json(schemas.take_all()), canonical_json(parse_json(expected, "expected")));
+}
+
+TEST(OpenApi, ARuleForAFieldThatNoRequestHasIsAnError) {
+  Schemas schemas(json::object{{"Branch.leaves", {{"maxItems", 2}}}});
+  schemas.of(shape_of<Branch>, Direction::request);
+  EXPECT_THAT([&] { schemas.take_all(); }, ThrowsMessage<Error>(HasSubstr("Branch.leaves")));
 }
 
 }  // namespace

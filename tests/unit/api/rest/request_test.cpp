@@ -58,6 +58,13 @@ TEST(Route, MatchesWholePathsAndNamesTheRightMethod) {
   EXPECT_FALSE(is_public(routes, {"open", "..", "v1", "things"}));
 }
 
+TEST(Route, APathThatIsSpelledOutIsNoId) {
+  const std::vector<Route> routes{{"DELETE", "/things/{id}"}, {"POST", "/things/new"}};
+  EXPECT_EQ(match_route(routes, "DELETE", {"things", "old"}).id, "old");
+  EXPECT_THAT([&] { match_route(routes, "DELETE", {"things", "new"}); },
+              ThrowsMessage<http::Problem>(HasSubstr("takes POST, not DELETE")));
+}
+
 TEST(Query, ReadsTypedValuesAndRefusesTheRest) {
   const auto query = [](http::Fields members) { return Query(std::move(members), names("k")); };
   EXPECT_TRUE(query({{"k", ""}}).flag("k"));

@@ -54,7 +54,15 @@ TEST(Opening, TakesForHttpWhateverALenientServerWould) {
   }
   EXPECT_EQ(recognise_protocol("\x16\x03\x01"), Protocol::tls);
   EXPECT_EQ(recognise_protocol("PRI * HTTP/2.0\r\n"), Protocol::http2);
-  EXPECT_EQ(recognise_protocol("SSH-2.0-x"), Protocol::ssh);
+  EXPECT_EQ(recognise_protocol("SSH-2.0-x y\r\n"), Protocol::ssh);
+}
+
+TEST(Opening, TakesForHttpEveryMethodThatAScriptCanChoose) {
+  for (const char* bytes : {"X1!~ / HTTP/1.1\r\n", "SSH-2.0-x / HTTP/1.1\r\n"}) {
+    EXPECT_EQ(recognise_protocol(bytes), Protocol::http1) << bytes;
+  }
+  EXPECT_EQ(recognise_protocol(std::string("0032git-upload-pack /x") + '\0'), Protocol::other);
+  EXPECT_EQ(recognise_protocol("42 <34>1 a line of syslog"), Protocol::other);
 }
 
 bool is_good(X509* leaf, const CertificateAuthority& authority, const std::string& name, Time at) {

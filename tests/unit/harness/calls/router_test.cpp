@@ -136,7 +136,7 @@ TEST_F(Router, WithNoEligibleRouteItIsAPersonsTurn) {
   EXPECT_THAT(plan().routes, IsEmpty());
   EXPECT_EQ(plan().routing.selected_channel, "human");
   EXPECT_EQ(reason(0), "no secret");
-  EXPECT_THAT(reason(1), HasSubstr("browser is not supported"));
+  EXPECT_THAT(reason(1), HasSubstr("it has no `request`"));
 }
 
 TEST_F(Router, FallingBackMovesTheReasonToTheRouteThatWasTried) {

@@ -81,4 +81,12 @@ Account find_account(std::string_view user, std::string_view passwd, std::string
   return account;
 }
 
+std::map<unsigned, std::string> names_by_id(std::string_view file) {
+  std::map<unsigned, std::string> names;
+  for (const Line& line : lines_of(file)) {
+    names.emplace(line.id, line.field(0));
+  }
+  return names;
+}
+
 }  // namespace provost

@@ -2,6 +2,7 @@
 // code that the image names.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,5 +27,8 @@ struct Account {
 // `user` is USER or USER:GROUP, by name or number; empty is root. Throws `invalid` for a name that
 // is not listed, or an id that a sandbox does not have.
 Account find_account(std::string_view user, std::string_view passwd, std::string_view group);
+
+// Of either file. The first name of an id counts.
+std::map<unsigned, std::string> names_by_id(std::string_view file);
 
 }  // namespace provost

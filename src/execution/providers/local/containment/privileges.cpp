@@ -23,6 +23,7 @@ constexpr unsigned root_set =
     set_of(CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID, CAP_KILL, CAP_SETGID, CAP_SETUID);
 constexpr unsigned collector_set = set_of(CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH);
 constexpr unsigned helper_set = collector_set | set_of(CAP_CHOWN, CAP_FOWNER, CAP_FSETID);
+constexpr unsigned shield_set = set_of(CAP_LEASE);
 
 using Capabilities = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3>;
 
@@ -50,6 +51,22 @@ void for_each_in(unsigned set, const auto& act) {
   }
 }
 
+void raise_inheritable() {
+  for_each_in(get_capabilities()[0].inheritable, [](int capability) {
+    check_call(prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0),
+               "pass on a capability");
+  });
+}
+
+void keep_with(Shield shield, unsigned set) {
+  if (shield == Shield::none) {
+    keep_capabilities(set);
+    return;
+  }
+  keep_capabilities(set | shield_set, shield_set);
+  raise_inheritable();
+}
+
 }  // namespace
 
 void become_sandbox_user(bool drop_groups) {
@@ -64,7 +81,7 @@ void become_sandbox_user(bool drop_groups) {
 void narrow_bounding_set() {
   // A capability can become inheritable only while it is in the bounding set.
   Capabilities held = get_capabilities();
-  held[0].inheritable = helper_set;
+  held[0].inheritable = helper_set | shield_set;
   set_capabilities(held);
   const auto stays = [](int capability) {
     return capability < 32 && (root_set & set_of(capability)) != 0;
@@ -79,32 +96,35 @@ void narrow_bounding_set() {
 
 void keep_only_guest_privileges(GuestRole role) {
   if (role == GuestRole::many_users) {
-    keep_capabilities(root_set | collector_set | set_of(CAP_SYS_CHROOT, CAP_SYS_PTRACE),
-                      collector_set);
+    keep_capabilities(
+        root_set | collector_set | shield_set | set_of(CAP_SYS_CHROOT, CAP_SYS_PTRACE),
+        collector_set | shield_set);
   } else {
     for_each_in(root_set, [](int capability) {
       check_call(prctl(PR_CAPBSET_DROP, capability, 0, 0, 0), "empty the capability bounding set");
     });
-    const unsigned passed = role == GuestRole::helper ? helper_set : set_of(CAP_DAC_OVERRIDE);
+    const unsigned passed =
+        role == GuestRole::helper ? helper_set : set_of(CAP_DAC_OVERRIDE) | shield_set;
     keep_capabilities(passed | set_of(CAP_KILL), passed);
   }
   check_call(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges");
   check_call(prctl(PR_SET_DUMPABLE, 0, 0, 0, 0), "forbid tracing the guest");
 }
 
-void drop_all_privileges() {
-  keep_capabilities(0);
+void drop_shield() {
+  keep_capabilities(get_capabilities()[0].permitted & ~shield_set);
 }
 
-void keep_only_root_privileges() {
-  keep_capabilities(root_set & get_capabilities()[0].permitted);
+void drop_all_privileges(Shield shield) {
+  keep_with(shield, 0);
+}
+
+void keep_only_root_privileges(Shield shield) {
+  keep_with(shield, root_set & get_capabilities()[0].permitted);
 }
 
 void pass_guest_privileges_to_program() {
-  for_each_in(get_capabilities()[0].inheritable, [](int capability) {
-    check_call(prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0),
-               "pass on a capability");
-  });
+  raise_inheritable();
 }
 
 }  // namespace provost

@@ -23,10 +23,15 @@ void narrow_bounding_set();
 // of that. No program can gain privileges, and none can trace the guest or read its descriptors.
 void keep_only_guest_privileges(GuestRole role);
 
+// With a shield, a process and the programs that it starts keep one capability that allows nothing
+// in a sandbox. Linux then lets no command, which lacks it, trace them or read their memory.
+enum class Shield : std::uint8_t { none, against_commands };
+void drop_shield();
+
 // In a child of the guest.
-void drop_all_privileges();
+void drop_all_privileges(Shield shield = Shield::none);
 // The rights over the image's files, users and processes, and none over the sandbox itself.
-void keep_only_root_privileges();
+void keep_only_root_privileges(Shield shield = Shield::none);
 // For Provost's own programs. Root in an image lacks one of these, and so cannot trace them.
 void pass_guest_privileges_to_program();
 

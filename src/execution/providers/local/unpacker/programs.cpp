@@ -19,8 +19,10 @@
 namespace provost {
 namespace {
 
-void drop_passing_files(int top) {
-  remove_tree(top, "tmp");
+void drop_passing_files(int top, bool keeps_tmp) {
+  if (!keeps_tmp) {
+    remove_tree(top, "tmp");
+  }
   if (const Descriptor etc = open_beneath(top, "etc", O_RDONLY | O_DIRECTORY)) {
     for (const char* name : {"hostname", "hosts", "resolv.conf"}) {
       remove_tree(etc.get(), name);
@@ -28,8 +30,8 @@ void drop_passing_files(int top) {
   }
 }
 
-Unpacked seal(int top) {
-  drop_passing_files(top);
+Unpacked seal(int top, bool keeps_tmp) {
+  drop_passing_files(top, keeps_tmp);
   Unpacked sealed;
   for (std::vector<std::string> pending{""}; !pending.empty();) {
     const std::string path = std::move(pending.back());
@@ -80,8 +82,8 @@ Unpacked carry_out(std::string_view mode) {
     return {LayerArchive(STDIN_FILENO, UnpackOptions().most_bytes).finish()};
   }
   const Descriptor folder = open_folder(helper_layer_folder);
-  if (mode == "seal") {
-    return seal(folder.get());
+  if (mode == "seal" || mode == "seal-with-tmp") {
+    return seal(folder.get(), mode != "seal");
   }
   if (mode.starts_with(upload_mode)) {
     return unpack_upload(folder.get(),

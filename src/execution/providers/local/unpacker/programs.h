@@ -6,6 +6,7 @@
 // | hash              | only reads that archive                                               |
 // | upload=BYTES      | writes a workspace's archive of at most that size there               |
 // | seal              | turns the writable layer that is there into one that can be shared    |
+// | seal-with-tmp     | the same, and keeps what it has in /tmp                               |
 //
 // It answers with a line of the plain archive's hash, a line of the bytes in the layer's files, and
 // its implied folders, each ended by a zero byte. An upload has a line of its entries instead.
