@@ -38,7 +38,7 @@ install_build_packages() {
     "libboost$boost-dev" "libboost-json$boost-dev" "libboost-url$boost-dev" \
     libarchive-dev libbrotli-dev libcli11-dev libexpat1-dev libfmt-dev libgit2-dev libnghttp2-dev \
     libpq-dev libre2-dev libseccomp-dev libsodium-dev libsqlite3-dev libssh-dev libssl-dev \
-    libyaml-cpp-dev libzstd-dev libxxhash-dev zlib1g-dev
+    libwslay-dev libyaml-cpp-dev libzstd-dev libxxhash-dev zlib1g-dev
   install_packages libpng-dev libxcb1-dev libxcb-damage0-dev libxcb-randr0-dev libxcb-xtest0-dev
 }
 
@@ -111,8 +111,8 @@ fetch_stock_kernel() (
   set -e
   local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/kernel
   # Roughly in the order in which they can be loaded.
-  local modules=(virtio_ring virtio virtio_pci{_legacy_dev,_modern_dev,} virtio_blk overlay
-    crc32c_generic libcrc32c nfnetlink nf_tables nf_defrag_ipv{4,6} nf_conntrack nf_nat
+  local modules=(virtio_ring virtio virtio_pci{_legacy_dev,_modern_dev,} virtio_mmio
+    virtio_blk virtio_console overlay squashfs crc32c_generic libcrc32c nfnetlink nf_tables nf_defrag_ipv{4,6} nf_conntrack nf_nat
     nft_chain_nat nft_ct nft_redir)
   ! grep -qsxF "${modules[*]}" "$folder/modules" || return 0
   local flavour=linux-image-cloud-amd64 image packages package name module
@@ -196,6 +196,19 @@ fetch_sshd() {
   unpack_package openssh-server sshd
 }
 
+# The engines would start if they were installed. Their runtimes and libraries would not.
+fetch_container_engines() {
+  install_packages runc runsc conmon tini iptables containernetworking-plugins squashfs-tools \
+    golang-github-containers-common libdevmapper1.02.1 libgpgme11 libsubid4
+  unpack_package docker.io docker
+  unpack_package containerd containerd
+  unpack_package podman podman
+}
+
+fetch_kubernetes() {
+  fetch_from_conda kubectl kubernetes-{server,node,client}=1.34.3 etcd
+}
+
 fetch_registry() {
   unpack_package docker-registry registry
 }
@@ -230,7 +243,7 @@ make_debian_layer() (
   mv image "$folder"
 )
 
-# fetch_from_conda NAME [PACKAGE]: puts conda-forge's build of a program that the distributions lack in
+# fetch_from_conda NAME [PACKAGE...]: puts conda-forge's build of a program that the distributions lack in
 # ~/.cache/provost/NAME.
 fetch_from_conda() {
   local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/$1
@@ -241,7 +254,7 @@ fetch_from_conda() {
   fi
   echo "Fetching $1"
   rm -rf "$folder"
-  micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge "${2:-$1}" ||
+  micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge "${2:-$1}" "${@:3}" ||
     echo "$1 could not be fetched. The tests marked needs_${1//./_} cannot run." >&2
 }
 

@@ -196,6 +196,8 @@ export type EnvironmentKind = "code" | "browser" | "desktop";
 
 export type Isolation = "container" | "microvm" | "vm";
 
+export type Priority = "normal" | "low" | "high";
+
 export interface MountSpec {
   source: string;
   target?: string;
@@ -242,6 +244,7 @@ export interface EnvironmentSpec {
   user?: string;
   provider?: string;
   isolation?: Isolation;
+  priority?: Priority;
   workspace?: string;
   write?: boolean;
   hide?: Array<string>;
@@ -437,6 +440,7 @@ export interface EnvironmentRequest {
   user?: string;
   provider?: string;
   isolation?: Isolation;
+  priority?: Priority;
   workspace?: string;
   write?: boolean;
   hide?: Array<string>;
@@ -948,6 +952,7 @@ export interface RecordedEnvironmentSpec {
   user: string;
   provider: string;
   isolation: Isolation;
+  priority: Priority;
   workspace: string;
   write: boolean;
   hide: Array<string>;
@@ -1218,11 +1223,15 @@ export interface Limit {
   enforced_by: string;
 }
 
+export type Provisioning = "new_sandbox" | "new_container" | "new_vm" | "warm" | "restored";
+
 export interface Boundary {
   isolation: Isolation;
   network: NetworkLevel;
   hardening: Array<string>;
   limits: Array<Limit>;
+  provisioning: Provisioning;
+  on_hosts_word: Array<string>;
 }
 
 export interface Provenance {
@@ -1424,7 +1433,9 @@ export interface Origin {
   snapshot_id: string;
   device_paths: Array<string>;
   blank_volumes: boolean;
+  has_own_home_and_tmp: boolean;
   profile_id: string;
+  provider: string;
 }
 
 export interface PublishedPort {
@@ -1433,7 +1444,7 @@ export interface PublishedPort {
   url: string;
 }
 
-export type Drift = "identity" | "credential" | "network_policy" | "template_version" | "login" | "address" | "api_version" | "target_replaced" | "target_modified" | "target_vanished";
+export type Drift = "identity" | "credential" | "network_policy" | "template_version" | "login" | "address" | "api_version" | "target_replaced" | "target_modified" | "target_vanished" | "files";
 
 export interface RestoreFinding {
   changed: Drift;

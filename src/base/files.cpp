@@ -55,8 +55,30 @@ Descriptor open_beneath(int folder, const std::string& path, int flags, mode_t m
                .mode = mode,
                .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
   const char* name = path.empty() ? "." : path.c_str();
-  return Descriptor(static_cast<int>(
+  Descriptor opened(static_cast<int>(
       retry_interrupted([&] { return syscall(SYS_openat2, folder, name, &how, sizeof how); })));
+  if (opened || errno != ENOSYS) {
+    return opened;
+  }
+  // gVisor lacks that call. This takes one name at a time, and so can take no `..`.
+  std::string_view rest = name;
+  if (rest.starts_with('/') || ("/" + path + "/").find("/../") != std::string::npos) {
+    errno = EXDEV;
+    return {};
+  }
+  for (std::size_t slash = rest.find('/'); slash != std::string_view::npos;
+       slash = rest.find('/')) {
+    const int next = openat(folder, std::string(rest.substr(0, slash)).c_str(),
+                            O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (next < 0) {
+      return {};
+    }
+    opened = Descriptor(next);
+    folder = next;
+    rest.remove_prefix(slash + 1);
+  }
+  return Descriptor(
+      openat(folder, std::string(rest).c_str(), flags | O_NOFOLLOW | O_CLOEXEC, mode));
 }
 
 std::optional<struct stat> status_of(const std::string& path) {

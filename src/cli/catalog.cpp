@@ -44,14 +44,13 @@ bool is_in_group(const Subcommand& subcommand, std::string_view group) {
 
 std::vector<Subcommand> all_subcommands() {
   std::vector<Subcommand> catalog;
-  for (const auto group : {run_subcommands,          apply_subcommands,     environment_subcommands,
-                           exec_subcommands,         browser_subcommands,   desktop_subcommands,
-                           mcp_subcommands,          file_subcommands,      template_subcommands,
-                           artifact_subcommands,     operation_subcommands, rerun_subcommands,
-                           call_subcommands,         approval_subcommands,  proof_subcommands,
-                           token_subcommands,        login_subcommands,     tenant_subcommands,
-                           secret_subcommands,       profile_subcommands,   policy_subcommands,
-                           housekeeping_subcommands, daemon_subcommands}) {
+  for (const auto group :
+       {run_subcommands,      apply_subcommands,    environment_subcommands,  exec_subcommands,
+        browser_subcommands,  desktop_subcommands,  mcp_subcommands,          file_subcommands,
+        template_subcommands, artifact_subcommands, operation_subcommands,    rerun_subcommands,
+        call_subcommands,     approval_subcommands, proof_subcommands,        token_subcommands,
+        login_subcommands,    tenant_subcommands,   secret_subcommands,       profile_subcommands,
+        policy_subcommands,   provider_subcommands, housekeeping_subcommands, daemon_subcommands}) {
     std::ranges::move(group(), std::back_inserter(catalog));
   }
   return catalog;

@@ -11,6 +11,7 @@
 #include "cli/client.h"
 #include "cli/exit_code.h"
 #include "cli/reply.h"
+#include "contract/provider_exit.h"
 #include "control/audit/format/verification.h"
 #include "verifier/receipt_format/envelope.h"
 
@@ -93,6 +94,30 @@ int check_receipt(const Arguments& arguments) {
     print(format_statement(*reading.statement, reading.key_id));
   }
   return report.intact ? 0 : exit_no;
+}
+
+int check_inventory(const Arguments& arguments) {
+  const std::string& path = arguments.operands.front();
+  const std::vector<PublicKey> keys = trusted_keys(arguments);
+  const std::string text = read_to_end(open_operand(path).get(), largest_receipt, path);
+  json::object report{{"intact", false}};
+  std::string line;
+  try {
+    const OpenedEnvelope opened = open_envelope(text, keys, exit_predicate_type);
+    const auto inventory = from_node<ExitInventory>(Node(opened.statement).at("predicate"));
+    report = {{"intact", true}, {"key_id", opened.key_id}, {"inventory", to_json(inventory)}};
+    line = "the inventory is intact, signed by key " + opened.key_id + ": " +
+           printable(inventory.provider) + " is " + text_of(inventory.verdict) + "\n";
+  } catch (const Error& error) {
+    report["problem"] = printable(error.what());
+    remark("the inventory is not valid: " + printable(error.what()));
+  }
+  if (arguments.wants_json()) {
+    print_json(report);
+  } else {
+    print(line);
+  }
+  return line.empty() ? exit_no : 0;
 }
 
 std::string audit_target(const Arguments& arguments, const std::string& path) {
@@ -200,6 +225,13 @@ std::vector<Subcommand> proof_subcommands() {
        "provost receipt verify receipt.json --key public.jwks",
        {key_flag},
        check_receipt},
+      {"provider verify",
+       "FILE",
+       "Check the inventory of `provider leave` offline. Exits 0 if it is intact under the key, "
+       "and 1 if not.",
+       "provost provider verify exit.json --key public.jwks",
+       {key_flag},
+       check_inventory},
       {"audit export",
        "",
        "Write the audit log as JSON Lines. The last line is its signed head.",

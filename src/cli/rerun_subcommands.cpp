@@ -104,7 +104,7 @@ int replay(const Arguments& arguments) {
   const ReplayRequest request{
       arguments.operands.front(), arguments.value("template").value_or(""),
       arguments.has("image") ? absolute_image(*arguments.value("image")) : "",
-      arguments.has("strict")};
+      arguments.value("provider").value_or(""), arguments.has("strict")};
   request.validate();
   try {
     const ReplayOutcome outcome =
@@ -212,6 +212,7 @@ std::vector<Subcommand> rerun_subcommands() {
        "provost replay nightly-7 --template python:2",
        {{"template", "NAME", "Use this template. Default: the recorded one, by its digest."},
         {"image", "REF", "Use this image. Default: the recorded one, by its digest."},
+        {"provider", "NAME", "Run it there. Default: where it ran."},
         {"strict", "",
          "Also count other logs and any change of the environment. Default: only name them."}},
        replay},

@@ -158,7 +158,7 @@ constexpr auto common_settings = std::to_array<Setting>({
     {{"user", "USER[:GROUP]", "Who runs it in an image, by name or number. Default: the image's."},
      Scope::task,
      [](Draft& draft, Text value) { draft.proposal.environment.user = value; }},
-    {{"provider", "NAME", "Where it runs. Default: local."},
+    {{"provider", "NAME", "Where it runs. Default: the first that fits, usually local."},
      Scope::task,
      [](Draft& draft, Text value) { draft.proposal.environment.provider = value; }},
     {{"isolation", "LEVEL",
@@ -166,6 +166,11 @@ constexpr auto common_settings = std::to_array<Setting>({
      Scope::task,
      [](Draft& draft, Text value) {
        draft.proposal.environment.isolation = parse_choice<Isolation>(value);
+     }},
+    {{"priority", "LEVEL", "Who gets a warm machine: low, normal or high. Default: normal."},
+     Scope::task,
+     [](Draft& draft, Text value) {
+       draft.proposal.environment.priority = parse_choice<Priority>(value);
      }},
     {{"network", "LEVEL",
       "none, allowlist, or open for every public host. Default: none, or allowlist with --allow."},

@@ -27,9 +27,10 @@ enum class Program : std::uint8_t {
   files,        // the FileAction that is argv[0], as JSON, with the rights of a command
   probe,        // exits 0 if the probe that is argv[0] passes now; see living_terms.h
   screen,       // drives a browser or a desktop; see screen_protocol.h
+  mirror,       // sends or receives the changes to whole folders; see mirror_protocol.h
 };
 constexpr auto names_of(Program) {
-  return names("argv", "apply_patch", "put_files", "collect", "files", "probe", "screen");
+  return names("argv", "apply_patch", "put_files", "collect", "files", "probe", "screen", "mirror");
 }
 
 struct Command {

@@ -23,18 +23,30 @@ struct Limit {
   }
 };
 
+// How an environment came by its sandbox, container or machine. `warm`: it was started ahead.
+// `restored`: from a snapshot of its memory.
+enum class Provisioning : std::uint8_t { new_sandbox, new_container, new_vm, warm, restored };
+constexpr auto names_of(Provisioning) {
+  return names("new_sandbox", "new_container", "new_vm", "warm", "restored");
+}
+
 // What stands between an environment and its host.
 struct Boundary {
   Isolation isolation = Isolation::container;
   NetworkLevel network = NetworkLevel::none;
   std::vector<std::string> hardening;  // as in "no_new_privileges", "seccomp_allowlist"
   std::vector<Limit> limits;
+  Provisioning provisioning = Provisioning::new_sandbox;
+  // What only a hosted provider vouches for, as in "result". Empty elsewhere.
+  std::vector<std::string> on_hosts_word;
 
   static void describe(auto& self, auto& field) {
     field("isolation", self.isolation);
     field("network", self.network);
     field("hardening", self.hardening);
     field("limits", self.limits);
+    field("provisioning", self.provisioning);
+    field("on_hosts_word", self.on_hosts_word);
   }
 };
 

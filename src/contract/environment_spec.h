@@ -31,6 +31,14 @@ constexpr auto names_of(Isolation) {
   return names("container", "microvm", "vm");
 }
 
+// Who gets a machine that was started ahead.
+enum class Priority : std::uint8_t { normal, low, high };
+constexpr auto names_of(Priority) {
+  return names("normal", "low", "high");
+}
+
+inline constexpr std::string_view local_provider_name = "local";
+
 // A host folder or file, read-only inside.
 struct MountSpec {
   std::string source;
@@ -86,8 +94,9 @@ struct EnvironmentSpec {
   std::string template_name;  // NAME, NAME:VERSION or a digest; empty: `host`
   std::string image;          // an OCI image, in place of a template
   std::string user;           // in an image; empty: the image's own
-  std::string provider;       // empty: `local`
+  std::string provider;       // empty: any that fits; once it is resolved, `local`
   Isolation isolation = Isolation::container;
+  Priority priority = Priority::normal;
 
   std::string workspace;  // the host folder that is the base; empty: an empty workspace
   bool write = false;     // write to that folder itself
@@ -113,6 +122,11 @@ struct EnvironmentSpec {
            !has_uploaded_workspace();
   }
   bool has_uploaded_workspace() const { return workspace.starts_with(upload_workspace_prefix); }
+  // Of a spec that is resolved.
+  std::string provider_name() const {
+    return provider.empty() ? std::string(local_provider_name) : provider;
+  }
+  bool is_local() const { return provider.empty() || provider == local_provider_name; }
 
   void validate() const;
   static void describe(auto& self, auto& field) {
@@ -122,6 +136,7 @@ struct EnvironmentSpec {
     field("user", self.user);
     field("provider", self.provider);
     field("isolation", self.isolation);
+    field("priority", self.priority);
     field("workspace", self.workspace);
     field("write", self.write);
     field("hide", self.hide);

@@ -16,6 +16,9 @@
 
 namespace provost {
 
+// A snapshot whose id is another's with this after it holds that one's memory, and goes with it.
+inline constexpr std::string_view memory_snapshot_suffix = "-memory";
+
 struct StoredFiles {
   std::uint64_t files = 0;
   std::uint64_t bytes = 0;         // that it holds

@@ -47,6 +47,14 @@ inline constexpr std::size_t most_refusals_reported = 1000;
 // Between TERM and KILL when a command is stopped.
 inline constexpr Duration stop_grace = std::chrono::seconds(2);
 
+// Whether a guest may name it.
+inline bool is_well_formed(const Destination& destination) {
+  constexpr std::size_t longest_host_name = 253;
+  const std::string& host = destination.host;
+  return !host.empty() && host.size() <= longest_host_name &&
+         host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos;
+}
+
 enum class GuestFrame : std::uint8_t {
   // To the guest.
   set_up = 1,  // the provider's own plan, before anything else
@@ -59,12 +67,13 @@ enum class GuestFrame : std::uint8_t {
   output_taken,  // an OutputTaken
   unfollow,      // the daemon wants no more of the command
   forget,        // the id of a command that has ended
-  live_on,       // an Expiry, with the socket on which later daemons connect
+  live_on,       // an Expiry, with the socket on which later daemons connect if it has none
   set_expiry,    // an Expiry
   set_network,   // "on", or nothing
   freeze,        // answered with `done`
   thaw,          // answered with `done`
   connect,       // an InsidePort; answered with `port` or `done`
+  stand_down,    // a remote guest ends all processes, and says `ready` again
 
   // From the guest.
   ready = 64,  // a GuestReady
@@ -111,11 +120,13 @@ struct GuestSettings {
   std::map<std::string, std::string> lower_views;
   std::optional<ImageSettings> image;
 
-  std::string storage_folder;  // holds all that commands can write
+  std::string storage_folder;              // holds all that commands can write
+  std::vector<std::string> other_storage;  // or these hold the rest
   std::uint64_t disk_limit = 0;
   bool measure_disk = false;          // false: the storage's own size is the limit
   std::uint64_t file_size_limit = 0;  // 0: none
   std::uint64_t process_limit = 0;    // 0: something else enforces it
+  bool names_cgroup_limits = false;  // as the reason of an ending; the daemon cannot see the cgroup
 
   static void describe(auto& self, auto& field) {
     field("variables", self.variables);
@@ -126,10 +137,12 @@ struct GuestSettings {
     field("lower_views", self.lower_views);
     field("image", self.image);
     field("storage_folder", self.storage_folder);
+    field("other_storage", self.other_storage);
     field("disk_limit", self.disk_limit);
     field("measure_disk", self.measure_disk);
     field("file_size_limit", self.file_size_limit);
     field("process_limit", self.process_limit);
+    field("names_cgroup_limits", self.names_cgroup_limits);
   }
 };
 

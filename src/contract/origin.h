@@ -41,7 +41,10 @@ struct Origin {
   std::vector<std::string> device_paths;  // of the slots that it holds
   // Its home and volumes are empty and end with it, as for a check or a replay.
   bool blank_volumes = false;
+  // Its snapshot is from another provider, where the home and /tmp are no part of the system.
+  bool has_own_home_and_tmp = false;
   std::string profile_id;
+  std::string provider;  // that was chosen; it stays so for an approval, a task and a snapshot
 
   static void describe(auto& self, auto& field) {
     field("tenant", self.tenant);
@@ -51,7 +54,9 @@ struct Origin {
     field("snapshot_id", self.snapshot_id);
     field("device_paths", self.device_paths);
     field("blank_volumes", self.blank_volumes);
+    field("has_own_home_and_tmp", self.has_own_home_and_tmp);
     field("profile_id", self.profile_id);
+    field("provider", self.provider);
   }
 };
 

@@ -40,13 +40,15 @@ struct ReplayRequest {
   // At most one of these, in place of the recorded system.
   std::string template_name;
   std::string image;
-  bool strict = false;  // any drift, and any other output, is a difference too
+  std::string provider;  // in place of the recorded one
+  bool strict = false;   // any drift, and any other output, is a difference too
 
   void validate() const;
   static void describe(auto& self, auto& field) {
     field("of", self.of, required);
     field("template", self.template_name);
     field("image", self.image);
+    field("provider", self.provider);
     field("strict", self.strict);
   }
 };

@@ -61,10 +61,11 @@ enum class Drift : std::uint8_t {
   target_replaced,
   target_modified,
   target_vanished,
+  files,
 };
 constexpr auto names_of(Drift) {
   return names("identity", "credential", "network_policy", "template_version", "login", "address",
-               "api_version", "target_replaced", "target_modified", "target_vanished");
+               "api_version", "target_replaced", "target_modified", "target_vanished", "files");
 }
 
 struct RestoreFinding {

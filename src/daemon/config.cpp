@@ -18,6 +18,7 @@
 #include "daemon/capability_requests.h"
 #include "daemon/config_values.h"
 #include "daemon/operator_settings.h"
+#include "daemon/provider_settings.h"
 #include "daemon/store_settings.h"
 #include "store/postgresql/address.h"
 
@@ -140,6 +141,7 @@ std::vector<Rule> read_tenant_rules(const std::string& name, const Node& tenant,
 
 RuleSet read_rule_set(const Node& root, const std::vector<Document>& capability_files) {
   RuleSet rules{.network = NetworkSettings::read(root)};
+  rules.least_isolation = read_least_isolation(root);
   rules.quota = QuotaSettings::read(root);
   if (const std::optional<Node> policy = root.find("policy")) {
     rules.common = read_rules(*policy);
@@ -171,12 +173,13 @@ Config Config::read(const std::string& path) {
                                : read_file_if_present(path, largest_config).value_or("");
   const Document document = yaml_document(text, path);
   const Node root(document);
-  check_keys(root,
-             names("listen", "tls", "previews", "uploads", "audit", "policy", "tenants",
-                   "ticket_ttl", "limits", "network", "vault", "environments", "presets", "devices",
-                   "registries", "default_registry", "retention", "oidc", "workload_tokens",
-                   "quota", "capabilities", "approvals", "store"),
-             names("providers", "packages"));
+  check_keys(
+      root,
+      names("listen", "tls", "previews", "uploads", "audit", "policy", "tenants", "ticket_ttl",
+            "limits", "network", "vault", "environments", "presets", "devices", "registries",
+            "default_registry", "retention", "oidc", "workload_tokens", "quota", "capabilities",
+            "approvals", "store", "providers", "provider_order", "least_isolation"),
+      names("packages"));
 
   Config config{.rules = read_rule_set(root, read_capability_files(path)),
                 .settings = read_operator_settings(root)};
@@ -190,6 +193,7 @@ Config Config::read(const std::string& path) {
       config.rules.network.database_servers.push_back(server.text());
     }
   }
+  config.fleet = read_fleet_settings(root, parent_of(path));
   config.previews = read_previews(root, config.listen);
   config.uploads = read_upload_limits(root);
   config.timestamps = read_timestamp_settings(root, parent_of(path));

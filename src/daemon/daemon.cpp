@@ -23,10 +23,11 @@
 #include "control/policy/history.h"
 #include "control/stores/store_move.h"
 #include "daemon/config.h"
+#include "daemon/provider_settings.h"
 #include "daemon/store_settings.h"
 #include "execution/gateway/fetching.h"
 #include "execution/gateway/gateway.h"
-#include "execution/providers/local/local_provider.h"
+#include "execution/providers/fleet/provider_fleet.h"
 #include "harness/administration.h"
 #include "harness/e2b/inside/watchers.h"
 #include "harness/e2b/interpreter/interpreter.h"
@@ -38,6 +39,7 @@
 #include "harness/housekeeping/housekeeping.h"
 #include "harness/housekeeping/timestamping.h"
 #include "harness/housekeeping/uploads.h"
+#include "harness/providers/providers.h"
 #include "harness/records.h"
 #include "harness/reruns/reruns.h"
 #include "harness/services.h"
@@ -168,12 +170,17 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   for (const std::string& file : credential_files_of(config.store)) {
     paths.provost_paths.push_back(must_resolve(file));
   }
+  for (const std::string& file : credential_files_of(config.fleet)) {
+    paths.provost_paths.push_back(real_path(file).value_or(file));
+  }
   ControlPlane control(home, {paths, config.rules, config.ticket_ttl}, config.store);
   ConfigWatcher watcher(home.config_file, control.policy, [&](const PolicyEdition& edition) {
     note_policy(control.database, control.audit, edition);
   });
   watcher.refresh();
-  LocalProvider provider(local_options(home, paths, watcher));
+  LocalProvider local(local_options(home, paths, watcher));
+  ProviderFleet provider(local, config.fleet, home.state_folder + "/providers",
+                         [&] { return watcher.settings(); });
   const auto refresh_policy = [&] { watcher.refresh(); };
   Gateway gateway(control.policy, refresh_policy, control.secrets,
                   home.keys_folder() + "/gateway-ca.pem");
@@ -181,12 +188,14 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
     return post_json(url, body, gateway.facilities());
   });
   Services services = Services::of(control, provider, gateway, faults, refresh_policy);
+  services.fleet = &provider;
   services.settings = [&] { return watcher.settings(); };
   control.workload_tokens.take_settings_from([&] { return watcher.settings()->workload_tokens; });
   Harness harness(services, [&] { return watcher.limits(); });
   Records records(services);
   Administration administration(services, &harness);
   Reruns reruns(services, harness);
+  Providers providers(services, harness, reruns);
   Housekeeping housekeeping(services, harness, [&] { return watcher.uploads().retention; });
   Uploads uploads(services, home.spool_folder(), [&] { return watcher.uploads(); });
   Timestamping timestamping(services, [&] { return watcher.timestamps(); });
@@ -207,7 +216,7 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
               {config.listen ? config.listen->host : "", config.tls.has_value()});
   doors.push_back(&mcp);
   RestServer server({harness, records, administration, harness.templates(), reruns, housekeeping,
-                     uploads, timestamping},
+                     uploads, timestamping, providers},
                     rest_options(home, config, doors));
   if (const std::optional<std::string> url = server.url()) {
     gateway.protect_daemon_port(http::parse_server_url(*url).address.port);

@@ -19,6 +19,7 @@
 #include "execution/providers/local/image_workspace.h"
 #include "execution/providers/local/layer_copy.h"
 #include "execution/providers/local/unpacker/programs.h"
+#include "execution/providers/remote/system_archive.h"
 #include "execution/workspace/collector/programs.h"
 
 namespace provost {
@@ -113,6 +114,9 @@ int dispatch(std::span<char* const> arguments) {
   }
   if (words[0] == "layer" && words.size() == 2) {
     return layer_main(words[1]);
+  }
+  if (words[0] == "flatten" && words.size() == 2) {
+    return flatten_main(words[1]);
   }
   if (words[0] == "image-workspace") {
     return image_workspace_main();

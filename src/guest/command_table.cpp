@@ -7,6 +7,7 @@
 
 #include "base/codec.h"
 #include "base/files.h"
+#include "guest/engine_cgroup.h"
 #include "guest/processes.h"
 
 namespace provost {
@@ -93,6 +94,9 @@ void CommandTable::begin(Entry& entry) {
     }
   }
   entry.refusals_before = outbound_.count_refusals();
+  if (around_.settings.names_cgroup_limits) {
+    entry.limit_events_before = count_limit_events();
+  }
   entry.command.begin();
 }
 
@@ -250,6 +254,9 @@ void CommandTable::advance() {
 
 void CommandTable::conclude(Entry& entry) {
   CommandEnd& end = entry.command.conclude();
+  if (around_.settings.names_cgroup_limits && has_failed_by_itself(end.ending)) {
+    blame_limit(end, entry.limit_events_before, count_limit_events(), limit_events_claimed_);
+  }
   outbound_.note_refusals();
   if (!end.ending.succeeded()) {
     end.ending.network_attempts = outbound_.count_refusals() - entry.refusals_before;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/frame.h"
+#include "contract/limit_events.h"
 #include "guest/outbound.h"
 #include "guest/running_command.h"
 
@@ -53,6 +54,7 @@ class CommandTable {
 
     RunningCommand command;
     std::uint64_t refusals_before = 0;
+    LimitEvents limit_events_before;
     bool is_draining = false;  // it waits only for its last connections to leave
     bool is_reported = false;
   };
@@ -68,6 +70,7 @@ class CommandTable {
   Outbound& outbound_;
   std::list<Entry> running_;
   std::list<Entry> ended_;  // oldest first
+  LimitEvents limit_events_claimed_;
   bool is_frozen_ = false;
   bool has_expired_ = false;
   std::vector<ProcessTree> doomed_;  // of commands that have ended; killed until nothing is left

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "base/error.h"
+#include "guest/door.h"
 
 namespace provost {
 
@@ -54,12 +55,16 @@ std::vector<Descriptor> DaemonLink::take_descriptors(std::size_t count) {
   return taken;
 }
 
-void DaemonLink::listen_on(Descriptor listener) {
+void DaemonLink::listen_on(Descriptor listener, std::string key_hash) {
   listener_ = std::move(listener);
+  key_hash_ = std::move(key_hash);
   set_nonblocking(listener_.get());
 }
 
 Descriptor DaemonLink::accept() {
+  if (!key_hash_.empty()) {
+    return admit_at_door(listener_.get(), key_hash_);
+  }
   return Descriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
 }
 

@@ -35,7 +35,8 @@ class DaemonLink {
   // Those that came with the frame that is being handled.
   std::vector<Descriptor> take_descriptors(std::size_t count);
 
-  void listen_on(Descriptor listener);
+  // With a `key_hash`, it is a door (door.h).
+  void listen_on(Descriptor listener, std::string key_hash);
   // Empty if no daemon is waiting.
   Descriptor accept();
   // An empty stream only drops the present one.
@@ -47,6 +48,7 @@ class DaemonLink {
  private:
   Descriptor& stream_;
   Descriptor listener_;
+  std::string key_hash_;
   FrameDecoder decoder_;
   std::vector<Descriptor> descriptors_;
   std::string outbox_;

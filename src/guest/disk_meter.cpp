@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "execution/workspace/mirror/opened_up.h"
 #include "guest/processes.h"
 
 namespace provost {
@@ -34,7 +35,12 @@ struct statfs file_system_of(int descriptor) {
 
 class DiskMeter::Tally {
  public:
-  explicit Tally(int top) { enter(open_beneath(top, ".", O_RDONLY | O_DIRECTORY)); }
+  Tally(int top, const std::vector<std::string>& others) {
+    enter(top, ".", status_of(top, ""));
+    for (const std::string& other : others) {
+      enter(AT_FDCWD, other, status_of(other));
+    }
+  }
 
   std::int64_t total() const { return total_; }
   Clock::time_point started() const { return started_; }
@@ -51,9 +57,7 @@ class DiskMeter::Tally {
       level.entries.pop_back();
       if (const auto status = status_of(level.folder.get(), entry.name)) {
         add(*status);
-      }
-      if (entry.type == DT_DIR) {
-        enter(open_beneath(level.folder.get(), entry.name, O_RDONLY | O_DIRECTORY));
+        enter(level.folder.get(), entry.name, status);
       }
     }
     return path_.empty();
@@ -75,16 +79,24 @@ class DiskMeter::Tally {
 
  private:
   struct Level {
-    Descriptor folder;
+    OpenedUp folder;
     std::vector<FolderEntry> entries;  // not yet counted
   };
 
-  void enter(Descriptor folder) {
+  void enter(int parent, const std::string& name, const std::optional<struct stat>& status) {
+    if (!status || !S_ISDIR(status->st_mode)) {
+      return;
+    }
     if (path_.size() > deepest_folder) {
       total_ = beyond_any_limit;
-    } else if (folder) {
+      return;
+    }
+    try {
+      OpenedUp folder(parent, name, status->st_mode);
       std::vector<FolderEntry> entries = entries_of(folder.get());
       path_.push_back({std::move(folder), std::move(entries)});
+    } catch (const SystemError&) {
+      return;  // it has gone
     }
   }
 
@@ -112,6 +124,7 @@ class DiskMeter::Tally {
 
 DiskMeter::DiskMeter(const GuestSettings& settings)
     : storage_(open_folder(settings.storage_folder)),
+      other_storage_(settings.other_storage),
       limit_(static_cast<std::int64_t>(settings.disk_limit)),
       must_measure_(settings.measure_disk),
       last_free_(free_space()),
@@ -153,7 +166,7 @@ bool DiskMeter::may_be_nearly_full() {
 
 bool DiskMeter::measure_until(Clock::time_point pause_at) {
   if (!tally_) {
-    tally_ = std::make_unique<Tally>(storage_.get());
+    tally_ = std::make_unique<Tally>(storage_.get(), other_storage_);
     growth_before_tally_ = growth_;
     written_before_tally_ = written_;
   }

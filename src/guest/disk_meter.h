@@ -54,6 +54,7 @@ class DiskMeter {
   std::int64_t free_space() const;
 
   Descriptor storage_;
+  std::vector<std::string> other_storage_;
   std::int64_t limit_;
   bool must_measure_;
   std::int64_t measured_ = 0;

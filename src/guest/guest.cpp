@@ -53,7 +53,12 @@ Guest::Guest(Descriptor& daemon, Containment containment)
       outbound_(std::move(containment.capture), std::move(containment.ssh_agent), link_.outbox()),
       around_{settings_, disk_, link_.outbox()},
       commands_(around_, outbound_),
-      warden_(disk_) {}
+      is_remote_(containment.door),
+      warden_(disk_) {
+  if (is_remote_) {
+    link_.listen_on(std::move(containment.door), std::move(containment.key_hash));
+  }
+}
 
 void Guest::serve() {
   link_.outbox() =
@@ -62,6 +67,9 @@ void Guest::serve() {
   while (link_.is_connected() || (is_living() && !lifetime_->has_expired())) {
     wait();
     serve_descriptors();
+    if (stands_down_ && link_.outbox().empty()) {
+      return;
+    }
     if (is_living()) {
       if (lifetime_->has_lost_files()) {
         return;
@@ -71,6 +79,9 @@ void Guest::serve() {
     commands_.advance();
     commands_.report();
     flush();
+    if (stands_down_ && link_.outbox().empty()) {
+      return;
+    }
   }
 }
 
@@ -111,7 +122,10 @@ void Guest::serve_descriptors() {
   } else if (watched_[1].revents != 0) {
     if (Descriptor stream = link_.accept()) {
       switch_daemon(std::move(stream));
-      greet();
+      stands_down_ = !is_living();
+      if (is_living()) {
+        greet();
+      }
     }
   }
 }
@@ -133,6 +147,9 @@ void Guest::handle(const Frame& frame) {
     case GuestFrame::set_expiry:
       lifetime_.value().set_expiry(from_json_text<Expiry>(frame.payload, "the expiry").at);
       commands_.set_expired(lifetime_->has_expired());
+      break;
+    case GuestFrame::stand_down:
+      stands_down_ = true;
       break;
     case GuestFrame::set_network:
       outbound_.set_network(!frame.payload.empty());
@@ -161,7 +178,9 @@ void Guest::handle(const Frame& frame) {
 }
 
 void Guest::live_on(const Frame& frame) {
-  link_.listen_on(std::move(link_.take_descriptors(1).front()));
+  if (!is_remote_) {
+    link_.listen_on(std::move(link_.take_descriptors(1).front()), "");
+  }
   around_.tags.emplace();
   lifetime_.emplace(settings_.storage_folder);
   lifetime_->set_expiry(from_json_text<Expiry>(frame.payload, "the expiry").at);

@@ -21,7 +21,8 @@ class Guest {
   // A later daemon's stream takes the place of `daemon`.
   Guest(Descriptor& daemon, Containment containment);
 
-  // Returns when the daemon has gone or, in a living environment, when that has no future.
+  // Returns when the daemon has gone or, in a living environment, when that has no future or is
+  // told to stand down.
   void serve();
 
  private:
@@ -51,12 +52,15 @@ class Guest {
   CommandTable commands_;
   std::vector<pollfd> watched_;
 
+  bool is_remote_;
+
   // Only a living environment uses these.
   std::optional<Lifetime> lifetime_;
   DiskWarden warden_;
   Freezer freezer_;
   std::vector<std::uint32_t> freeze_requests_;
   std::optional<GuestActivity> reported_activity_;
+  bool stands_down_ = false;
   Clock::time_point shrink_at_ = Clock::time_point::max();
 };
 

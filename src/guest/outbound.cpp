@@ -16,6 +16,7 @@
 #include "guest/dns.h"
 #include "guest/inner_ports.h"
 #include "guest/processes.h"
+#include "guest/proxy_request.h"
 
 namespace provost {
 namespace {
@@ -45,6 +46,12 @@ Outbound::Outbound(Capture capture, Descriptor ssh_agent, std::string& outbox)
   if (ssh_agent_) {
     set_nonblocking(ssh_agent_.get());
   }
+  if (accepts_to_refuse()) {
+    if (const int seconds = 30; capture_.is_proxy) {
+      setsockopt(capture_.connections.get(), SOL_TCP, TCP_DEFER_ACCEPT, &seconds, sizeof seconds);
+    }
+    check_call(listen(capture_.connections.get(), SOMAXCONN), "listen for outbound connections");
+  }
 }
 
 void Outbound::set_network(bool is_on) {
@@ -53,6 +60,9 @@ void Outbound::set_network(bool is_on) {
   }
   note_refusals();
   is_listening_ = is_on;
+  if (accepts_to_refuse()) {
+    return;
+  }
   share_port(capture_.connections, is_on);
   if (is_on) {
     check_call(listen(capture_.connections.get(), SOMAXCONN), "listen for outbound connections");
@@ -74,7 +84,9 @@ void Outbound::watch(std::span<pollfd, socket_count> sockets) const {
   const bool can_accept = !has_handover() && Clock::now() >= accept_again_at_;
   sockets[0] = {capture_.lookups.get(), POLLIN};
   sockets[1] = {capture_.refusals.get(), POLLIN};
-  sockets[2] = {can_accept && is_listening_ ? capture_.connections.get() : -1, POLLIN};
+  sockets[2] = {
+      can_accept && (is_listening_ || accepts_to_refuse()) ? capture_.connections.get() : -1,
+      POLLIN};
   sockets[3] = {can_accept ? ssh_agent_.get() : -1, POLLIN};
 }
 
@@ -125,8 +137,10 @@ void Outbound::lose_daemon() {
 }
 
 void Outbound::note_refusals() {
-  for (std::size_t count = 0; capture_.refusals && count < most_refusals_reported; ++count) {
-    if (!note_refusal()) {
+  const bool accepts = accepts_to_refuse() && !is_listening_;
+  for (std::size_t count = 0; (capture_.refusals || accepts) && count < most_refusals_reported;
+       ++count) {
+    if (!(accepts ? take_connection() : note_refusal())) {
       return;
     }
   }
@@ -139,7 +153,7 @@ bool Outbound::drain() {
 }
 
 std::uint64_t Outbound::count_refusals() const {
-  return capture_.refusals ? refusals_ : count_unroutable_packets();
+  return capture_.connections ? refusals_ : count_unroutable_packets();
 }
 
 void Outbound::answer_lookups() {
@@ -171,21 +185,23 @@ bool Outbound::note_refusal() {
   }
   const std::uint32_t address = ntohl(reset.ip.saddr);
   const std::uint16_t port = ntohs(reset.tcp.th_sport);
-  if (is_listening_ || is_loopback(address)) {
-    return true;
+  if (!is_listening_ && !is_loopback(address)) {
+    report_refusal({addresses_.host_at(address), port});
   }
+  return true;
+}
+
+void Outbound::report_refusal(const Destination& destination) {
   ++refusals_;
   if (refusals_reported_ == most_refusals_reported) {
-    return true;
+    return;
   }
-  if (int& reports = reports_by_destination_[{address, port}];
+  if (int& reports = reports_by_destination_[{destination.host, destination.port}];
       reports < most_reports_of_a_destination) {
     ++reports;
     ++refusals_reported_;
-    const Destination destination{addresses_.host_at(address), port};
     outbox_ += encode_frame(GuestFrame::refused, to_json_text(destination));
   }
-  return true;
 }
 
 Descriptor Outbound::accept_from(const Descriptor& listener) {
@@ -202,17 +218,33 @@ bool Outbound::take_connection() {
   if (!socket) {
     return false;
   }
+  const std::optional<Destination> destination = destination_of(socket);
+  if (destination && is_listening_) {
+    handovers_.push_back(
+        {encode_frame(GuestFrame::connection, to_json_text(*destination)), std::move(socket)});
+  } else if (destination) {
+    const linger at_once{1, 0};
+    setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    report_refusal(*destination);
+  }
+  return true;
+}
+
+std::optional<Destination> Outbound::destination_of(const Descriptor& socket) {
+  if (capture_.is_proxy) {
+    // Where the kernel does not defer the accepting, the request is close behind.
+    wait_readable(socket.get(), pause_after_shortage);
+    return take_proxy_request(socket.get());
+  }
   sockaddr_in original{};
   socklen_t size = sizeof original;
   const bool is_known = getsockopt(socket.get(), SOL_IP, SO_ORIGINAL_DST, &original, &size) == 0;
   const std::uint32_t address = ntohl(original.sin_addr.s_addr);
   // One that was made straight to the guest's port is not meant for the host's loopback interface.
-  if (is_known && !is_loopback(address)) {
-    const Destination destination{addresses_.host_at(address), ntohs(original.sin_port)};
-    handovers_.push_back(
-        {encode_frame(GuestFrame::connection, to_json_text(destination)), std::move(socket)});
+  if (!is_known || is_loopback(address)) {
+    return std::nullopt;
   }
-  return true;
+  return Destination{addresses_.host_at(address), ntohs(original.sin_port)};
 }
 
 bool Outbound::take_agent_client() {

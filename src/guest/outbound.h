@@ -58,7 +58,12 @@ class Outbound {
   };
 
   void answer_lookups();
+  // Without the kernel's resets to watch, that is the only way to learn where a client wanted to
+  // go.
+  bool accepts_to_refuse() const { return capture_.connections && !capture_.refusals; }
   bool note_refusal();
+  void report_refusal(const Destination& destination);
+  std::optional<Destination> destination_of(const Descriptor& socket);
   Descriptor accept_from(const Descriptor& listener);
   bool take_connection();
   bool take_agent_client();
@@ -73,7 +78,7 @@ class Outbound {
   bool is_listening_ = false;
   std::uint64_t refusals_ = 0;
   std::size_t refusals_reported_ = 0;
-  std::map<std::pair<std::uint32_t, std::uint16_t>, int> reports_by_destination_;
+  std::map<std::pair<std::string, std::uint16_t>, int> reports_by_destination_;
 };
 
 }  // namespace provost

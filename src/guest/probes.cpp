@@ -2,10 +2,8 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <net/if.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -18,6 +16,7 @@
 #include "base/files.h"
 #include "base/http/client.h"
 #include "base/text.h"
+#include "execution/providers/local/containment/loopback.h"
 #include "execution/providers/local/containment/plan.h"
 #include "guest/inner_ports.h"
 #include "guest/process_tree.h"
@@ -99,19 +98,6 @@ std::uint64_t capabilities_for_image() {
   return set;
 }
 
-// Some kernels put a tunnel interface, which is down, in every network namespace.
-bool has_only_loopback() {
-  const Descriptor control(check_call(socket(AF_INET, SOCK_DGRAM, 0), "make a socket"));
-  const std::vector<std::string> lines = split(read_file("/proc/net/dev"), '\n');
-  return std::ranges::all_of(lines, [&](std::string_view line) {
-    ifreq request{};
-    trim(line.substr(0, line.find(':'))).copy(request.ifr_name, IFNAMSIZ - 1);
-    return line.find(':') == std::string_view::npos ||
-           (ioctl(control.get(), SIOCGIFFLAGS, &request) == 0 &&
-            (request.ifr_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP);
-  });
-}
-
 bool can_open(const std::string& path) {
   return static_cast<bool>(Descriptor(open(path.c_str(), O_PATH | O_CLOEXEC)));
 }
@@ -131,7 +117,7 @@ void run_probe(const Probe& probe) {
 }
 
 void check_confinement(bool is_in_image, std::span<const std::string> forbidden) {
-  claim(has_only_loopback(), "loopback is the only network interface");
+  claim(outward_interfaces().empty(), "loopback is the only network interface");
   claim((permitted_capabilities() & ~(is_in_image ? capabilities_for_image() : 0)) == 0,
         "commands have no capabilities beyond those declared");
   claim(prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1, "commands can gain no privileges");

@@ -53,7 +53,7 @@ bool ProcessTree::signal(int number) const {
   }
   if (tag_ == 0) {
     if (number != 0) {
-      kill(-1, number);
+      signal_all(number);
     }
     return true;
   }

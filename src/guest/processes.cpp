@@ -1,8 +1,11 @@
 #include "guest/processes.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
+#include <map>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -15,6 +18,27 @@ namespace provost {
 bool any_process_left() {
   siginfo_t ignored{};
   return waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0 || errno != ECHILD;
+}
+
+void signal_all(int number) {
+  if (getpid() == 1) {
+    kill(-1, number);
+    return;
+  }
+  std::multimap<pid_t, pid_t> children;
+  for (const pid_t pid : list_processes()) {
+    const std::string status = read_process_file(folder_of_process(pid) + "/stat");
+    const std::vector<std::string> fields = split(status.substr(status.rfind(')') + 1, 32), ' ');
+    children.emplace(fields.size() > 1 ? parse_number<pid_t>(fields[1]).value_or(0) : 0, pid);
+  }
+  for (std::vector<pid_t> parents{getpid()}; !parents.empty();) {
+    const pid_t parent = parents.back();
+    parents.pop_back();
+    while (const auto child = children.extract(parent)) {
+      kill(child.mapped(), number);
+      parents.push_back(child.mapped());
+    }
+  }
 }
 
 std::vector<pid_t> list_processes() {

@@ -12,6 +12,10 @@ namespace provost {
 // Zombies count: a process has gone only once it is reaped.
 bool any_process_left();
 
+// To all that the guest's commands have started. Where the guest is not the first process, one that
+// forks meanwhile can escape this call.
+void signal_all(int number);
+
 // All but the guest, lowest first.
 std::vector<pid_t> list_processes();
 // As in "/proc/7".

@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include <climits>
+
 #include "base/codec.h"
 #include "base/files.h"
 #include "base/program_output.h"
@@ -17,6 +19,7 @@
 #include "execution/providers/local/containment/privileges.h"
 #include "execution/providers/local/containment/syscall_filter.h"
 #include "execution/workspace/files/file_program.h"
+#include "execution/workspace/mirror/mirror.h"
 #include "execution/workspace/patch/apply_in_place.h"
 #include "execution/workspace/patch/put_files.h"
 #include "guest/command_user.h"
@@ -48,9 +51,10 @@ void leave_guest(const std::array<int, 4>& descriptors, const std::function<void
   }
   check_call(setsid(), "start a session");
   prepare();
-  check_call(close_range(static_cast<unsigned>(descriptors.size()), ~0U, 0),
+  check_call(close_range(static_cast<unsigned>(descriptors.size()), INT_MAX, 0),
              "close the guest's descriptors");
   std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGTERM, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -141,7 +145,10 @@ void try_probe(std::span<const std::string> arguments, std::vector<std::string> 
 }
 
 void run_program(const Command& command, const GuestSettings& settings) {
-  check_call(chdir(std::string(workspace_mount).c_str()), "enter the workspace");
+  // A mirror must work also where a command has closed it.
+  if (command.program != Program::mirror) {
+    check_call(chdir(std::string(workspace_mount).c_str()), "enter the workspace");
+  }
   if (settings.image &&
       (command.program == Program::apply_patch || command.program == Program::put_files)) {
     write_as_image_user(*settings.image);
@@ -165,6 +172,9 @@ void run_program(const Command& command, const GuestSettings& settings) {
                             read_account_names));
     case Program::screen:
       run_screen(command, settings);
+    case Program::mirror:
+      run_mirror(command.argv.at(0));
+      break;
     case Program::probe:
       if (command.argv == std::vector{std::string(sample_probe)}) {
         write_all(STDOUT_FILENO, to_json_text(sample_resources(settings)));

@@ -155,7 +155,7 @@ bool Chain::step(const char* name, Stage stage, const std::function<void()>& wor
 }
 
 void Chain::route() {
-  operation_.channel = choose_channel(proposal_, resolution_, checks_, services_.provider);
+  operation_.channel = choose_channel(proposal_, resolution_, checks_, services_);
 }
 
 // Only an operation that has to wait has the step in its trace.

@@ -9,6 +9,7 @@
 #include "control/secrets/sealed_blobs.h"
 #include "execution/channels/shell/own_programs.h"
 #include "harness/held_environment.h"
+#include "harness/providers/placing.h"
 #include "harness/saving.h"
 #include "harness/scopes.h"
 #include "verifier/error_lines.h"
@@ -25,6 +26,13 @@ bool lacks_shell(const ExecutionResult& result) {
          result.standard_error.text == "provost: /bin/sh: command not found\n";
 }
 
+EnvironmentRecord describe_site(const Operation& operation, const EnvironmentSpec& spec,
+                                Services& services) {
+  EnvironmentRecord record = describe_environment(operation, spec, Purpose::check);
+  place_check(operation, services, record);
+  return record;
+}
+
 }  // namespace
 
 class CheckWorld::Site : public CheckSite {
@@ -34,8 +42,7 @@ class CheckWorld::Site : public CheckSite {
         spec_(std::move(spec)),
         own_grants_(check.grants),
         number_(check_number),
-        environment_(world.services_,
-                     describe_environment(world.operation_, spec_, Purpose::check)),
+        environment_(world.services_, describe_site(world.operation_, spec_, world.services_)),
         folder_("checks/" + std::to_string(check_number) + "/"),
         timeout_(
             check.timeout.value_or(world.operation_.proposal.timeout.value_or(default_timeout))),

@@ -39,6 +39,8 @@ Proposal without_file_contents(Proposal proposal) {
 // It is `denied`, or `awaiting_approval` if the decision asks, until it is given a ticket.
 Operation new_operation(const Identity& caller, const Proposal& proposal,
                         const Resolution& resolution, Decision decision, const Provider& provider) {
+  const EnvironmentSpec& spec = resolution.environment;
+  const std::string place = spec.is_local() ? provider.name() : spec.provider;
   Operation operation{
       .operation_id = proposal.operation_id,
       .run_id = proposal.run_id.empty() ? new_id("run") : proposal.run_id,
@@ -49,7 +51,7 @@ Operation new_operation(const Identity& caller, const Proposal& proposal,
       .target = resolution.target,
       .decision = std::move(decision),
       .provenance = {caller.subject(), resolution.fingerprint,
-                     proposal.call() == nullptr ? provider.name() : "", resolution.template_digest},
+                     proposal.call() == nullptr ? place : "", resolution.template_digest},
       .created_at = now()};
   if (!resolution.environment_id.empty()) {
     operation.environment_id = resolution.environment_id;

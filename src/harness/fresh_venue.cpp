@@ -24,6 +24,10 @@ std::shared_ptr<QuotaPlace>& place_of(EnvironmentSlot& slot) {
   return slot.place;
 }
 
+std::string provider_in(const EnvironmentSlot& slot) {
+  return slot.environment ? slot.environment->record().spec.provider_name() : "";
+}
+
 namespace {
 
 class FreshVenue final : public Venue {
@@ -37,6 +41,9 @@ class FreshVenue final : public Venue {
     const bool is_first = !slot_->environment;
     if (is_first) {
       slot_->environment.emplace(services_, describe_environment(operation, spec, Purpose::action));
+    }
+    if (record().spec.provider_name() != spec.provider_name()) {
+      throw Error(ErrorKind::conflict, "the task began on another provider");
     }
     if (record().spec.workspace != spec.workspace) {
       throw Error(ErrorKind::conflict, "the workspace's path has changed since the task began");

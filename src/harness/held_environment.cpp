@@ -32,7 +32,7 @@ Environment& HeldEnvironment::provision(const std::vector<const Grants*>& grants
   }
   try {
     EnvironmentSpec& spec = record_.spec;
-    if (!spec.devices.empty() && spec.origin.device_paths.empty()) {
+    if (!spec.devices.empty() && spec.is_local() && spec.origin.device_paths.empty()) {
       spec.origin.device_paths = services_.devices->take(record_.environment_id, spec.devices);
     }
     environment_ = services_.provider.create(record_.environment_id, record_.spec,

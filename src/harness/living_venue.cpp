@@ -6,6 +6,7 @@
 #include "harness/environment_network.h"
 #include "harness/in_flight.h"
 #include "harness/living/environments.h"
+#include "harness/providers/placing.h"
 #include "harness/saving.h"
 #include "harness/venue.h"
 
@@ -95,6 +96,10 @@ class LivingVenue final : public Venue {
   // A program without an id, and all that a guest ran once it is gone, have ended already.
   void stop(const Command& command) override {
     LivingEnvironment& sandbox = visit_->sandbox();
+    // Elsewhere, it may be only the link that has gone.
+    if (!sandbox.is_alive() && !record().spec.is_local()) {
+      services_.provider.stop(record().environment_id);
+    }
     if (command.id.empty() || !sandbox.is_alive()) {
       return;
     }
@@ -123,6 +128,10 @@ class LivingVenue final : public Venue {
       const Stillness stillness = visit_->hold_still();
       return save_workspace(operation, checks, visit_->sandbox(), terms, services_);
     }();
+    if (const std::optional<std::string> loss = describe_loss(record().environment_id, services_)) {
+      operation.warnings.push_back(*loss);
+      findings.failure = *loss;
+    }
     // Checks can take long, and a stopped environment cannot start while it is visited.
     if (need_ == Need::files && record().state == EnvironmentState::stopped) {
       left_ = record();

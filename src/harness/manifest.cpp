@@ -190,6 +190,9 @@ class ManifestMaker::Memory {
         tenant + " " +
         (image ? image->digest : resolution.template_digest + " " + stamp_of_tools(spec.tool_path));
     return systems_.get(key, [&] {
+      if (!image && !spec.is_local()) {
+        return SystemFacts();  // a host's template cannot be looked into
+      }
       if (!image) {
         return read_system(tenant, read_host_file, spec.tool_path);
       }
@@ -282,7 +285,9 @@ Manifest ManifestMaker::make_manifest(const std::string& tenant, const Proposal&
                     .base_digest = spec.origin.base_digest,
                     .snapshot_id = spec.origin.snapshot_id,
                     .network_policy_version = network_policy_version(decision, spec.grants),
-                    .provider_version = services_.provider.name() + memory_->provider_suffix,
+                    .provider_version = spec.is_local()
+                                            ? services_.provider.name() + memory_->provider_suffix
+                                            : spec.provider + " " + std::string(version()),
                     .variables = variables_of(proposal, spec),
                     .mounts = mounts_of(spec)};
   try {

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "contract/capability.h"
+#include "contract/fleet.h"
 #include "contract/page_judging.h"
 #include "control/environments/upload_registry.h"
 #include "control/policy/granting.h"
@@ -18,6 +19,7 @@
 #include "harness/calls/call_resolution.h"
 #include "harness/living/environments.h"
 #include "harness/profiles/profiles.h"
+#include "harness/providers/placing.h"
 #include "harness/scopes.h"
 #include "harness/templates/templates.h"
 
@@ -94,6 +96,11 @@ void resolve_fresh(const Identity& caller, Services& services, const Resolution*
                    Resolution& resolution) {
   EnvironmentSpec& spec = resolution.environment;
   Origin& origin = spec.origin;
+  const bool takes_usual_image =
+      !spec.is_local() && spec.image.empty() && spec.template_name.empty();
+  if (takes_usual_image && services.fleet != nullptr) {
+    spec.image = services.fleet->default_image(spec.provider);
+  }
   origin.tenant = caller.tenant;
   services.profiles->resolve(caller, spec);
   if (spec.workspace.starts_with(image_workspace_prefix)) {
@@ -113,7 +120,7 @@ void resolve_fresh(const Identity& caller, Services& services, const Resolution*
     }
     resolve_host_paths(spec);
     if (!is_host && !origin.image && services.templates != nullptr) {
-      services.templates->resolve(caller, spec);
+      services.templates->resolve(takes_usual_image ? as_operator(caller) : caller, spec);
     }
   } else if (!is_host) {
     return;
@@ -186,6 +193,7 @@ std::string target_of(const Resolution& resolution) {
 void bind_origin(const Proposal& proposal, const EnvironmentSpec& spec, json::object& bound) {
   Origin origin = spec.origin;
   origin.image.reset();
+  origin.provider.clear();
   origin.device_paths.clear();
   bound["origin"] = to_json(origin, Emit::set_only);
   if (!spec.reference.empty()) {
@@ -223,6 +231,7 @@ Resolution resolve(const Identity& caller, const Proposal& proposal, Services& s
     resolve_call(caller, proposal, services, resolution);
   } else if (proposal.environment.reference.empty()) {
     resolution.environment = proposal.environment;
+    choose_provider(caller, proposal, services, earlier, resolution);
     resolve_fresh(caller, services, earlier, resolution);
   } else {
     resolve_named(caller, proposal, *find_named(caller, proposal, services, environments),
@@ -248,6 +257,9 @@ Resolution resolve(const Identity& caller, const Proposal& proposal, Services& s
                      {"tool_path", as_text(shell_words(spec.tool_path))},
                      {"scope", json::array(resolution.scope.begin(), resolution.scope.end())}};
   bind_origin(proposal, spec, bound);
+  if (!spec.is_local()) {
+    bound["provider"] = spec.provider;
+  }
   if (resolution.capability) {
     bound["capability"] = resolution.capability->digest;
   }

@@ -2,6 +2,7 @@
 
 #include "contract/host_user.h"
 #include "control/policy/granting.h"
+#include "harness/providers/placing.h"
 #include "harness/screen/screen_step.h"
 
 namespace provost {
@@ -41,11 +42,10 @@ void require_fit(const ExecAction& action, const EnvironmentSpec& spec) {
 }  // namespace
 
 std::string choose_channel(const Proposal& proposal, const Resolution& resolution,
-                           const std::vector<DeclaredCheck>& checks, const Provider& provider) {
+                           const std::vector<DeclaredCheck>& checks, const Services& services) {
   const EnvironmentSpec& spec = resolution.environment;
-  if (!spec.provider.empty() && spec.provider != provider.name()) {
-    throw Error(ErrorKind::unsupported,
-                "there is no provider `" + spec.provider + "`; there is `" + provider.name() + "`");
+  if (resolution.environment_id.empty()) {
+    require_provider_for(proposal, spec, services);
   }
   require_secrets(proposal, resolution);
   for (const DeclaredCheck& declared : checks) {

@@ -12,6 +12,7 @@
 #include "harness/observe.h"
 #include "harness/records.h"
 #include "harness/reruns/repetition.h"
+#include "harness/venue.h"
 #include "verifier/verify.h"
 
 namespace provost {
@@ -94,6 +95,9 @@ class Progression {
       run_.steps[next_].operation_id = proposal.operation_id;
       store(services_, run_);
       const bool is_call = proposal.call() != nullptr;
+      if (const std::string begun_on = provider_in(*options_.slot); !is_call && !begun_on.empty()) {
+        proposal.environment.origin.provider = begun_on;
+      }
       SubmitOptions options = options_;
       // A call needs no sandbox, but shares the task's place under the quotas if there is one.
       options.slot = is_call && !place_of(*options_.slot) ? nullptr : options.slot;
@@ -147,13 +151,20 @@ class Progression {
     return std::make_shared<const Operation>(std::move(operation));
   }
 
-  // A name may come to mean another environment, and a tag another image.
+  // A name may come to mean another environment, a tag another image, and no name another provider.
   void stay_with(const Operation& operation) {
     if (!operation.proposal.environment.reference.empty() && operation.environment_id) {
       task_.environment = {.reference = *operation.environment_id};
-    } else if (operation.proposal.call() == nullptr && !task_.environment.origin.image &&
-               !(task_.environment.template_name + task_.environment.image).empty()) {
-      pin_image(services_, operation, task_.environment);
+    } else if (operation.proposal.call() == nullptr) {
+      EnvironmentSpec& spec = task_.environment;
+      if (operation.boundary) {
+        spec.origin.provider = operation.provenance.provider;
+      }
+      const bool has_usual_image =
+          operation.boundary && spec.origin.provider != local_provider_name;
+      if (!spec.origin.image && (has_usual_image || !(spec.template_name + spec.image).empty())) {
+        pin_image(services_, operation, spec);
+      }
     }
   }
 

@@ -14,6 +14,7 @@
 namespace provost {
 
 class DeviceSlots;
+class Fleet;
 class Gateway;
 class Profiles;
 class Templates;
@@ -49,6 +50,7 @@ struct Services {
   Templates* templates = nullptr;
   DeviceSlots* devices = nullptr;
   Profiles* profiles = nullptr;
+  Fleet* fleet = nullptr;  // what is behind `provider`; null: that is the only one
 
   static Services of(ControlPlane& control, Provider& provider, Gateway& gateway,
                      const Faults& faults, std::function<void()> refresh_policy) {

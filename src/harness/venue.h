@@ -58,6 +58,9 @@ class Venue {
   virtual void leave() {}
 };
 
+// Empty until it has an environment.
+std::string provider_in(const EnvironmentSlot& slot);
+
 std::unique_ptr<Venue> fresh_venue(Services& services, std::shared_ptr<EnvironmentSlot> slot,
                                    std::optional<Artifact> starting_patch);
 

@@ -18,7 +18,8 @@ from browsing import Browser, browser, site, tour  # noqa: F401
 from driver import CACHE, MINIO, NODE, VAULT, Provost
 from e2b_census import Census
 from e2b_cloud import cloud, sandbox, sdk  # noqa: F401
-from residue import destroy_living, running
+from engines.fixtures import own_user, place, places, user  # noqa: F401
+from residue import finish
 from sdk_clients import as_user, connect  # noqa: F401
 
 BUILT = Path(os.environ.get("PROVOST_BIN", Path(__file__).parents[2] / "build/bin"))
@@ -33,6 +34,7 @@ FETCHED = {
     "needs_opa": CACHE / "opa/bin/opa",
     "needs_minio": MINIO,
     "needs_node": NODE,
+    "needs_kubectl": CACHE / "kubectl/bin/kubectl",
     "needs_python3_12": CACHE / "python3.12/bin/python3.12",
 }
 ABSENT = {marker: program for marker, program in FETCHED.items() if not program.exists()}
@@ -123,12 +125,7 @@ def live_as(programs, uid):
         driver.postgresql = server, server.section()
         driver.configure("")
     yield driver
-    driver.cli("daemon", "stop", cwd="/")
-    if running(driver):
-        try:
-            destroy_living(driver)
-        finally:
-            driver.cli("daemon", "stop", cwd="/")
+    finish(driver)
     subprocess.run(["chmod", "-R", "u+rwX", driver.folder], check=False)
     subprocess.run(["rm", "-rf", driver.folder], check=True)
 

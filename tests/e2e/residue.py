@@ -58,3 +58,13 @@ def destroy_living(user):
         path = f"/v1/environments/{environment_id}?discard=true"
         reply = user.request("DELETE", path, token=tokens[tenant])
         assert reply.status == 200, reply.body
+
+
+def finish(user):
+    """Stops the daemon, and leaves no sandbox of its own."""
+    user.cli("daemon", "stop", cwd="/")
+    if running(user):
+        try:
+            destroy_living(user)
+        finally:
+            user.cli("daemon", "stop", cwd="/")

@@ -239,6 +239,11 @@ def destroying():
     yield Case("DELETE /v1/tokens/{id}", "$token", by="admin")
     yield Case("POST /v1/tenants/{id}/stop", "$tenant", body={"reason": "the end"})
     yield Case("POST /v1/tenants/{id}/resume", "$tenant")
+    yield Case("GET /v1/providers")
+    yield Case("GET /v1/providers/{id}", "spare")
+    for verb in ("drain", "activate"):
+        yield Case("POST /v1/providers/{id}/" + verb, "spare")
+    yield Case("POST /v1/providers/{id}/leave", "spare", body={"to": "local"})
     yield Case("POST /v1/daemon/stop")
 
 

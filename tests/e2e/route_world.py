@@ -88,6 +88,7 @@ class World:
             provost,
             tenants={self.ids["tenant"]: {"capabilities": capabilities, "policy": rules}},
             listen="127.0.0.1:0",
+            providers={"spare": {"type": "docker", "socket": str(provost.folder / "no.sock")}},
             registries={registry.host: {"plain_http": True}},
             oidc={
                 "issuer": start_issuer(mocks),

@@ -255,6 +255,8 @@ EnvironmentKind = Literal["code", "browser", "desktop"]
 
 Isolation = Literal["container", "microvm", "vm"]
 
+Priority = Literal["normal", "low", "high"]
+
 
 class MountSpec(TypedDict):
     source: str
@@ -303,6 +305,7 @@ class EnvironmentSpec(TypedDict):
     user: NotRequired[str]
     provider: NotRequired[str]
     isolation: NotRequired[Isolation]
+    priority: NotRequired[Priority]
     workspace: NotRequired[str | PathLike[str]]
     write: NotRequired[bool]
     hide: NotRequired[list[str]]
@@ -518,6 +521,7 @@ class EnvironmentRequest(TypedDict):
     user: NotRequired[str]
     provider: NotRequired[str]
     isolation: NotRequired[Isolation]
+    priority: NotRequired[Priority]
     workspace: NotRequired[str | PathLike[str]]
     write: NotRequired[bool]
     hide: NotRequired[list[str]]
@@ -1077,6 +1081,7 @@ class RecordedEnvironmentSpec(TypedDict):
     user: str
     provider: str
     isolation: Isolation
+    priority: Priority
     workspace: str
     write: bool
     hide: list[str]
@@ -1370,11 +1375,16 @@ class Limit(TypedDict):
     enforced_by: str
 
 
+Provisioning = Literal["new_sandbox", "new_container", "new_vm", "warm", "restored"]
+
+
 class Boundary(TypedDict):
     isolation: Isolation
     network: NetworkLevel
     hardening: list[str]
     limits: list[Limit]
+    provisioning: Provisioning
+    on_hosts_word: list[str]
 
 
 class Provenance(TypedDict):
@@ -1591,7 +1601,9 @@ class Origin(TypedDict):
     snapshot_id: str
     device_paths: list[str]
     blank_volumes: bool
+    has_own_home_and_tmp: bool
     profile_id: str
+    provider: str
 
 
 class PublishedPort(TypedDict):
@@ -1611,6 +1623,7 @@ Drift = Literal[
     "target_replaced",
     "target_modified",
     "target_vanished",
+    "files",
 ]
 
 

@@ -17,6 +17,8 @@
 #include "contract/observation.h"
 #include "contract/operator_settings.h"
 #include "contract/profile.h"
+#include "contract/provider_descriptor.h"
+#include "contract/provider_exit.h"
 #include "contract/quota.h"
 #include "contract/rerun.h"
 #include "contract/secret_listing.h"
@@ -316,6 +318,21 @@ Facts identity_facts() {
   };
 }
 
+Facts provider_facts() {
+  return {
+    {"GET", "/v1/providers", "list_providers", any_role,
+     "What each provider can do, and what its guests share with their host", no_body, {many<ProviderDescriptor>}},
+    {"GET", "/v1/providers/{id}", "get_provider", owner,
+     "A provider, with its environments and its residue by a fresh look", no_body, {one<ProviderDescriptor>}},
+    {"POST", "/v1/providers/{id}/drain", "drain_provider", owner,
+     "Start nothing new on a provider", no_body, {one<ProviderDescriptor>}},
+    {"POST", "/v1/providers/{id}/activate", "activate_provider", owner,
+     "Use a provider again", no_body, {one<ProviderDescriptor>}},
+    {"POST", "/v1/providers/{id}/leave", "leave_provider", owner,
+     "Drain a provider, export, replay elsewhere, and sign what was deleted", one<ExitRequest>, {one<ExitReport>}},
+  };
+}
+
 Facts profile_facts() {
   return {
     {"POST", "/v1/profiles", "create_profile", any_role,
@@ -374,6 +391,7 @@ Facts route_facts() {
   add("storage", storage_facts());
   add("identity", identity_facts());
   add("profiles", profile_facts());
+  add("providers", provider_facts());
   add("administration", administration_facts());
   return all;
 }

@@ -9,6 +9,7 @@ namespace provost {
 class Administration;
 class Harness;
 class Housekeeping;
+class Providers;
 class Records;
 class Reruns;
 class Templates;
@@ -27,6 +28,7 @@ struct Backend {
   Housekeeping& housekeeping;
   Uploads& uploads;
   Timestamping& timestamping;
+  Providers& providers;
   // The server sets these two.
   std::function<void()> request_stop;
   std::optional<std::string> url;

@@ -20,7 +20,7 @@ std::vector<rest::Route> rest::all_routes() {
         rest::record_routes(), rest::administration_routes(), rest::secret_routes(),
         rest::environment_routes(), rest::file_routes(), rest::cdp_routes(), rest::upload_routes(),
         rest::openapi_routes(), rest::template_routes(), rest::rerun_routes(),
-        rest::housekeeping_routes(), rest::profile_routes()}) {
+        rest::housekeeping_routes(), rest::profile_routes(), rest::provider_routes()}) {
     routes.insert(routes.end(), group.begin(), group.end());
   }
   return routes;

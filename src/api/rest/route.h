@@ -49,6 +49,7 @@ std::vector<Route> record_routes();
 std::vector<Route> administration_routes();
 std::vector<Route> secret_routes();
 std::vector<Route> profile_routes();
+std::vector<Route> provider_routes();
 std::vector<Route> environment_routes();
 std::vector<Route> file_routes();
 std::vector<Route> cdp_routes();

@@ -3,6 +3,7 @@
 #include <future>
 #include <utility>
 
+#include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
 #include "base/files.h"
@@ -45,6 +46,56 @@ Context client_context(const std::optional<std::string>& ca_file) {
   return context;
 }
 
+using Memory = std::unique_ptr<BIO, decltype(&BIO_free)>;
+
+Memory memory_of(const std::string& text) {
+  return {BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), &BIO_free};
+}
+
+std::vector<std::shared_ptr<X509>> certificates_of(const std::string& pem) {
+  std::vector<std::shared_ptr<X509>> found;
+  const Memory text = memory_of(pem);
+  while (X509* next = PEM_read_bio_X509(text.get(), nullptr, nullptr, nullptr)) {
+    found.emplace_back(next, &X509_free);
+  }
+  take_failure();  // the end of the text
+  require(!found.empty(), "read a certificate in PEM");
+  return found;
+}
+
+void show_certificate(SSL_CTX& context, const Connector::Material& material) {
+  const auto chain = certificates_of(material.certificate);
+  const std::shared_ptr<EVP_PKEY> key(PEM_read_bio_PrivateKey(
+                                          memory_of(material.key).get(), nullptr,
+                                          [](char*, int, int, void*) { return 0; }, nullptr),
+                                      &EVP_PKEY_free);
+  require(key && SSL_CTX_use_certificate(&context, chain.front().get()) == 1 &&
+              SSL_CTX_use_PrivateKey(&context, key.get()) == 1,
+          "use the client's certificate and key");
+  for (const std::shared_ptr<X509>& issuer : std::span(chain).subspan(1)) {
+    require(SSL_CTX_ctrl(&context, SSL_CTRL_CHAIN_CERT, 1, issuer.get()) == 1,
+            "use the client's chain");
+  }
+}
+
+Context client_context(const Connector::Material& material) {
+  Context context = make_context(TLS_client_method());
+  SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
+  if (material.roots.empty()) {
+    trust_system_roots(*context);
+  } else {
+    X509_STORE* store = SSL_CTX_get_cert_store(context.get());
+    for (const std::shared_ptr<X509>& root : certificates_of(material.roots)) {
+      X509_STORE_add_cert(store, root.get());
+    }
+    X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+  }
+  if (!material.certificate.empty()) {
+    show_certificate(*context, material);
+  }
+  return context;
+}
+
 void expect_name(SSL& session, const std::string& host) {
   X509_VERIFY_PARAM* expected = SSL_get0_param(&session);
   if (IpAddress::parse(host)) {
@@ -62,7 +113,7 @@ void expect_name(SSL& session, const std::string& host) {
 }  // namespace
 
 struct Connector::Parts {
-  explicit Parts(const std::optional<std::string>& ca_file) : context(client_context(ca_file)) {}
+  explicit Parts(Context made) : context(std::move(made)) {}
 
   Session new_session() const {
     Session session(SSL_new(context.get()));
@@ -89,7 +140,10 @@ struct Connector::Parts {
 };
 
 Connector::Connector(const std::optional<std::string>& ca_file)
-    : parts_(std::make_unique<Parts>(ca_file)) {}
+    : parts_(std::make_unique<Parts>(client_context(ca_file))) {}
+
+Connector::Connector(const Material& material)
+    : parts_(std::make_unique<Parts>(client_context(material))) {}
 
 Connector::~Connector() = default;
 

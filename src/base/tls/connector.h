@@ -15,6 +15,13 @@ class Connector {
  public:
   // Trusts only the certificates in `ca_file`, or without one, the system's roots.
   explicit Connector(const std::optional<std::string>& ca_file);
+  // All in PEM. With no `roots`, the system's; with no `certificate`, the client shows none.
+  struct Material {
+    std::string roots;
+    std::string certificate;
+    std::string key;
+  };
+  explicit Connector(const Material& material);
   Connector(const Connector&) = delete;
   Connector& operator=(const Connector&) = delete;
   ~Connector();

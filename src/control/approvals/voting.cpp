@@ -55,8 +55,10 @@ std::string binding_of(const Proposal& proposal, const Resolution& resolution) {
   const bool is_fork = lifecycle->verb == LifecycleVerb::fork;
   return sha256(canonical_json(json::array{
       is_fork ? hash_without_snapshot(proposal) : resolution.request_hash, resolution.target,
-      resolution.template_digest, to_json(resolution.scope), to_json(resolution.secret_ids),
-      origin.base_digest, is_fork ? std::string() : origin.snapshot_id}));
+      resolution.template_digest +
+          (resolution.environment.is_local() ? "" : " on " + origin.provider),
+      to_json(resolution.scope), to_json(resolution.secret_ids), origin.base_digest,
+      is_fork ? std::string() : origin.snapshot_id}));
 }
 
 std::optional<std::string> object_to_voter(const Approval& approval, const Identity& voter) {

@@ -21,7 +21,7 @@ BaseKind base_of(const EnvironmentSpec& spec) {
 }
 
 std::vector<std::string> writable_folders(const EnvironmentSpec& spec) {
-  if (spec.origin.image) {
+  if (spec.origin.image && spec.is_local()) {
     return {"/"};
   }
   std::vector<std::string> folders{std::string(workspace_mount), "$HOME", "/tmp", "/dev/shm"};

@@ -108,6 +108,10 @@ PolicyEdition::PolicyEdition(RuleSet rule_set) : rules(std::move(rule_set)) {
     state_capabilities(tenant, *this);
   }
   state_network(rules.network, *this);
+  for (const auto& [risk, level] : rules.least_isolation) {
+    statements.push_back(
+        std::string("least_isolation.").append(name_of(risk)).append(": ").append(name_of(level)));
+  }
   version = sha256(std::to_string(builtin_rules_version) + "\n" + join(statements, "\n"));
 }
 

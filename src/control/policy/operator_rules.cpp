@@ -85,6 +85,8 @@ bool matches(const Rule& rule, const Facts& facts) {
          pattern_holds(match.capability, capability == nullptr ? "" : capability->name) &&
          (match.isolation.empty() ||
           (!facts.call && holds(match.isolation, facts.environment.isolation))) &&
+         (match.provider.empty() ||
+          (!facts.call && holds(match.provider, facts.environment.provider_name()))) &&
          holds(match.write, facts.environment.write) &&
          (!match.destructive || holds(match.destructive, facts.destructive() != nullptr)) &&
          (match.risk.empty() || holds(match.risk, facts.risk())) &&
@@ -145,6 +147,7 @@ bool may_restrict(const Rule& rule, const Capability& capability) {
   const Match& match = rule.match;
   const bool is_for_others = !match.workspace.empty() || match.write == true ||
                              match.destructive == true || !match.isolation.empty() ||
+                             !match.provider.empty() ||
                              (!match.command.empty() && match.action.empty());
   return !rule.report_only && (rule.effect > Effect::allow || !rule.opa.empty()) &&
          !is_for_others && holds(match.action, CallAction::type) &&

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "base/encoding.h"
 #include "base/error.h"
 #include "base/ids.h"
@@ -74,6 +76,16 @@ Decision by_rules(const RuleSet& rules, const Facts& facts) {
     decision = {Effect::ask, "builtin.inexact-request",
                 "it has the method and path of " + facts.call->capability->name +
                     ", but is not what that capability would send"};
+  }
+  if (const Isolation least = rules.least_isolation_for(facts.risk());
+      decision.effect != Effect::deny && !facts.call && facts.environment.isolation < least) {
+    decision = {
+        Effect::deny, "builtin.isolation",
+        fmt::format(
+            "{} risk needs {} isolation, and the provider `{}` has {}; `provost provider list` "
+            "shows what each has",
+            name_of(facts.risk()), name_of(least), facts.environment.provider_name(),
+            name_of(facts.environment.isolation))};
   }
   if (decision.effect != Effect::deny) {
     auto missing = find_ungranted(facts.caller, facts.grants, findings.granted);
@@ -255,6 +267,18 @@ Ruling Policy::rule_on(Decision decision, const Identity& caller, const Proposal
   std::string text = sign_ticket(claims, ticket_key_);
   ruling.ticket = {std::move(text), std::move(claims)};
   return ruling;
+}
+
+Isolation Policy::least_isolation(const Identity& caller, const Proposal& proposal,
+                                  const Resolution& resolution) const {
+  const std::shared_ptr<const PolicyEdition> present = edition();
+  if (present->rules.least_isolation.empty()) {
+    return Isolation::container;
+  }
+  const Facts facts{caller, resolution.environment,
+                    facts_of(proposal.action).value_or(ActionFacts()).commands,
+                    grants_in(proposal, resolution)};
+  return present->rules.least_isolation_for(facts.risk());
 }
 
 void Policy::replace_rules(RuleSet rules) {

@@ -53,6 +53,10 @@ class Policy {
   Ruling authorize_clean_up(const Identity& owner, const Proposal& proposal,
                             const Resolution& resolution, Time at) const;
 
+  // What the rules ask of the place where this would run. The resolution needs only its spec.
+  Isolation least_isolation(const Identity& caller, const Proposal& proposal,
+                            const Resolution& resolution) const;
+
   void replace_rules(RuleSet rules);
   // How OPA is reached. Set it before the first decision.
   void set_way_out(PostJson post) { post_ = std::move(post); }

@@ -183,6 +183,14 @@ ApprovalNeed read_approval_need(const Node& node) {
   return need;
 }
 
+Isolation RuleSet::least_isolation_for(Risk risk) const {
+  Isolation least = Isolation::container;
+  for (const auto& [from, level] : least_isolation) {
+    least = from <= risk ? std::max(least, level) : least;
+  }
+  return least;
+}
+
 std::vector<Rule> read_rules(const Node& list, const std::vector<Rule>& beside) {
   const std::vector<Node> nodes = list.items();
   validate_at(list, [&] { validate_count(nodes.size(), most_rules, "rules"); });

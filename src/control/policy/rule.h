@@ -39,6 +39,7 @@ struct Match {
   std::vector<std::string> target;
   std::vector<std::string> group;
   std::vector<Isolation> isolation;
+  std::vector<std::string> provider;
 
   static void describe(auto& self, auto& field) {
     field("action", self.action);
@@ -58,6 +59,7 @@ struct Match {
     field("target", self.target);
     field("group", self.group);
     field("isolation", self.isolation);
+    field("provider", self.provider);
   }
 };
 
@@ -119,6 +121,9 @@ struct RuleSet {
   QuotaSettings quota;
   CapabilityCatalog capabilities;
   ApprovalSettings approvals;
+  std::map<Risk, Isolation> least_isolation;  // for that risk and each higher one
+
+  Isolation least_isolation_for(Risk risk) const;
 };
 
 // The ids of Provost's own rules start with this, and no others may.

@@ -12,6 +12,7 @@ namespace provost {
 class GuestConnection {
  public:
   explicit GuestConnection(Descriptor stream) : stream_(std::move(stream)) {}
+  explicit GuestConnection(GuestStream stream) : stream_(std::move(stream)) {}
 
   int stream() const { return stream_.descriptor(); }
   // Nothing else can be done afterwards.

@@ -12,8 +12,6 @@
 namespace provost {
 namespace {
 
-constexpr std::size_t longest_host_name = 253;
-
 // -1 if it is no socket.
 int socket_option(const Descriptor& socket, int option) {
   int value = 0;
@@ -45,10 +43,8 @@ template GuestReady read_answer(const Frame& frame);
 
 Destination read_destination(const Frame& frame) {
   auto destination = read_answer<Destination>(frame);
-  const std::string& host = destination.host;
-  if (host.empty() || host.size() > longest_host_name ||
-      host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string::npos) {
-    throw GuestLost("the environment named " + in_backticks(host) + " as a host");
+  if (!is_well_formed(destination)) {
+    throw GuestLost("the environment named " + in_backticks(destination.host) + " as a host");
   }
   return destination;
 }

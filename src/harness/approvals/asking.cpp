@@ -110,6 +110,7 @@ Approval Asking::open(Transaction& transaction, const Operation& operation,
       .decision = operation.decision,
       .sequel = sequel,
       .created_at = now()};
+  approval.origin.provider = resolution.environment.origin.provider;
   if (resolution.environment_id.empty()) {
     approval.origin.base_digest = resolution.environment.origin.base_digest;
   }

@@ -81,6 +81,8 @@ EnvironmentRequest request_for(const std::string& reference, const TemplateSize&
   EnvironmentRequest request{
       .spec = {.template_name = reference, .cwd = launch.folder, .budget = budget_of(size)},
       .terms = {.start = launch.start, .ready_timeout = longest_launch}};
+  // E2B's commands choose their user, and write to the system.
+  request.spec.origin.provider = local_provider_name;
   if (!launch.probe.empty()) {
     request.terms.ready = {launch.probe};
   }

@@ -112,7 +112,9 @@ class Creation {
                        record.terms.targets);
     }
     services_.provider.files().claim_home(caller_, record.spec);
-    record.spec.origin.device_paths = parts_.devices.take(id_, record.spec.devices);
+    if (record.spec.is_local()) {
+      record.spec.origin.device_paths = parts_.devices.take(id_, record.spec.devices);
+    }
     const auto resident = std::make_shared<Resident>(services_, parts_.alarms, record);
     Turn turn = resident->take_turn();
     try {

@@ -13,6 +13,7 @@
 #include "harness/living/stopping.h"
 #include "harness/living/updating.h"
 #include "harness/living/upkeep.h"
+#include "harness/providers/placing.h"
 #include "harness/records.h"
 
 namespace provost {
@@ -48,6 +49,15 @@ Turn take_turn_to(LivingParts& parts, const Identity& caller, const std::string&
   note_death(parts, turn);
   require_state(*turn->record(), verb, states);
   return turn;
+}
+
+// A copy would not know of it.
+void require_nothing_lost(const LivingParts& parts, const Turn& turn) {
+  if (const std::optional<std::string> loss = describe_loss(turn->id(), parts.services)) {
+    throw Error(ErrorKind::conflict, "the environment " + turn->record()->title() +
+                                         " cannot be copied: " + *loss +
+                                         "; resume it first, with --accept-changes");
+  }
 }
 
 // Returns nothing after starting it, since it has to get ready without the Turn.
@@ -231,8 +241,15 @@ EnvironmentRecord Environments::fork(const Identity& caller, const std::string& 
     throw Error(ErrorKind::invalid, "a fork takes its own snapshot; leave `snapshot_id` out");
   }
   request.terms.validate();
-  const SnapshotRecord taken = take_snapshot(
-      *parts_, take_turn_to(*parts_, caller, reference, "be forked", {ready, paused, stopped}));
+  const SnapshotRecord taken = [&] {
+    const Turn turn =
+        take_turn_to(*parts_, caller, reference, "be forked", {ready, paused, stopped});
+    require_nothing_lost(*parts_, turn);
+    const bool has_memory =
+        turn->record()->state != stopped && keeps_memory(turn->record()->spec, parts_->services);
+    return take_snapshot(*parts_, turn,
+                         has_memory ? SnapshotMode::memory : SnapshotMode::filesystem);
+  }();
   EnvironmentRequest child{.terms = request.terms, .accept_changes = request.accept_changes};
   child.terms.snapshot_id = taken.snapshot_id;
   try {
@@ -250,14 +267,19 @@ SnapshotRecord Environments::snapshot(const Identity& caller, const std::string&
                                       const SnapshotRequest& request) {
   const Turn turn =
       take_turn_to(*parts_, caller, reference, "have a snapshot taken", {ready, paused, stopped});
-  if (request.mode == SnapshotMode::memory) {
+  const std::shared_ptr<const EnvironmentRecord> record = turn->record();
+  if (request.mode == SnapshotMode::memory && !keeps_memory(record->spec, parts_->services)) {
     throw Error(ErrorKind::unsupported,
-                "the provider " + in_backticks(parts_->services.provider.name()) +
+                "the provider " + in_backticks(record->provider) +
                     " has no `memory` snapshots; a `filesystem` one keeps the files, and a pause "
                     "keeps the processes too");
   }
+  if (request.mode == SnapshotMode::memory && record->state == stopped) {
+    refuse_in_state(*record, "have a snapshot of its memory taken");
+  }
+  require_nothing_lost(*parts_, turn);
   turn->touch();
-  return take_snapshot(*parts_, turn);
+  return take_snapshot(*parts_, turn, request.mode);
 }
 
 std::vector<SnapshotRecord> Environments::snapshots(const Identity& caller,

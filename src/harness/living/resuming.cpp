@@ -3,6 +3,7 @@
 #include "harness/living/authority.h"
 #include "harness/living/living_parts.h"
 #include "harness/living/starting.h"
+#include "harness/providers/placing.h"
 #include "harness/restore/recheck.h"
 
 namespace provost {
@@ -59,14 +60,19 @@ void resume_environment(LivingParts& parts, const Turn& turn, const Identity& ca
                         bool accept_changes) {
   const std::shared_ptr<const EnvironmentRecord> record = turn->record();
   const auto require_no_change = [&](const Circumstances& present, const std::string& denial) {
-    const std::vector<RestoreFinding> findings =
-        recheck(record->spec, record->circumstances, present);
+    std::vector<RestoreFinding> findings = recheck(record->spec, record->circumstances, present);
+    if (std::optional<std::string> loss = describe_loss(turn->id(), parts.services)) {
+      findings.push_back({Drift::files, "", std::move(*loss)});
+    }
     if (!findings.empty() && !accept_changes) {
       block_restore(turn, findings, denial);
     }
   };
   const auto go_on = [&](const Authority& authority) {
     const Circumstances present = circumstances_under(parts, authority);
+    if (record->state == EnvironmentState::stopped) {
+      gather_files(turn->id(), parts.services);
+    }
     require_no_change(present, "");
     if (record->state == EnvironmentState::paused) {
       thaw(parts, turn, authority, present);

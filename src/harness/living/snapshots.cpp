@@ -3,11 +3,13 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "contract/file_store.h"
+#include "contract/fleet.h"
 #include "contract/port_request.h"
 #include "contract/validation.h"
 #include "control/environments/transitions.h"
 #include "harness/living/authority.h"
 #include "harness/living/living_parts.h"
+#include "harness/providers/placing.h"
 #include "harness/records.h"
 
 namespace provost {
@@ -41,10 +43,16 @@ void inherit_spec(EnvironmentSpec& spec, const EnvironmentSpec& kept) {
   keep(spec.template_name, kept.template_name, "template");
   keep(spec.image, kept.image, "image");
   keep(spec.user, kept.user, "user");
-  keep(spec.provider, kept.provider, "provider");
+  // That of another provider has nothing of the system, and so can start anywhere.
+  if (kept.is_local() && !spec.is_local()) {
+    keep(spec.provider, kept.provider, "provider");
+  }
+  fill(spec.provider, kept.provider);
+  if (spec.provider_name() == kept.provider_name()) {
+    fill(spec.isolation, kept.isolation);
+  }
   keep(spec.workspace, kept.workspace, "workspace");
   keep(spec.hide, kept.hide, "hide");
-  fill(spec.isolation, kept.isolation);
   fill(spec.mounts, kept.mounts);
   fill(spec.home, kept.home);
   fill(spec.volumes, kept.volumes);
@@ -65,6 +73,7 @@ void inherit_spec(EnvironmentSpec& spec, const EnvironmentSpec& kept) {
   }
   spec.origin = kept.origin;
   spec.origin.device_paths.clear();
+  spec.origin.has_own_home_and_tmp |= !kept.is_local();
 }
 
 void inherit_terms(LivingTerms& terms, const LivingTerms& kept) {
@@ -86,7 +95,7 @@ void inherit_terms(LivingTerms& terms, const LivingTerms& kept) {
 
 }  // namespace
 
-SnapshotRecord take_snapshot(LivingParts& parts, const Turn& turn) {
+SnapshotRecord take_snapshot(LivingParts& parts, const Turn& turn, SnapshotMode mode) {
   Services& services = parts.services;
   const std::shared_ptr<const EnvironmentRecord> record = turn->record();
   const EnvironmentRecord shown = redacted(services, *record);
@@ -94,6 +103,7 @@ SnapshotRecord take_snapshot(LivingParts& parts, const Turn& turn) {
                           .environment_id = record->environment_id,
                           .tenant = record->tenant,
                           .subject = record->subject,
+                          .mode = mode,
                           .spec = shown.spec,
                           .terms = shown.terms,
                           .circumstances = is_running(*record) ? present_circumstances(parts, turn)
@@ -101,7 +111,11 @@ SnapshotRecord take_snapshot(LivingParts& parts, const Turn& turn) {
   FileStore& files = services.provider.files();
   const Stillness stillness(turn->sandbox());
   try {
+    gather_files(turn->id(), services);
     const StoredFiles stored = files.snapshot(turn->id(), record->spec, snapshot.snapshot_id);
+    if (mode == SnapshotMode::memory) {
+      services.fleet->keep_memory(turn->id(), snapshot.snapshot_id);
+    }
     snapshot.files = stored.files;
     snapshot.bytes = stored.bytes;
     snapshot.copied_bytes = stored.copied_bytes;

@@ -9,7 +9,8 @@ namespace provost {
 struct LivingParts;
 
 // Freezes it, copies and syncs its files, commits the record, and thaws it.
-SnapshotRecord take_snapshot(LivingParts& parts, const Turn& turn);
+SnapshotRecord take_snapshot(LivingParts& parts, const Turn& turn,
+                             SnapshotMode mode = SnapshotMode::filesystem);
 
 // Throws `not_found`.
 SnapshotRecord find_snapshot(LivingParts& parts, const Identity& caller,

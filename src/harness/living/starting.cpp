@@ -6,6 +6,7 @@
 #include "base/ids.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "contract/fleet.h"
 #include "control/environments/description.h"
 #include "control/environments/transitions.h"
 #include "harness/command_plan.h"
@@ -34,9 +35,13 @@ std::shared_ptr<LivingSandbox> make_sandbox(LivingParts& parts, const Turn& turn
     throw Error(ErrorKind::conflict, "the files of the environment " + record->title() +
                                          " are gone; `provost env destroy` removes its record");
   }
+  const std::optional<NetworkSetUp> network = turn->network().set_up(spec.grants);
+  Fleet* fleet = parts.services.fleet;
   return std::make_shared<LivingSandbox>(
-      provider.create_living(turn->id(), spec, turn->network().set_up(spec.grants),
-                             is_bare ? std::nullopt : record->expires_at),
+      is_bare && fleet != nullptr
+          ? fleet->open_files(turn->id(), spec, network)
+          : provider.create_living(turn->id(), spec, network,
+                                   is_bare ? std::nullopt : record->expires_at),
       is_bare);
 }
 
@@ -100,7 +105,7 @@ class Readiness {
   // Its id is stored first, so that a later daemon does not start it twice.
   void launch_start_command() {
     const std::shared_ptr<const EnvironmentRecord> record = resident_->record();
-    if (record->terms.start.empty()) {
+    if (record->terms.start.empty() || record->boundary.provisioning == Provisioning::restored) {
       return;
     }
     const std::string id = record->start_operation_id.value_or(new_id("op"));
@@ -208,6 +213,10 @@ void start(LivingParts& parts, const Turn& turn, const Authority& authority,
       note_authority(record, authority, circumstances);
       note_boundary(record, sandbox->environment().boundary());
     });
+    // Its processes were frozen for the snapshot, and go on only now that their network is there.
+    if (sandbox->environment().boundary().provisioning == Provisioning::restored) {
+      sandbox->environment().thaw();
+    }
   } catch (const std::exception&) {
     turn->end_sandbox();
     throw;

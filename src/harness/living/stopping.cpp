@@ -5,6 +5,7 @@
 #include "contract/file_store.h"
 #include "harness/living/authority.h"
 #include "harness/living/living_parts.h"
+#include "harness/providers/placing.h"
 #include "harness/screen/screen_session.h"
 
 namespace provost {
@@ -22,12 +23,22 @@ void stop(LivingParts& parts, const Turn& turn, const std::string& reason,
     log_line("cannot sync the files of " + turn->id() + ": " + error.what());
   }
   parts.services.faults.reach("stop");
+  std::optional<std::string> problem;
+  try {
+    gather_files(turn->id(), parts.services);
+    problem = describe_loss(turn->id(), parts.services);
+  } catch (const Error& error) {
+    problem = "its latest files are still only in its machine: " + std::string(error.what());
+  }
   turn->change(Durability::synced, [&](EnvironmentRecord& record) {
     if (record.state != EnvironmentState::quarantined &&
         record.state != EnvironmentState::stopped) {
       record.state = EnvironmentState::stopped;
       record.stop_reason = reason;
       also(record);
+    }
+    if (problem) {
+      record.problem = problem;
     }
   });
 }
@@ -52,6 +63,7 @@ void pause_environment(LivingParts& parts, const Turn& turn) {
   turn->bar_visits();
   save_profile(parts, turn);
   const Stillness stillness(sandbox);
+  gather_files(turn->id(), parts.services);
   parts.services.provider.files().sync(turn->id());
   const Circumstances circumstances = present_circumstances(parts, turn);
   parts.services.faults.reach("pause");

@@ -81,6 +81,14 @@ EnvironmentSpec ReplaySite::rebuilt(EnvironmentSpec spec) const {
   origin.device_paths.clear();
   origin.blank_volumes = true;
   spec.write = false;
+  const EnvironmentSpec& recorded = scene_.environment.spec;
+  if (!request_.provider.empty()) {
+    spec.provider = request_.provider;
+  }
+  // It may have been its provider's usual one.
+  if (spec.image.empty() && spec.template_name.empty()) {
+    spec.image = recorded.image;
+  }
   spec.grants = reading_only(std::move(spec.grants), scene_.reached);
   if (!origin.image_workspace.empty()) {
     spec.workspace =
@@ -98,7 +106,12 @@ void ReplaySite::create_living() {
   const EnvironmentRecord& record = scene_.environment;
   const LivingTerms& terms = record.terms;
   // If the daemon dies during the replay, the idle lifetime ends it.
-  const EnvironmentRequest request{.spec = rebuilt(record.spec),
+  EnvironmentSpec spec = rebuilt(record.spec);
+  // A record has its provider's level, and not the one that was asked for.
+  if (spec.provider_name() != record.provider) {
+    spec.isolation = Isolation::container;
+  }
+  const EnvironmentRequest request{.spec = std::move(spec),
                                    .terms = {.idle_ttl = std::chrono::minutes(10),
                                              .persistence = Persistence::ephemeral,
                                              .start = terms.start,

@@ -193,6 +193,7 @@ void ImageBuild::add_layer(LayerWork work) {
   // The operation names the image that it runs on, so that it can be replayed like any other.
   work.spec.template_name = publish();
   work.spec.origin.image = record_.image;
+  work.spec.origin.provider = local_provider_name;
   work.spec.budget = request_.budget;
   const Task task{.environment = work.spec,
                   .steps = {{.name = label_, .action = work.action, .timeout = request_.timeout}},

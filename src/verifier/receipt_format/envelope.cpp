@@ -61,7 +61,10 @@ const PublicKey& signer_of(const Node& envelope, std::string_view signed_bytes,
                            "`, which is not among the trusted keys");
 }
 
-ReceiptReading read_receipt(std::string_view text, const std::vector<PublicKey>& keys) {
+}  // namespace
+
+OpenedEnvelope open_envelope(std::string_view text, const std::vector<PublicKey>& keys,
+                             std::string_view predicate_type) {
   const Document document = json_document(text, "the receipt", Keys::lenient);
   const Node envelope(document);
   require_type(envelope, "payloadType", receipt_payload_type);
@@ -69,14 +72,12 @@ ReceiptReading read_receipt(std::string_view text, const std::vector<PublicKey>&
   const PublicKey& signer =
       signer_of(envelope, pre_authentication_encoding(receipt_payload_type, payload), keys);
 
-  const Document contents = json_document(payload, "the receipt's statement", Keys::lenient);
+  Document contents = json_document(payload, "the receipt's statement", Keys::lenient);
   const Node statement(contents);
   require_type(statement, "_type", in_toto_statement_type);
-  require_type(statement, "predicateType", receipt_predicate_type);
-  return {.statement = from_node<ReceiptStatement>(statement), .key_id = signer.id()};
+  require_type(statement, "predicateType", predicate_type);
+  return {std::move(contents), signer.id()};
 }
-
-}  // namespace
 
 std::string pre_authentication_encoding(std::string_view payload_type, std::string_view payload) {
   std::string bytes = "DSSEv1";
@@ -87,7 +88,10 @@ std::string pre_authentication_encoding(std::string_view payload_type, std::stri
 }
 
 std::string seal_receipt(const ReceiptStatement& statement, const SigningKey& key) {
-  const std::string payload = JsonTextWriter::text_of(statement);
+  return seal_envelope(JsonTextWriter::text_of(statement), key);
+}
+
+std::string seal_envelope(std::string_view payload, const SigningKey& key) {
   json::object signature;
   signature["keyid"] = key.public_key().id();
   signature["sig"] =
@@ -101,7 +105,9 @@ std::string seal_receipt(const ReceiptStatement& statement, const SigningKey& ke
 
 ReceiptReading verify_receipt(std::string_view envelope, const std::vector<PublicKey>& keys) {
   try {
-    return read_receipt(envelope, keys);
+    const OpenedEnvelope opened = open_envelope(envelope, keys, receipt_predicate_type);
+    return {.statement = from_node<ReceiptStatement>(Node(opened.statement)),
+            .key_id = opened.key_id};
   } catch (const Error& error) {
     return {.problem = printable(error.what())};
   }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/document.h"
 #include "base/signing.h"
 #include "verifier/receipt_format/statement.h"
 
@@ -19,6 +20,17 @@ std::string pre_authentication_encoding(std::string_view payload_type, std::stri
 
 // The envelope as one line of JSON.
 std::string seal_receipt(const ReceiptStatement& statement, const SigningKey& key);
+
+// The same for any in-toto statement.
+std::string seal_envelope(std::string_view payload, const SigningKey& key);
+
+struct OpenedEnvelope {
+  Document statement;
+  std::string key_id;
+};
+// Throws `invalid` unless it is intact under one of the keys, and its statement is of that type.
+OpenedEnvelope open_envelope(std::string_view text, const std::vector<PublicKey>& keys,
+                             std::string_view predicate_type);
 
 struct ReceiptReading {
   std::optional<ReceiptStatement> statement;  // only if the receipt is intact under one of the keys

@@ -56,12 +56,21 @@ def private_network(is_lasting=False):
 
     A lasting one is the same for the whole process.
     """
-    original = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
-    try:
+    with network_of(None):
         if is_lasting:
             call(LIBC.setns, lasting_network(), CLONE_NEWNET)
         else:
             enter_new_network()
+        yield
+
+
+@contextlib.contextmanager
+def network_of(descriptor):
+    """Moves this thread to that network, if it is not None, and back at the end."""
+    original = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+    try:
+        if descriptor is not None:
+            call(LIBC.setns, descriptor, CLONE_NEWNET)
         yield
     finally:
         call(LIBC.setns, original, CLONE_NEWNET)

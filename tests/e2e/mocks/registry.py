@@ -32,6 +32,43 @@ def skopeo_copy(source, destination, *flags):
     assert done.returncode == 0, done.stderr
 
 
+def is_listening(port):
+    with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+        return True
+    return False
+
+
+def serve_registry(mocks, port, http=None, **sections):
+    config = {
+        "version": "0.1",
+        "storage": {"filesystem": {"rootdirectory": str(mocks.folder / "registry")}},
+        "http": {"addr": f"127.0.0.1:{port}", **(http or {})},
+    }
+    (mocks.folder / "registry.yml").write_text(json.dumps(config | sections))
+    command = [PROGRAM, "serve", mocks.folder / "registry.yml"]
+    quiet = dict.fromkeys(["stdout", "stderr"], subprocess.DEVNULL)
+    mocks.enter_context(running(command, lambda: is_listening(port), **quiet))
+
+
+class OpenRegistry:
+    """The real one over plain HTTP, where anybody may do everything."""
+
+    def __init__(self, mocks):
+        self.layout = mocks.folder / "layout"
+        port = unused_port()
+        self.host = f"127.0.0.1:{port}"
+        self.settings = {self.host: {"plain_http": True}}
+        serve_registry(mocks, port)
+
+    def push(self, image, name):
+        """Returns the reference to it."""
+        return self.push_layout(f"{image.write(self.layout)}:latest", name)
+
+    def push_layout(self, layout, name):
+        skopeo_copy(f"oci:{layout}", f"docker://{self.host}/{name}", "--dest-tls-verify=false")
+        return f"{self.host}/{name}"
+
+
 class RealRegistry:
     """Over TLS as api.test. The user `ci` may do everything, and anybody may pull from public/."""
 
@@ -48,21 +85,7 @@ class RealRegistry:
             "issuer": "auth.test",
             "rootcertbundle": str(mocks.authority.file),
         }
-        config = {
-            "version": "0.1",
-            "storage": {"filesystem": {"rootdirectory": str(mocks.folder / "registry")}},
-            "http": {"addr": f"127.0.0.1:{self.port}", "tls": tls},
-            "auth": {"token": token},
-        }
-        (mocks.folder / "registry.yml").write_text(json.dumps(config))
-        command = [PROGRAM, "serve", mocks.folder / "registry.yml"]
-        quiet = dict.fromkeys(["stdout", "stderr"], subprocess.DEVNULL)
-        mocks.enter_context(running(command, self.is_listening, **quiet))
-
-    def is_listening(self):
-        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-            return True
-        return False
+        serve_registry(mocks, self.port, {"tls": tls}, auth={"token": token})
 
     def issue_token(self, request):
         login = request.headers.get("authorization")

@@ -7,16 +7,11 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "contract/limit_events.h"
 #include "execution/providers/local/cgroup_parents.h"
 #include "execution/providers/local/limits.h"
 
 namespace provost {
-
-// How often each limit has been met so far.
-struct LimitEvents {
-  std::uint64_t out_of_memory = 0;
-  std::uint64_t refused_forks = 0;
-};
 
 // Dropping it removes the folders. After a crash remove_cgroup() does, from a record.
 class Cgroup {

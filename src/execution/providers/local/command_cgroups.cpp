@@ -120,9 +120,4 @@ void CommandCgroups::finish(const CommandCgroup& made, Ending& ending) {
   });
 }
 
-bool has_failed_by_itself(const Ending& ending) {
-  return (ending.reason == EndReason::exited || ending.reason == EndReason::signaled) &&
-         !ending.succeeded();
-}
-
 }  // namespace provost

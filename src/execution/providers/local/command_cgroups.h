@@ -41,7 +41,4 @@ class CommandCgroups {
   std::vector<std::string> finished_;  // not yet empty
 };
 
-// A limit that a command met and got over is not why it ended.
-bool has_failed_by_itself(const Ending& ending);
-
 }  // namespace provost

@@ -54,7 +54,8 @@ ImagePlanner::ImagePlanner(LocalHost& host, const EnvironmentSpec& spec,
       account_(find_account(user_name_,
                             view_.read("/etc/passwd", longest_account_file).value_or(""),
                             view_.read("/etc/group", longest_account_file).value_or(""))) {
-  uses_sandbox_home_ = !spec.home.empty() || !has_home(view_, account_.home);
+  uses_sandbox_home_ =
+      !spec.home.empty() || spec.origin.has_own_home_and_tmp || !has_home(view_, account_.home);
   check_writable_folders();
   if (!spec.origin.image_workspace.empty()) {
     choose_workspace();
@@ -245,6 +246,9 @@ void ImagePlanner::move_into_image() {
   if (uses_sandbox_home_) {
     shared.emplace(sandbox_home);
   }
+  if (spec_.origin.has_own_home_and_tmp) {
+    shared.emplace("/tmp");
+  }
   if (!workspace_.empty() && host_.ids.has_many_ids() && account_.uid != 0) {
     hand_over(workspace, workspace_owner_);
   }
@@ -284,7 +288,7 @@ void ImagePlanner::hand_over(const std::string& path, unsigned from) {
 
 std::map<std::string, std::string> ImagePlanner::variables() const {
   std::map<std::string, std::string> variables = image_.env;
-  if (!spec_.home.empty()) {
+  if (!spec_.home.empty() || spec_.origin.has_own_home_and_tmp) {
     variables["HOME"] = sandbox_home;
   } else if (uses_sandbox_home_) {
     variables.emplace("HOME", sandbox_home);

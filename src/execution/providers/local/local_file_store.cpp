@@ -224,6 +224,10 @@ void LocalFileStore::remove_snapshot(const std::string& snapshot_id) {
   {
     const std::scoped_lock lock(mutex_);
     retire_snapshot(snapshot_id);
+    if (const std::string memory = snapshot_id + std::string(memory_snapshot_suffix);
+        status_of(folder_.snapshot_file(memory))) {
+      retire_snapshot(memory);
+    }
   }
   if (folder_.list("snapshots", ".json").size() <= most_snapshots_to_sweep) {
     sweep({}, false);
@@ -279,9 +283,11 @@ std::set<std::string> LocalFileStore::collect_records(const NeededFiles& needed,
     }
   }
   for (const std::string& id : folder_.list("snapshots", ".json")) {
-    if (needed.expired_snapshot_ids.contains(id) && !in_environments.contains(id)) {
+    const std::string recorded = id.substr(
+        0, id.size() - (id.ends_with(memory_snapshot_suffix) ? memory_snapshot_suffix.size() : 0));
+    if (needed.expired_snapshot_ids.contains(recorded) && !in_environments.contains(id)) {
       gone.insert(folder_.snapshot_file(id));
-    } else if (!is_busy(id) && !needed.snapshot_ids.contains(id)) {
+    } else if (!is_busy(id) && !needed.snapshot_ids.contains(recorded)) {
       gone.insert(folder_.snapshot_file(id));
       ++removed.leftovers;
     }

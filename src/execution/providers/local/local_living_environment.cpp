@@ -2,9 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <csignal>
-
 #include <fmt/format.h>
 
 #include "base/codec.h"
@@ -12,12 +9,11 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
+#include "execution/providers/boundary_check.h"
 #include "execution/providers/command_exchange.h"
 
 namespace provost {
 namespace {
-
-constexpr Duration longest_boundary_check = std::chrono::minutes(1);
 
 CgroupParents cgroups_of(const GuestRecord& record) {
   CgroupParents cgroups;
@@ -39,7 +35,7 @@ class LocalLivingEnvironment::RoomForOwnProgram {
       : environment_(environment),
         is_made_(program != Program::argv && program != Program::files &&
                  program != Program::probe && program != Program::screen &&
-                 (environment.guest_->is_frozen() || !environment.is_busy())) {
+                 (environment.guest().is_frozen() || !environment.is_busy())) {
     if (is_made_) {
       const std::scoped_lock lock(environment_.mutex_);
       environment_.cgroup_.set_limits(environment_.record_.own_program_limits);
@@ -121,9 +117,9 @@ std::unique_ptr<LivingEnvironment> LocalLivingEnvironment::attach(LocalHost& hos
 LocalLivingEnvironment::LocalLivingEnvironment(LocalHost& host, const EnvironmentFolder& folder,
                                                GuestRecord record,
                                                std::shared_ptr<LivingConnection> guest)
-    : host_(host),
+    : GuestEnvironment(std::move(guest)),
+      host_(host),
       record_(std::move(record)),
-      guest_(std::move(guest)),
       command_cgroups_(host.cgroups, folder),
       cgroup_(cgroups_of(record_), record_.command_limits) {}
 
@@ -142,7 +138,9 @@ Ending LocalLivingEnvironment::run(const Command& command, const CommandLinks& l
   check_started(end);
   if (has_failed_by_itself(end.ending)) {
     end.had_neighbours |= links.resume_at.has_value();
-    name_limit_met(end, before);
+    const LimitEvents after = cgroup_.events();
+    const std::scoped_lock lock(mutex_);
+    blame_limit(end, before, after, events_claimed_);
   }
   return end.ending;
 }
@@ -150,53 +148,25 @@ Ending LocalLivingEnvironment::run(const Command& command, const CommandLinks& l
 CommandEnd LocalLivingEnvironment::run_in_guest(const Command& command, const CommandLinks& links,
                                                 const CommandCgroup& own) {
   try {
-    return guest_->run(command, links, own.join_files);
+    return guest().run(command, links, own.join_files);
   } catch (const GuestLost&) {
-    if (const std::optional<Process> guest = Process::find(record_.process)) {
-      guest->kill_and_wait();
+    if (const std::optional<Process> first = Process::find(record_.process)) {
+      first->kill_and_wait();
     }
     throw;
   }
 }
 
-// The counters are the whole environment's. Among neighbours, running out of memory is put down to
-// a command that was killed, and refused forks to the first that fails afterwards.
-void LocalLivingEnvironment::name_limit_met(CommandEnd& end, const LimitEvents& before) {
-  const LimitEvents after = cgroup_.events();
-  Ending& ending = end.ending;
-  const bool was_killed = ending.signal == SIGKILL || ending.exit_code == 128 + SIGKILL;
-  const std::scoped_lock lock(mutex_);
-  if (after.out_of_memory > std::max(before.out_of_memory, events_claimed_.out_of_memory) &&
-      (was_killed || !end.had_neighbours)) {
-    ending.reason = EndReason::memory_limit;
-    events_claimed_.out_of_memory =
-        std::max(before.out_of_memory, events_claimed_.out_of_memory) + 1;
-  } else if (after.refused_forks > std::max(before.refused_forks, events_claimed_.refused_forks)) {
-    ending.reason = EndReason::pids_limit;
-    events_claimed_.refused_forks = after.refused_forks;
-  }
-}
-
 void LocalLivingEnvironment::check_boundary() {
-  Command check{.program = Program::probe,
-                .argv = {std::string(boundary_probe), record_.is_in_image ? "image" : "host"},
-                .cwd = "/",
-                .timeout = longest_boundary_check,
-                .output_limit = 4 * kibibyte};
+  std::vector<std::string> forbidden;
   std::vector<std::string> own_paths = host_.options.own_paths;
   own_paths.push_back(host_.options.folder);
   for (const std::string& path : own_paths) {
     if (const auto status = status_of(path); status && is_utf8(path)) {
-      check.argv.push_back(fmt::format("{}:{}:{}", status->st_dev, status->st_ino, path));
+      forbidden.push_back(fmt::format("{}:{}:{}", status->st_dev, status->st_ino, path));
     }
   }
-  std::string said;
-  const Ending ending =
-      run(check, {.output = [&](Stream, std::string_view text) { said += text; }});
-  if (!ending.succeeded()) {
-    throw Error("the environment's boundary failed its check: " +
-                (said.empty() ? describe_ending(ending) : printable(trim(said))));
-  }
+  require_confinement(*this, record_.is_in_image, forbidden);
 }
 
 }  // namespace provost

@@ -6,8 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "contract/living_environment.h"
-#include "execution/providers/living_connection.h"
+#include "execution/providers/guest_environment.h"
 #include "execution/providers/local/command_cgroups.h"
 #include "execution/providers/local/local_environment.h"
 
@@ -34,7 +33,7 @@ struct GuestRecord {
   }
 };
 
-class LocalLivingEnvironment : public LivingEnvironment {
+class LocalLivingEnvironment : public GuestEnvironment {
  public:
   static std::unique_ptr<LivingEnvironment> take_over(LocalHost& host, StreamWatcher& watcher,
                                                       const EnvironmentFolder& folder,
@@ -47,41 +46,20 @@ class LocalLivingEnvironment : public LivingEnvironment {
 
   LocalLivingEnvironment(LocalHost& host, const EnvironmentFolder& folder, GuestRecord record,
                          std::shared_ptr<LivingConnection> guest);
-  LocalLivingEnvironment(const LocalLivingEnvironment&) = delete;
-  LocalLivingEnvironment& operator=(const LocalLivingEnvironment&) = delete;
-  ~LocalLivingEnvironment() override { guest_->close(); }
 
   const Boundary& boundary() const override { return record_.boundary; }
   WorkspaceLayers layers() const override { return record_.layers; }
   Ending run(const Command& command, const CommandLinks& links) override;
-  bool may_have_changed() override { return true; }
-
-  void set_egress(std::shared_ptr<Egress> egress) override {
-    guest_->set_egress(std::move(egress));
-  }
-  bool is_busy() const override { return guest_->is_busy(); }
-  bool is_alive() const override { return guest_->is_alive(); }
-  void on_change(std::function<void()> listener) override {
-    guest_->on_change(std::move(listener));
-  }
-  void forget(const std::string& command_id) override { guest_->forget(command_id); }
-  void freeze() override { guest_->freeze(); }
-  void thaw() override { guest_->thaw(); }
-  Descriptor connect(std::uint16_t port) override { return guest_->connect(port); }
   void check_boundary() override;
-  void set_expiry(std::optional<Time> expires_at) override { guest_->set_expiry(expires_at); }
-  void detach() override { guest_->close(); }
 
  private:
   class RoomForOwnProgram;
 
   CommandEnd run_in_guest(const Command& command, const CommandLinks& links,
                           const CommandCgroup& own);
-  void name_limit_met(CommandEnd& end, const LimitEvents& before);
 
   LocalHost& host_;
   GuestRecord record_;
-  std::shared_ptr<LivingConnection> guest_;
   CommandCgroups command_cgroups_;
 
   std::mutex mutex_;

@@ -105,6 +105,10 @@ std::vector<std::string> LocalProvider::list() {
   return ids;
 }
 
+bool LocalProvider::has_snapshot(const std::string& snapshot_id) const {
+  return status_of(StoreFolder(host_.options.folder).snapshot_file(snapshot_id)).has_value();
+}
+
 std::vector<Finding> LocalProvider::diagnose() {
   return test_local_provider(*this, host_);
 }

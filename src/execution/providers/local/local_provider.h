@@ -35,6 +35,10 @@ class LocalProvider : public Provider {
   std::vector<std::string> list() override;
   std::vector<Finding> diagnose() override;
 
+  // For other providers, which do their work on files here.
+  LocalHost& host() { return host_; }
+  bool has_snapshot(const std::string& snapshot_id) const;
+
  private:
   std::unique_ptr<LocalEnvironment> start(const std::string& environment_id,
                                           const EnvironmentSpec& spec,

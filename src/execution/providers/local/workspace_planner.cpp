@@ -129,9 +129,18 @@ void rename_host_user(LocalHost& host, const EnvironmentSpec& spec, Layout& layo
       {PlacementKind::inner_path, home_folder_of(spec), private_path("files/home"), "", true});
 }
 
-// `variables` come before the defaults.
+std::vector<std::string> variables_for(const EnvironmentSpec& spec, const Toolchains& toolchains) {
+  const std::string user = host_user_of(spec.user);
+  std::vector<std::string> variables = with_defaults(
+      {{"HOME", host_home_of(user)}, {"USER", user}, {"LOGNAME", user}}, toolchains.search_path);
+  variables.insert(variables.end(), toolchains.variables.begin(), toolchains.variables.end());
+  return variables;
+}
+
+}  // namespace
+
 std::vector<std::string> with_defaults(std::map<std::string, std::string> variables,
-                                       std::vector<std::string> search_path = {}) {
+                                       std::vector<std::string> search_path) {
   for (const char* folder : system_search_path) {
     if (std::ranges::count(search_path, folder) == 0) {
       search_path.emplace_back(folder);
@@ -152,16 +161,6 @@ std::vector<std::string> with_defaults(std::map<std::string, std::string> variab
   }
   return lines;
 }
-
-std::vector<std::string> variables_for(const EnvironmentSpec& spec, const Toolchains& toolchains) {
-  const std::string user = host_user_of(spec.user);
-  std::vector<std::string> variables = with_defaults(
-      {{"HOME", host_home_of(user)}, {"USER", user}, {"LOGNAME", user}}, toolchains.search_path);
-  variables.insert(variables.end(), toolchains.variables.begin(), toolchains.variables.end());
-  return variables;
-}
-
-}  // namespace
 
 PlannedWorkspace plan_workspace(LocalHost& host, const std::string& environment_folder,
                                 const EnvironmentSpec& spec,

@@ -13,4 +13,8 @@ PlannedWorkspace plan_workspace(LocalHost& host, const std::string& environment_
                                 const std::optional<NetworkSetUp>& network,
                                 const SandboxLimits& limits, Layout& layout);
 
+// What every command gets, as NAME=VALUE. `variables` come before the defaults.
+std::vector<std::string> with_defaults(std::map<std::string, std::string> variables,
+                                       std::vector<std::string> search_path = {});
+
 }  // namespace provost

@@ -28,9 +28,13 @@ std::uint16_t random_port() {
   return static_cast<std::uint16_t>(first_port + (number % port_count));
 }
 
-Descriptor bound_socket(int type, int protocol, std::uint32_t host, std::uint16_t port) {
+Descriptor bound_socket(int type, int protocol, std::uint32_t host, std::uint16_t port,
+                        bool reuses_port = false) {
   Descriptor bound(check_call(socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol),
                               "make a socket for the guest"));
+  if (const int on = 1; reuses_port) {
+    setsockopt(bound.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  }
   const sockaddr_in address{AF_INET, htons(port), {htonl(host)}};
   check_call(bind(bound.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
              "bind a socket for the guest");
@@ -75,6 +79,23 @@ Capture capture_connections() {
   return {.connections = bound_socket(SOCK_STREAM, 0, INADDR_LOOPBACK, connection_port),
           .lookups = bound_socket(SOCK_DGRAM, 0, INADDR_LOOPBACK, lookup_port),
           .refusals = watch_refusals()};
+}
+
+void redirect_connections(std::uint16_t port) {
+  install_redirect_rules(port, static_cast<std::uint16_t>(port + 1));
+  route_everything_to_loopback();
+}
+
+Capture take_redirected_connections(std::uint16_t port) {
+  // An earlier guest's connections may linger on it.
+  Descriptor connections = bound_socket(SOCK_STREAM, 0, INADDR_LOOPBACK, port, true);
+  return {.connections = std::move(connections),
+          .lookups =
+              bound_socket(SOCK_DGRAM, 0, INADDR_LOOPBACK, static_cast<std::uint16_t>(port + 1))};
+}
+
+Capture capture_as_proxy() {
+  return {.connections = bound_socket(SOCK_STREAM, 0, INADDR_LOOPBACK, 0), .is_proxy = true};
 }
 
 }  // namespace provost

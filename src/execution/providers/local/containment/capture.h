@@ -4,6 +4,7 @@
 // want for a server.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "base/descriptor.h"
@@ -18,9 +19,19 @@ struct Capture {
 
   // If the kernel cannot do it. There are no sockets then, and no route to any outside address.
   std::string failure;
+
+  // Nothing is redirected: `connections` is an HTTP proxy, which clients must be told of.
+  bool is_proxy = false;
 };
 
 // Needs CAP_NET_ADMIN and CAP_NET_RAW in the network namespace, and the loopback interface up.
 Capture capture_connections();
+
+// The same in two parts, of which only the first needs those. Lookups go to the port after `port`.
+// There is no `refusals` then, so the guest has to accept what it refuses.
+void redirect_connections(std::uint16_t port);
+Capture take_redirected_connections(std::uint16_t port);
+
+Capture capture_as_proxy();
 
 }  // namespace provost

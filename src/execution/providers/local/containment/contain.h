@@ -12,6 +12,9 @@ struct Containment {
   Descriptor renames;  // seccomp notifications, if the workspace is an overlay
   Capture capture;
   Descriptor ssh_agent;  // listening, if the sandbox has a network
+  // Of a remote guest: where relays knock, and the hash of the key that they must have.
+  Descriptor door;
+  std::string key_hash;
 };
 
 // Reads the plan from the socket and follows it. Throws if any step fails; the process must

@@ -12,6 +12,8 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
 
 namespace provost {
 namespace {
@@ -42,6 +44,26 @@ void bring_up_loopback() {
   const sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(sandbox_address)}};
   std::memcpy(&alias.ifr_addr, &address, sizeof address);
   check_call(ioctl(control.get(), SIOCSIFADDR, &alias), "give the loopback interface an address");
+}
+
+std::vector<std::string> outward_interfaces() {
+  const Descriptor control = open_control();
+  std::vector<std::string> found;
+  for (const std::string& line : split(read_file("/proc/net/dev"), '\n')) {
+    const std::size_t colon = line.find(':');
+    const std::string_view name = trim(std::string_view(line).substr(0, colon));
+    ifreq request = request_for(name);
+    if (colon != std::string::npos && (ioctl(control.get(), SIOCGIFFLAGS, &request) < 0 ||
+                                       (request.ifr_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP)) {
+      found.emplace_back(name);
+    }
+  }
+  return found;
+}
+
+void take_down_interface(const std::string& name) {
+  ifreq flags = request_for(name);
+  check_call(ioctl(open_control().get(), SIOCSIFFLAGS, &flags), "take down the interface", name);
 }
 
 void route_everything_to_loopback() {

@@ -1,0 +1,1 @@
+"""Real container engines and a real cluster, kept away from the machine's own settings."""
