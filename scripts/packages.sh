@@ -346,7 +346,8 @@ install_end_to_end_packages() {
   install_packages git bubblewrap qemu-system-x86 busybox-static cpio e2fsprogs skopeo uidmap
   install_packages xvfb openbox fonts-dejavu-core l3afpad xterm python3-tk x11-xserver-utils
   install_chromium
-  install_packages python3-ipykernel python3-matplotlib python3-pandas
+  # Without munkres, matplotlib's fonttools takes SciPy, whose Boost conflicts with the build's.
+  install_packages python3-ipykernel python3-matplotlib python3-munkres python3-pandas
   # A sandbox sees the system's folders, and not a Node that a version manager put in a home.
   [[ -x /usr/bin/node || -x /usr/local/bin/node ]] || install_packages nodejs
   [[ -x /usr/bin/npm || -x /usr/local/bin/npm ]] || install_packages npm
