@@ -69,6 +69,11 @@ void RunningCommand::begin() {
     if (start_.command.terminal) {
       settings.variables = variables_for_terminal(std::move(settings.variables));
     }
+    // A file that can never fit could be whole, and in its place, before the next measurement.
+    if (start_.command.program == Program::files && settings.measure_disk &&
+        !settings.writes_to_host) {
+      settings.file_size_limit = settings.disk_limit;
+    }
     // Or each further command could add what it manages to write before it is stopped.
     if (is_living() && around_.disk.is_far_over()) {
       settings.file_size_limit = 1;
