@@ -96,7 +96,7 @@ class DockerEngine final : public MachineEngine {
   Boundary boundary(const MachineShape& shape) override {
     const json::value info = engine_info();
     const auto enforcer = [&](std::string_view ability) {
-      return member_at(info, ability) == true ? "the engine's cgroup" : "none";
+      return member_below(info, ability) == true ? "the engine's cgroup" : "none";
     };
     Boundary boundary{
         .hardening = hardening_with({"mount_namespace", "pid_namespace", "network_namespace",
@@ -138,7 +138,7 @@ class DockerEngine final : public MachineEngine {
       api_.ask("POST", path_of(machine.name, "/start"));
       made = api_.ask("POST", path_of(machine.name, "/exec"), exec);
     }
-    const std::string id = text_at(api_.require(made, "prepare the relay"), "/Id");
+    const std::string id = text_below(api_.require(made, "prepare the relay"), "/Id");
     http::Tunnel tunnel =
         api_.upgrade({"POST",
                       "/exec/" + http::percent_encode(id) + "/start",
@@ -166,8 +166,8 @@ class DockerEngine final : public MachineEngine {
       return Presence::gone;
     }
     const json::value found = api_.require(answer, "describe the container");
-    const bool has_ended =
-        member_at(found, "/State/Running") == false && member_at(found, "/State/Paused") != true;
+    const bool has_ended = member_below(found, "/State/Running") == false &&
+                           member_below(found, "/State/Paused") != true;
     return has_ended ? Presence::halted : Presence::running;
   }
 
@@ -175,8 +175,8 @@ class DockerEngine final : public MachineEngine {
     const json::value found =
         api_.require(api_.ask("GET", own("/containers/json")), "list its containers");
     std::vector<std::string> names;
-    for (const json::value& container : items_at(found, "")) {
-      const std::string name = text_at(container, "/Names/0");
+    for (const json::value& container : items_below(found, "")) {
+      const std::string name = text_below(container, "/Names/0");
       names.push_back(name.substr(name.starts_with('/') ? 1 : 0));
     }
     return names;
@@ -193,11 +193,12 @@ class DockerEngine final : public MachineEngine {
 
   Finding diagnose() override {
     const json::value info = api_.require(api_.ask("GET", "/info"), "describe itself");
-    if (!settings_.runtime.empty() && member_at(info, "/Runtimes/" + settings_.runtime).is_null()) {
+    if (!settings_.runtime.empty() &&
+        member_below(info, "/Runtimes/" + settings_.runtime).is_null()) {
       throw Error("the engine has no runtime " + in_backticks(settings_.runtime));
     }
     return {.status = FindingStatus::available,
-            .detail = printable("version " + text_at(info, "/ServerVersion") + " at " +
+            .detail = printable("version " + text_below(info, "/ServerVersion") + " at " +
                                 settings_.socket)};
   }
 
@@ -215,9 +216,9 @@ class DockerEngine final : public MachineEngine {
   std::vector<std::string> own_images(bool are_committed) const {
     const json::value found = api_.require(api_.ask("GET", own("/images/json")), "list its images");
     std::vector<std::string> ids;
-    for (const json::value& image : items_at(found, "")) {
-      if (text_at(image, "/ParentId").empty() != are_committed) {
-        ids.push_back(text_at(image, "/Id"));
+    for (const json::value& image : items_below(found, "")) {
+      if (text_below(image, "/ParentId").empty() != are_committed) {
+        ids.push_back(text_below(image, "/Id"));
       }
     }
     return ids;
@@ -281,14 +282,14 @@ class DockerEngine final : public MachineEngine {
         {"CapDrop", json::array{"ALL"}},
         {"CapAdd", json::array{"NET_ADMIN", "NET_RAW", "SETUID", "SETGID", "SETPCAP"}},
         {"SecurityOpt", json::array{"no-new-privileges"}}};
-    if (member_at(info, "/MemoryLimit") == true) {
+    if (member_below(info, "/MemoryLimit") == true) {
       host["Memory"] = shape.memory;
       host["MemorySwap"] = shape.memory;
     }
-    if (member_at(info, "/PidsLimit") == true) {
+    if (member_below(info, "/PidsLimit") == true) {
       host["PidsLimit"] = shape.pids + room_for_relay;
     }
-    if (shape.cpu && member_at(info, "/CpuCfsQuota") == true) {
+    if (shape.cpu && member_below(info, "/CpuCfsQuota") == true) {
       host["CpuPeriod"] = cpu_period;
       host["CpuQuota"] = static_cast<std::int64_t>(*shape.cpu * cpu_period);
     }

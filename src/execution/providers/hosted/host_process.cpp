@@ -60,11 +60,11 @@ void read_events(http::Call& call, const std::function<void(const json::value& e
         break;
       }
       const json::value message = parse_json(rest.substr(envelope_size, size), "the host's event");
-      if (!member_at(message, "/error").is_null()) {
+      if (!member_below(message, "/error").is_null()) {
         throw Error("the host says: " +
-                    abbreviate(printable(text_at(message, "/error/message")), 600));
+                    abbreviate(printable(text_below(message, "/error/message")), 600));
       }
-      take(member_at(message, "/event"));
+      take(member_below(message, "/event"));
       rest.remove_prefix(envelope_size + size);
     }
     unread.erase(0, unread.size() - rest.size());
@@ -83,11 +83,11 @@ struct Piped {
     bool has_pid = false;
     try {
       read_events(*call, [&](const json::value& event) {
-        if (const json::value& told = member_at(event, "/start/pid");
+        if (const json::value& told = member_below(event, "/start/pid");
             !told.is_null() && !std::exchange(has_pid, true)) {
           pid.set_value(told);
         }
-        http::send_all(own.get(), from_base64(text_at(event, "/data/stdout")).value_or(""));
+        http::send_all(own.get(), from_base64(text_below(event, "/data/stdout")).value_or(""));
       });
     } catch (const http::ConnectionLost&) {
       shutdown(connection.get(), SHUT_RDWR);
@@ -126,9 +126,11 @@ void run_at_host(const WebApi& agent, const std::vector<std::string>& argv, Dura
   std::string said;
   bool has_succeeded = false;
   read_events(*begin_process(agent, argv, false, patience), [&](const json::value& event) {
-    said += from_base64(text_at(event, "/data/stderr")).value_or("").substr(0, 600 - said.size());
-    if (const json::value& end = member_at(event, "/end"); !end.is_null()) {
-      has_succeeded = member_at(end, "/exitCode").is_null() || member_at(end, "/exitCode") == 0;
+    said +=
+        from_base64(text_below(event, "/data/stderr")).value_or("").substr(0, 600 - said.size());
+    if (const json::value& end = member_below(event, "/end"); !end.is_null()) {
+      has_succeeded =
+          member_below(end, "/exitCode").is_null() || member_below(end, "/exitCode") == 0;
     }
   });
   if (!has_succeeded) {

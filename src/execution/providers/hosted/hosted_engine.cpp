@@ -145,7 +145,7 @@ class HostedEngine final : public MachineEngine {
 
   // Its address never comes from the host's answer, which could name a server of the operator's.
   std::shared_ptr<const WebApi> agent_of(const json::value& sandbox) {
-    const std::string id = text_at(sandbox, "/sandboxID");
+    const std::string id = text_below(sandbox, "/sandboxID");
     if (id.empty() ||
         id.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string::npos) {
       throw Error("the host named a sandbox " + in_backticks(id));
@@ -155,7 +155,7 @@ class HostedEngine final : public MachineEngine {
         settings_.sandbox_url.empty()
             ? fmt::format("https://{}-{}.{}", agent_port, id, host.substr(host.find('.') + 1))
             : settings_.sandbox_url;
-    http::Fields fields{{"X-Access-Token", text_at(sandbox, "/envdAccessToken")},
+    http::Fields fields{{"X-Access-Token", text_below(sandbox, "/envdAccessToken")},
                         {"E2b-Sandbox-Id", id},
                         {"E2b-Sandbox-Port", std::string(agent_port)},
                         {"Authorization", "Basic " + to_base64("root:")}};
@@ -196,9 +196,9 @@ class HostedEngine final : public MachineEngine {
     for (int page = 0; page < most_pages; ++page) {
       const WebAnswer answer = api().ask("GET", http::with_query("/v2/sandboxes", query));
       const json::value listed = api().require(answer, "list its sandboxes");
-      for (const json::value& sandbox : items_at(listed, "")) {
-        if (text_at(sandbox, "/metadata/" + key) == value) {
-          found.push_back(abbreviate(printable(text_at(sandbox, member)), 200));
+      for (const json::value& sandbox : items_below(listed, "")) {
+        if (text_below(sandbox, "/metadata/" + key) == value) {
+          found.push_back(abbreviate(printable(text_below(sandbox, member)), 200));
         }
       }
       const std::string next = answer.head.field("X-Next-Token").value_or("");

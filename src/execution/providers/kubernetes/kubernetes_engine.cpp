@@ -124,8 +124,8 @@ class KubernetesEngine final : public MachineEngine {
              {{"Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}}}),
         "list the pods");
     std::vector<std::string> names;
-    for (const json::value& item : items_at(found, "/items")) {
-      names.push_back(text_at(item, "/metadata/name"));
+    for (const json::value& item : items_below(found, "/items")) {
+      names.push_back(text_below(item, "/metadata/name"));
     }
     return names;
   }
@@ -133,7 +133,7 @@ class KubernetesEngine final : public MachineEngine {
   Finding diagnose() override {
     const std::size_t count = list().size();
     const std::string version =
-        text_at(api().require(api().ask("GET", "/version"), "tell its version"), "/gitVersion");
+        text_below(api().require(api().ask("GET", "/version"), "tell its version"), "/gitVersion");
     return {.status = FindingStatus::available,
             .detail = fmt::format("Kubernetes {}; {} in {}", printable(version),
                                   count_of(count, "pod"), namespace_)};

@@ -62,8 +62,8 @@ bool is_hopeless(const std::string& reason) {
 }
 
 std::string told(const json::value& part, const std::string& pointer) {
-  return abbreviate(printable(trim(text_at(part, pointer + "/reason") + " " +
-                                   text_at(part, pointer + "/message"))),
+  return abbreviate(printable(trim(text_below(part, pointer + "/reason") + " " +
+                                   text_below(part, pointer + "/message"))),
                     600);
 }
 
@@ -132,27 +132,27 @@ json::value pod_for(const Machine& machine, const KubernetesSettings& settings,
 }
 
 PodState state_of_pod(const json::value& pod) {
-  const std::string phase = text_at(pod, "/status/phase");
+  const std::string phase = text_below(pod, "/status/phase");
   PodState state{.has_ended = phase == "Failed" || phase == "Succeeded"};
   if (state.has_ended) {
     state.failure = "the pod has ended: " + told(pod, "/status");
   }
-  for (const json::value& condition : items_at(pod, "/status/conditions")) {
-    if (state.obstacle.empty() && text_at(condition, "/status") == "False") {
+  for (const json::value& condition : items_below(pod, "/status/conditions")) {
+    if (state.obstacle.empty() && text_below(condition, "/status") == "False") {
       state.obstacle = told(condition, "");
     }
   }
   int running = 0;
   for (const char* list : {"/status/initContainerStatuses", "/status/containerStatuses"}) {
-    for (const json::value& container : items_at(pod, list)) {
-      const json::value& code = member_at(container, "/state/terminated/exitCode");
-      const std::string own = text_at(container, "/name");
+    for (const json::value& container : items_below(pod, list)) {
+      const json::value& code = member_below(container, "/state/terminated/exitCode");
+      const std::string own = text_below(container, "/name");
       const std::string name = "its container " + in_backticks(own);
       const bool is_needed = own == "workload" || own == "relay";
-      running += is_needed && !member_at(container, "/state/running").is_null() ? 1 : 0;
+      running += is_needed && !member_below(container, "/state/running").is_null() ? 1 : 0;
       if (!code.is_null() && code != 0) {
         state.failure = name + " failed: " + told(container, "/state/terminated");
-      } else if (is_hopeless(text_at(container, "/state/waiting/reason"))) {
+      } else if (is_hopeless(text_below(container, "/state/waiting/reason"))) {
         state.failure =
             fmt::format("{} does not start: {} {}", name, told(container, "/state/waiting"),
                         told(container, "/lastState/terminated"));

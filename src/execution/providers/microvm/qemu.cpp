@@ -135,12 +135,12 @@ json::value QemuMonitor::call(std::string_view command, const json::object& argu
   // Its greeting and its events come in between.
   for (int count = 0; count < 1000; ++count) {
     const json::value said = parse_json(lines_.receive(), "QEMU's answer");
-    if (const json::value& result = member_at(said, "/return"); !result.is_null()) {
+    if (const json::value& result = member_below(said, "/return"); !result.is_null()) {
       return result;
     }
-    if (!member_at(said, "/error").is_null()) {
-      throw Error(
-          fmt::format("QEMU refused `{}`: {}", command, printable(text_at(said, "/error/desc"))));
+    if (!member_below(said, "/error").is_null()) {
+      throw Error(fmt::format("QEMU refused `{}`: {}", command,
+                              printable(text_below(said, "/error/desc"))));
     }
   }
   throw Error("QEMU does not answer");
@@ -149,10 +149,11 @@ json::value QemuMonitor::call(std::string_view command, const json::object& argu
 void QemuMonitor::await(std::string_view query,
                         const std::function<bool(const std::string& status)>& is_done) {
   const auto deadline = std::chrono::steady_clock::now() + patience_;
-  for (json::value found = call(query); !is_done(text_at(found, "/status")); found = call(query)) {
-    if (text_at(found, "/status") == "failed" || std::chrono::steady_clock::now() > deadline) {
+  for (json::value found = call(query); !is_done(text_below(found, "/status"));
+       found = call(query)) {
+    if (text_below(found, "/status") == "failed" || std::chrono::steady_clock::now() > deadline) {
       throw Error("QEMU did not copy the machine's memory: " +
-                  printable(text_at(found, "/error-desc")));
+                  printable(text_below(found, "/error-desc")));
     }
     std::this_thread::sleep_for(Duration(10));
   }

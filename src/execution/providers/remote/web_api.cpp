@@ -21,7 +21,7 @@ void set_patience(int socket, Duration patience) {
 std::string reason_in(const WebAnswer& answer) {
   std::string reason;
   try {
-    reason = text_at(parse_json(answer.body, "the answer"), "/message");
+    reason = text_below(parse_json(answer.body, "the answer"), "/message");
   } catch (const Error&) {
     reason.clear();
   }
@@ -116,21 +116,21 @@ http::Tunnel WebApi::upgrade(http::OutgoingRequest request, const std::string& w
   return call->take_over();
 }
 
-const json::value& member_at(const json::value& value, std::string_view pointer) {
+const json::value& member_below(const json::value& value, std::string_view pointer) {
   static const json::value nothing;
   std::error_code missing;
   const json::value* found = value.find_pointer(pointer, missing);
   return found == nullptr ? nothing : *found;
 }
 
-std::string text_at(const json::value& value, std::string_view pointer) {
-  const json::string* text = member_at(value, pointer).if_string();
+std::string text_below(const json::value& value, std::string_view pointer) {
+  const json::string* text = member_below(value, pointer).if_string();
   return text == nullptr ? "" : std::string(*text);
 }
 
-const json::array& items_at(const json::value& value, std::string_view pointer) {
+const json::array& items_below(const json::value& value, std::string_view pointer) {
   static const json::array none;
-  const json::array* items = member_at(value, pointer).if_array();
+  const json::array* items = member_below(value, pointer).if_array();
   return items == nullptr ? none : *items;
 }
 

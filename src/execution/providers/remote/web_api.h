@@ -58,8 +58,8 @@ class WebApi {
 
 // For replies that cannot be trusted to have their shape. `pointer` is as in "/status/phase". What
 // is missing or of another type is null, or empty.
-const json::value& member_at(const json::value& value, std::string_view pointer);
-std::string text_at(const json::value& value, std::string_view pointer);
-const json::array& items_at(const json::value& value, std::string_view pointer);
+const json::value& member_below(const json::value& value, std::string_view pointer);
+std::string text_below(const json::value& value, std::string_view pointer);
+const json::array& items_below(const json::value& value, std::string_view pointer);
 
 }  // namespace provost
