@@ -190,7 +190,10 @@ def test_a_living_environment_keeps_files_and_processes_and_serves_a_port(place,
         user.output("cp", user.write("page", "copied in"), f"{made}:/workspace/page")
         with Terminal(user, "exec", made, "-t", "--", "sh", "-c", "stty size") as terminal:
             terminal.expect("30 100")
-        waiting = user.detach_in(made, "until [ -e /tmp/go ]; do sleep 0.1; done; echo went on")
+        wait = "until [ -e /tmp/{} ]; do sleep 0.1; done"
+        waiting = user.detach_in(made, f"touch /tmp/began; {wait.format('go')}; echo went on")
+        # --detach answers before the guest has the command.
+        user.output_in(made, wait.format("began"))
         user.kill_daemon()
         user.output_in(made, "touch /tmp/go")
         assert user.json("op", "wait", waiting)["result"]["stdout"]["text"] == "went on\n"
