@@ -10,6 +10,7 @@ import pytest
 
 from calling import pending
 from driver import PATIENCE, SYSTEM_PATH
+from engines.fixtures import on
 from mocks.shop import answer
 from mocks.site import Site
 from snippets import ROOT, snippets
@@ -23,6 +24,7 @@ RUN_HERE = [
     "provost env create --kind",
     "capabilities:",
     "provost call",
+    "providers:",
 ]
 # The scripts are what runs these tests, and test_mcp_server.py runs the config.
 RUN_ELSEWHERE = ["scripts/quickstart", '{"mcpServers"']
@@ -121,3 +123,13 @@ def test_a_click_is_verified(provost, mocks):
     assert 'button "Save" [ref=e1]' in printed
     assert "verdict: verified" in printed
     assert site.writes == ["POST /save"]
+
+
+@on("docker")
+def test_the_first_provider_in_the_order_runs_the_proposal(place, own_user):
+    config = code("providers:").replace("/run/docker.sock", place.section["socket"])
+    config = config.replace("registry.test/tools:1", place.image)
+    own_user.configure(config + f"registries: {json.dumps(place.registry.settings)}\n")
+    seen = own_user.observe("true")
+    provider = own_user.operation(seen["operation_id"])["provenance"]["provider"]
+    assert (seen["exit"], provider) == (0, "docker")
