@@ -206,7 +206,10 @@ fetch_container_engines() {
 }
 
 fetch_kubernetes() {
-  fetch_from_conda kubectl kubernetes-{server,node,client}=1.34.3 etcd
+  local folder=${XDG_CACHE_HOME:-$HOME/.cache}/provost/kubectl
+  # A folder without Helm is fetched again.
+  [[ -x $folder/bin/helm ]] || rm -f "$folder/bin/kubectl"
+  fetch_from_conda kubectl kubernetes-{server,node,client}=1.34.3 kubernetes-helm=4.2.0 etcd
 }
 
 fetch_registry() {

@@ -1,4 +1,5 @@
 """A Kubernetes of one node in a box. It enforces no NetworkPolicy, and has no DNS.
+Services have an address only after route_services().
 
 Provost is the user `provost`, who has only the rights of ROLE, and only in NAMESPACE.
 """
@@ -11,13 +12,18 @@ from pathlib import Path
 from driver import wait_for
 
 NODE_ADDRESS = "10.77.0.1"
+POD_RANGE = "10.78.0.0/24"
+SERVICE_RANGE = "10.96.0.0/24"
+API_SERVICE_ADDRESS = "10.96.0.1"
+CONTROLLERS = """disruption endpointslice garbagecollector namespace persistentvolume-binder
+pvc-protection root-ca-cert-publisher serviceaccount statefulset"""
 NAMESPACE = "sandboxes"
 ROLE = Path(__file__).parents[3] / "deploy/kubernetes/role.yaml"
 PLUGIN = {
     "type": "bridge",
     "bridge": "pods",
     "isGateway": True,
-    "ipam": {"type": "host-local", "subnet": "10.78.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]},
+    "ipam": {"type": "host-local", "subnet": POD_RANGE, "routes": [{"dst": "0.0.0.0/0"}]},
 }
 CONTAINERD = """version = 2
 root = "{folder}/containerd"
@@ -37,10 +43,10 @@ class Cluster:
     def __init__(self, box, pause_image):
         self.box = box
         self.folder = box.folder
+        self.routes_services = False
         box.run("ip", "-batch", "-", input=f"address add {NODE_ADDRESS}/32 dev lo\n")
-        self.make_certificate(
-            "cluster", "-addext", f"subjectAltName=IP:127.0.0.1,IP:{NODE_ADDRESS}"
-        )
+        names = f"IP:127.0.0.1,IP:{NODE_ADDRESS},IP:{API_SERVICE_ADDRESS}"
+        self.make_certificate("cluster", "-addext", f"subjectAltName={names}")
         self.make_certificate("provost")
         self.write("clients.crt", self.read("cluster.crt") + self.read("provost.crt"))
         admin, self.token = secrets.token_hex(), secrets.token_hex()
@@ -84,32 +90,39 @@ class Cluster:
     def kubectl(self, *words, **options):
         return self.box.run("kubectl", f"--kubeconfig={self.admin}", *words, **options)
 
+    def await_ready(self, server):
+        again = ["--connect-timeout", "1", "--retry", "100", "--retry-delay", "1"]
+        self.box.run("curl", "-fsk", *again, "--retry-all-errors", f"https://{server}/readyz")
+
     def start_control_plane(self):
         self.box.start("etcd", "--unsafe-no-fsync")
         flags = {
             "etcd-servers": "http://127.0.0.1:2379",
             "advertise-address": NODE_ADDRESS,
-            "service-cluster-ip-range": "10.96.0.0/24",
+            "service-cluster-ip-range": SERVICE_RANGE,
             "authorization-mode": "RBAC",
+            "allow-privileged": "true",
             "token-auth-file": "tokens.csv",
             "client-ca-file": "clients.crt",
             "service-account-issuer": "https://box.test",
             "kubelet-preferred-address-types": "InternalIP",
-            # Those need controllers, and none runs.
-            "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
+            # Its controller does not run.
+            "disable-admission-plugins": "TaintNodesByCondition",
             **dict.fromkeys(["tls-cert-file", "kubelet-client-certificate"], "cluster.crt"),
             **dict.fromkeys(["tls-private-key-file", "kubelet-client-key"], "cluster.key"),
             "service-account-key-file": "cluster.crt",
             "service-account-signing-key-file": "cluster.key",
         }
         self.box.start("kube-apiserver", *(f"--{name}={value}" for name, value in flags.items()))
-        ready = ["curl", "-fsk", "--retry", "100", "--retry-delay", "1", "--retry-all-errors"]
-        self.box.run(*ready, "https://127.0.0.1:6443/readyz")
+        self.await_ready("127.0.0.1:6443")
+        alone = [f"--kubeconfig={self.admin}", "--leader-elect=false", "--secure-port=0"]
+        self.box.start("kube-scheduler", *alone)
         self.box.start(
-            "kube-scheduler",
-            f"--kubeconfig={self.admin}",
-            "--leader-elect=false",
-            "--secure-port=0",
+            "kube-controller-manager",
+            *alone,
+            f"--controllers={','.join(CONTROLLERS.split())}",
+            "--root-ca-file=cluster.crt",
+            f"--flex-volume-plugin-dir={self.folder}/volume-plugins",
         )
         self.kubectl("create", "namespace", NAMESPACE)
         self.kubectl("apply", "-f", "-", input=ROLE.read_text())
@@ -152,9 +165,31 @@ class Cluster:
         self.box.start("kubelet", *flags, f"--node-ip={NODE_ADDRESS}", "--hostname-override=node")
         waiting = ["wait", "node/node", "--for=create", "--for=condition=Ready", "--timeout=5s"]
         wait_for(lambda: self.kubectl(*waiting, check=False), "the node")
+        account = ["get", "serviceaccount/default"]
+        wait_for(lambda: self.kubectl(*account, check=False), "the pods' service account")
 
-    def pods(self):
-        return json.loads(self.kubectl("get", "pods", "--output=json"))["items"]
+    def route_services(self):
+        if self.routes_services:
+            return
+        self.routes_services = True
+        self.box.run("ip", "route", "add", SERVICE_RANGE, "dev", "lo", "src", NODE_ADDRESS)
+        flags = {
+            "kubeconfig": self.admin,
+            "hostname-override": "node",
+            "proxy-mode": "iptables",
+            "cluster-cidr": POD_RANGE,
+            "iptables-localhost-nodeports": "false",
+            # With these it leaves the kernel's settings alone.
+            "oom-score-adj": 0,
+            "conntrack-max-per-core": 0,
+            "conntrack-tcp-timeout-established": 0,
+            "conntrack-tcp-timeout-close-wait": 0,
+        }
+        self.box.start("kube-proxy", *(f"--{name}={value}" for name, value in flags.items()))
+        self.await_ready(API_SERVICE_ADDRESS)
+
+    def pods(self, namespace=NAMESPACE):
+        return json.loads(self.kubectl("get", "pods", "-n", namespace, "--output=json"))["items"]
 
     def machines(self):
         return [pod["metadata"]["name"] for pod in self.pods()]

@@ -11,7 +11,7 @@ import subprocess
 from driver import MINIO, PATIENCE, SYSTEM_PATH, wait_for
 from mocks.services import hand_to_server, postgresql_programs, unused_port
 
-ACCESS = "local all all trust\nhost all provost 127.0.0.1/32 scram-sha-256\n"
+ACCESS = "local all all trust\nhost all provost all scram-sha-256\n"
 
 
 class Restartable(contextlib.AbstractContextManager):
@@ -35,7 +35,7 @@ class Postgresql(Restartable):
 
     password = "made-up pässword of the daemon"
 
-    def __init__(self, folder, certificate=None, syncs=False):
+    def __init__(self, folder, certificate=None, syncs=False, address="127.0.0.1"):
         programs = postgresql_programs(folder)
         self.folder = folder / "records"
         self.folder.mkdir()
@@ -43,7 +43,7 @@ class Postgresql(Restartable):
         self.port = unused_port()
         settings = {
             "port": self.port,
-            "listen_addresses": "127.0.0.1",
+            "listen_addresses": address,
             "unix_socket_directories": self.folder,
             "hba_file": self.folder / "access",
             "fsync": "on" if syncs else "off",
@@ -100,13 +100,13 @@ class Minio(Restartable):
     bucket = "blobs"
     credentials = json.dumps({"access_key_id": "made-up-id", "secret_access_key": "made-up-key"})
 
-    def __init__(self, folder, certificate=None):
+    def __init__(self, folder, certificate=None, address="127.0.0.1"):
         own = folder / "objects"
         (own / "certificates").mkdir(parents=True)
         if certificate:
             shutil.copy(certificate.file, own / "certificates/public.crt")
             shutil.copy(certificate.key_file, own / "certificates/private.key")
-        address = f"127.0.0.1:{unused_port()}"
+        address = f"{address}:{unused_port()}"
         self.endpoint = f"{'https' if certificate else 'http'}://{address}"
         self.argv = [MINIO, "server", "--quiet", "--address", address]
         self.argv += ["--certs-dir", own / "certificates", own / "data"]
