@@ -19,6 +19,9 @@ struct Home {
   std::string database() const { return state_folder + "/provost.db"; }
   std::string keys_folder() const { return state_folder + "/keys"; }
   std::string public_keys_file() const { return keys_folder() + "/public.jwks"; }
+  std::string sealing_key_file() const { return keys_folder() + "/sealing.key"; }
+  std::string passes_key_file() const { return keys_folder() + "/passes.key"; }
+  std::string gateway_authority_file() const { return keys_folder() + "/gateway-ca.pem"; }
   std::string audit_heads_file() const { return state_folder + "/audit-heads.jsonl"; }
   std::string blobs_folder() const { return state_folder + "/blobs"; }
   std::string spool_folder() const { return state_folder + "/spool"; }

@@ -15,6 +15,7 @@
 #include "cli/exit_code.h"
 #include "cli/reply.h"
 #include "contract/diagnosis.h"
+#include "contract/replica.h"
 #include "contract/store_move.h"
 
 namespace provost::cli {
@@ -30,12 +31,16 @@ struct DaemonStatus {
   std::string version;
   std::optional<std::string> url;
   std::optional<std::uint64_t> operations_in_flight;
+  std::string replica_id;
+  std::vector<Replica> replicas;
 
   static void describe(auto& self, auto& field) {
     field("pid", self.pid);
     field("version", self.version);
     field("url", self.url);
     field("operations_in_flight", self.operations_in_flight);
+    field("replica_id", self.replica_id);
+    field("replicas", self.replicas);
   }
 };
 
@@ -47,6 +52,10 @@ std::string format_status(const DaemonStatus& status) {
   }
   if (status.operations_in_flight) {
     lines += "operations in flight: " + std::to_string(*status.operations_in_flight) + "\n";
+  }
+  for (const Replica& replica : status.replicas) {
+    lines += "replica: " + replica.replica_id + " at " + replica.address + ", " +
+             (replica.replica_id == status.replica_id ? "this one" : text_of(replica.state)) + "\n";
   }
   return printable_lines(lines);
 }
@@ -97,6 +106,14 @@ int status(const Arguments& arguments) {
     return exit_no;
   }
   show_reply<DaemonStatus>(arguments, *reply, format_status);
+  return 0;
+}
+
+int forget(const Arguments& arguments) {
+  const std::string path = "/v1/replicas/" + http::percent_encode(arguments.operands.front());
+  show_reply<Replica>(arguments, Client().remove(path), [](const Replica& replica) {
+    return printable(replica.replica_id) + " is forgotten\n";
+  });
   return 0;
 }
 
@@ -258,6 +275,13 @@ std::vector<Subcommand> daemon_subcommands() {
        "provost daemon status --json",
        {},
        status},
+      {"daemon forget",
+       "REPLICA",
+       "Give up the environments and volumes that wait for a replica which is away. Their files "
+       "are lost, also if it comes back.",
+       "provost daemon forget rep_5f0c1b7e9a3d2c48",
+       {},
+       forget},
       {"store move",
        "",
        "Move this home's records to PostgreSQL and its blobs to S3, as far as `store` in "

@@ -87,6 +87,8 @@ struct CallRecord {
   std::vector<Reconciliation> reconciliations;
   bool cancel_requested = false;  // so it is never sent again
   std::optional<std::string> compensated_by;
+  // The replica that fell silent while it had the call, and so may yet send it.
+  std::optional<std::string> taken_from;
 
   static void describe(auto& self, auto& field) {
     field("capability_digest", self.capability_digest);
@@ -101,6 +103,7 @@ struct CallRecord {
     field("reconciliations", self.reconciliations);
     field("cancel_requested", self.cancel_requested);
     field("compensated_by", self.compensated_by);
+    field("taken_from", self.taken_from);
   }
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,15 @@ class Fleet {
   virtual std::optional<Time> files_lost_after(const std::string& environment_id) = 0;
   // Adds the processes of a frozen environment to the snapshot that was just taken of its files.
   virtual void keep_memory(const std::string& environment_id, const std::string& snapshot_id) = 0;
+
+  // Of these environments of another replica, those whose machines this one can reach.
+  virtual std::set<std::string> within_reach(const std::set<std::string>& environment_ids) = 0;
+  // Makes such ones its own. Nothing of their files is here until they are gathered.
+  virtual void adopt(const std::set<std::string>& environment_ids) = 0;
+  // Has the machines that nobody has removed soon.
+  virtual void sweep() = 0;
+  // Takes on the states that another replica has set.
+  virtual void follow_states() = 0;
 
   // `local` first.
   virtual std::vector<ProviderDescriptor> descriptors() const = 0;

@@ -44,6 +44,11 @@ constexpr bool is_in_flight(OperationState state) {
          state == OperationState::cancelling;
 }
 
+constexpr bool is_unsettled(OperationState state) {
+  return is_in_flight(state) || state == OperationState::awaiting_approval ||
+         state == OperationState::unknown || state == OperationState::needs_human;
+}
+
 // The stages at which things go wrong, in the order in which to look at them.
 enum class Stage : std::uint8_t {
   request,

@@ -5,5 +5,5 @@ provost_library(redaction FOLDERS secrets/redaction LINKS contract)
 
 provost_library(control
   FOLDERS . approvals artifacts audit capabilities e2b environments identity ledger policy profiles
-          secrets stores templates
+          replicas secrets stores templates
   LINKS audit_format contract redaction store PkgConfig::re2)

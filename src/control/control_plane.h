@@ -18,6 +18,9 @@
 #include "control/policy/policy.h"
 #include "control/policy/revocations.h"
 #include "control/policy/ticket_checker.h"
+#include "control/replicas/assignments.h"
+#include "control/replicas/heartbeat.h"
+#include "control/replicas/placements.h"
 #include "control/secrets/secret_store.h"
 #include "store/blobs.h"
 #include "store/settings.h"
@@ -33,6 +36,10 @@ struct ControlPlane {
   SigningKey receipt_key;
   Database database;
   Lease lease;
+  Replicas replicas{database, lease};
+  Heartbeat heartbeat;
+  Assignments assignments{database, replicas};
+  Placements placements{database, replicas};
   std::unique_ptr<BlobStore> blobs;
   AuditLog audit;
   AuditAnchors anchors;

@@ -178,7 +178,7 @@ Config Config::read(const std::string& path) {
       names("listen", "tls", "previews", "uploads", "audit", "policy", "tenants", "ticket_ttl",
             "limits", "network", "vault", "environments", "presets", "devices", "registries",
             "default_registry", "retention", "oidc", "workload_tokens", "quota", "capabilities",
-            "approvals", "store", "providers", "provider_order", "least_isolation"),
+            "approvals", "store", "replica", "providers", "provider_order", "least_isolation"),
       names("packages"));
 
   Config config{.rules = read_rule_set(root, read_capability_files(path)),
@@ -193,6 +193,7 @@ Config Config::read(const std::string& path) {
       config.rules.network.database_servers.push_back(server.text());
     }
   }
+  config.replica = read_replica_settings(root, parent_of(path), config.store);
   config.fleet = read_fleet_settings(root, parent_of(path));
   config.previews = read_previews(root, config.listen);
   config.uploads = read_upload_limits(root);

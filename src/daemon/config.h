@@ -13,6 +13,7 @@
 #include "contract/operator_settings.h"
 #include "control/policy/policy.h"
 #include "daemon/remote_settings.h"
+#include "daemon/replica_settings.h"
 #include "execution/providers/remote/settings.h"
 #include "harness/e2b/ingress.h"
 #include "store/settings.h"
@@ -28,6 +29,7 @@ struct Config {
   std::optional<ListenAddress> listen;
   std::optional<tls::CertificateFiles> tls;
   StoreSettings store;
+  std::optional<ReplicaSettings> replica;
   FleetSettings fleet;
   e2b::PreviewSettings previews;
   UploadLimits uploads;

@@ -21,8 +21,11 @@
 #include "base/unix_socket.h"
 #include "base/version.h"
 #include "control/policy/history.h"
+#include "control/replicas/stored_commons.h"
+#include "control/replicas/stored_shelf.h"
 #include "control/stores/store_move.h"
 #include "daemon/config.h"
+#include "daemon/joining.h"
 #include "daemon/provider_settings.h"
 #include "daemon/store_settings.h"
 #include "execution/gateway/fetching.h"
@@ -102,14 +105,16 @@ std::string must_resolve(const std::string& path) {
   return std::move(*real);
 }
 
-LocalOptions local_options(const Home& home, const ProtectedPaths& paths, ConfigWatcher& watcher) {
+LocalOptions local_options(const Home& home, const ProtectedPaths& paths, ConfigWatcher& watcher,
+                           Shelf* shelf) {
   make_folders(home.local_provider_folder());
   return {.folder = must_resolve(home.local_provider_folder()),
           .guest_program = must_resolve(sibling_program("provost-guest")),
           .collector_program = must_resolve("/proc/self/exe"),
           .own_paths = paths.provost_paths,
           .owner_homes = paths.owner_homes,
-          .default_limits = [&watcher] { return watcher.limits(); }};
+          .default_limits = [&watcher] { return watcher.limits(); },
+          .shelf = shelf};
 }
 
 RestOptions rest_options(const Home& home, const Config& config, std::vector<Door*> doors) {
@@ -173,17 +178,31 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   for (const std::string& file : credential_files_of(config.fleet)) {
     paths.provost_paths.push_back(real_path(file).value_or(file));
   }
+  std::optional<PeerLinkOptions> link;
+  if (config.replica) {
+    paths.provost_paths.push_back(must_resolve(config.replica->key_file));
+    link = join_replicas(home, *config.replica, config.store);
+  }
   ControlPlane control(home, {paths, config.rules, config.ticket_ttl}, config.store);
   ConfigWatcher watcher(home.config_file, control.policy, [&](const PolicyEdition& edition) {
     note_policy(control.database, control.audit, edition);
   });
   watcher.refresh();
-  LocalProvider local(local_options(home, paths, watcher));
-  ProviderFleet provider(local, config.fleet, home.state_folder + "/providers",
-                         [&] { return watcher.settings(); });
-  const auto refresh_policy = [&] { watcher.refresh(); };
-  Gateway gateway(control.policy, refresh_policy, control.secrets,
-                  home.keys_folder() + "/gateway-ca.pem");
+  // A daemon that goes on alone still needs what its former replicas have stored.
+  StoredShelf shelf(control.database, *control.blobs, control.secrets);
+  const bool uses_shelf = link || !is_shelf_empty(control.database);
+  StoredCommons commons(control.database, control.lease, control.replicas, control.secrets);
+  LocalProvider local(local_options(home, paths, watcher, uses_shelf ? &shelf : nullptr));
+  ProviderFleet provider(
+      local, config.fleet, home.state_folder + "/providers", [&] { return watcher.settings(); },
+      link ? &commons : nullptr);
+  const auto refresh_policy = [&] {
+    watcher.refresh();
+    if (control.replicas.is_shared()) {
+      control.secrets.catch_up();
+    }
+  };
+  Gateway gateway(control.policy, refresh_policy, control.secrets, home.gateway_authority_file());
   control.policy.set_way_out([&](const std::string& url, const std::string& body) {
     return post_json(url, body, gateway.facilities());
   });
@@ -200,7 +219,7 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   Uploads uploads(services, home.spool_folder(), [&] { return watcher.uploads(); });
   Timestamping timestamping(services, [&] { return watcher.timestamps(); });
   std::vector<Door*> doors;
-  e2b::Parts e2b_parts(services, harness, administration, home.keys_folder() + "/passes.key");
+  e2b::Parts e2b_parts(services, harness, administration, home.passes_key_file());
   e2b::Sandboxes sandboxes(e2b_parts);
   e2b::Watchers watchers;
   e2b_parts.previews = [&] { return watcher.previews(); };
@@ -215,9 +234,14 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   McpDoor mcp(services, harness, records, administration,
               {config.listen ? config.listen->host : "", config.tls.has_value()});
   doors.push_back(&mcp);
+  RestOptions options = rest_options(home, config, doors);
+  if (link) {
+    options.forwarding.emplace(
+        ForwardingOptions{std::move(*link), control.replicas, config.replica->lease});
+  }
   RestServer server({harness, records, administration, harness.templates(), reruns, housekeeping,
                      uploads, timestamping, providers},
-                    rest_options(home, config, doors));
+                    std::move(options));
   if (const std::optional<std::string> url = server.url()) {
     gateway.protect_daemon_port(http::parse_server_url(*url).address.port);
   }

@@ -31,6 +31,12 @@ void require_management(const Identity& caller, const std::string& tenant,
   }
 }
 
+void catch_up_on_secrets(Services& services) {
+  if (services.replicas.is_shared()) {
+    services.secrets.catch_up();
+  }
+}
+
 bool stems_from(const TokenRecord& token, const Identity& caller) {
   return !caller.token_ids.empty() && token.token_id != caller.token_ids.back() &&
          std::ranges::count(token.holder.token_ids, caller.token_ids.back()) > 0;
@@ -65,6 +71,9 @@ std::optional<Identity> Administration::authenticate(std::string_view token) {
   }
   if (const auto objection = holder ? services_.standing.object_to(*holder) : std::nullopt) {
     throw Error(ErrorKind::forbidden, objection->reason);
+  }
+  if (holder) {
+    catch_up_on_secrets(services_);
   }
   return holder;
 }
@@ -146,6 +155,7 @@ SecretRecord Administration::set_secret(const Identity& caller, SecretRequest re
   if (request.binding.vault && caller.role != Role::owner) {
     throw Error(ErrorKind::forbidden, "only the owner may set a secret that is read from Vault");
   }
+  catch_up_on_secrets(services_);
   return services_.secrets.set(caller, request);
 }
 
@@ -153,12 +163,14 @@ ListedSecret Administration::remove_secret(const Identity& caller,
                                            const std::optional<std::string>& tenant,
                                            const std::string& name) {
   require_management(caller, tenant.value_or(caller.tenant), "secrets");
+  catch_up_on_secrets(services_);
   return services_.secrets.remove(caller, tenant.value_or(caller.tenant), name);
 }
 
 std::vector<ListedSecret> Administration::list_secrets(
     const Identity& caller, const std::optional<std::string>& tenant) const {
   require_management(caller, tenant.value_or(caller.tenant), "secrets");
+  catch_up_on_secrets(services_);
   return services_.secrets.list(caller.role == Role::owner ? tenant : caller.tenant);
 }
 

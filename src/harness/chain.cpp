@@ -276,6 +276,9 @@ void Chain::open_streams() {
   if (venue_->outlives_daemon()) {
     command_.id = operation_.operation_id;
     streams_->make_lasting([this] { return gate_.in_flight().is_closed(); });
+    if (services_.replicas.is_shared() && !venue_->record().spec.is_local()) {
+      streams_->make_movable();
+    }
   }
 }
 

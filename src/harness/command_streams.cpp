@@ -11,6 +11,7 @@ namespace {
 // The guest holds the output meanwhile, and in the end the command.
 constexpr int most_writes_repeated = 600;
 constexpr Duration pause_between_writes(100);
+constexpr std::uint64_t longest_movable_output = 16 * mebibyte;
 
 }  // namespace
 
@@ -45,7 +46,9 @@ CommandLinks CommandStreams::links(const std::string* given, bool is_streamed) {
     links.input = streamed_input();
   }
   if (is_lasting_) {
-    links.kept_output = [this](Stream stream) { return log_.kept(stream); };
+    links.kept_output = [this](Stream stream) -> std::uint64_t {
+      return is_movable_ && log_.kept(stream) < longest_movable_output ? 0 : log_.kept(stream);
+    };
     links.on_start = [this](int pid) { live_.announce_pid(pid); };
   }
   if (is_taken_up_) {

@@ -20,6 +20,8 @@ class CommandStreams {
   // For a command that outlives the daemon. A write that fails is repeated for a minute, or throws
   // Detached once the daemon `is_stopping`.
   void make_lasting(std::function<bool()> is_stopping);
+  // Has the guest keep each stream until that is 16 MiB long, for a replica that has none of it.
+  void make_movable() { is_movable_ = true; }
   // Goes on with the output that an earlier daemon logged.
   void take_up();
 
@@ -40,6 +42,7 @@ class CommandStreams {
   CommandLog log_;
   LiveOperation& live_;
   bool is_lasting_ = false;
+  bool is_movable_ = false;
   bool is_taken_up_ = false;
   Sha256 input_hash_;
   bool has_streamed_input_ = false;

@@ -55,10 +55,23 @@ void Dispatcher::take_up(Operation operation) {
   try {
     const std::shared_ptr<Chain> chain = chain_for(std::move(admitted), {.input = Input::streamed});
     chain->take_up();
-    workers_.start([=, this] { run_to_end(*chain, &Chain::follow, tenant, *live); });
+    workers_.start([=, this] {
+      run_to_end(*chain, &Chain::follow, tenant, *live);
+      stop_if_unfollowed(tenant, live->operation_id());
+    });
   } catch (const std::exception&) {
     abandon(tenant, *live, std::current_exception());
     throw;
+  }
+}
+
+// The guest no longer had the output that was on another replica's disk. Nobody could cancel it.
+void Dispatcher::stop_if_unfollowed(const std::string& tenant, const std::string& operation_id) {
+  const std::optional<Operation> outcome =
+      services.replicas.is_shared() ? services.ledger.find(tenant, operation_id) : std::nullopt;
+  if (outcome && outcome->state == OperationState::unknown && !outcome->ended_at) {
+    environments.withdraw(tenant, outcome->environment_id.value(),
+                          "nobody could follow its command " + operation_id);
   }
 }
 
@@ -138,6 +151,8 @@ void Dispatcher::cancel_all(const std::string& tenant, const std::string& enviro
 }
 
 void Dispatcher::shut_down() {
+  services.assignments.close();
+  distant.close();
   profiles.leases().stop_watching();
   desk.stop();
   calls.stop();
@@ -148,9 +163,17 @@ void Dispatcher::shut_down() {
 }
 
 HolderAccess Dispatcher::holder_access() {
-  const auto is_running = [this](const std::string& environment_id) {
-    const std::shared_ptr<const EnvironmentRecord> record = environments.peek(environment_id);
-    return record && record->state <= EnvironmentState::paused;
+  const auto is_running = [this](const std::string& tenant, const ProfileLease& lease) {
+    if (!lease.operation_id.empty()) {
+      const auto state = services.ledger.find_state(tenant, lease.operation_id);
+      return in_flight.find(tenant, lease.operation_id) ||
+             (state && is_in_flight(*state) &&
+              services.replicas.holder_of_operation(tenant, lease.operation_id));
+    }
+    const std::shared_ptr<const EnvironmentRecord> record = environments.peek(lease.environment_id);
+    return record
+               ? record->state <= EnvironmentState::paused
+               : services.replicas.holder_of_environment(tenant, lease.environment_id).has_value();
   };
   const auto stop = [this](const std::string& tenant, const ProfileLease& lease,
                            const std::string& reason) {
@@ -213,6 +236,10 @@ std::shared_ptr<LiveOperation> Dispatcher::follow(const Identity& caller,
   if (operation.duplicate_of) {
     return follow(caller, *operation.duplicate_of);
   }
+  if (operation.state == OperationState::awaiting_approval &&
+      services.replicas.holder_of_operation(caller.tenant, operation_id)) {
+    return distant.watch(operation);
+  }
   if (operation.state == OperationState::awaiting_approval) {
     // It may have left the lobby just before this caller came in.
     std::shared_ptr<LiveOperation> parked = gate.asking().lobby.join(operation);
@@ -231,6 +258,9 @@ std::shared_ptr<LiveOperation> Dispatcher::follow(const Identity& caller,
   if (is_in_flight(operation.state) && in_flight.is_closed()) {
     throw Detached();
   }
+  if (is_in_flight(operation.state) && services.replicas.is_shared()) {
+    return distant.watch(operation);
+  }
   if (is_in_flight(operation.state)) {
     operation.state = OperationState::unknown;
     operation.reason = "its outcome could not be recorded; the daemon's log says why";
@@ -238,16 +268,45 @@ std::shared_ptr<LiveOperation> Dispatcher::follow(const Identity& caller,
   return replay(std::move(operation));
 }
 
+// False if it is this replica's.
+bool Dispatcher::cancel_elsewhere(const std::string& tenant, const std::string& operation_id) {
+  while (const auto holder = services.replicas.holder_of_operation(tenant, operation_id)) {
+    if (!holder->is_present() ||
+        !is_unsettled(services.ledger.find_state(tenant, operation_id).value()) ||
+        services.assignments.ask(holder->replica_id,
+                                 {Duty::cancel_operation, tenant, operation_id})) {
+      return true;
+    }
+    // This one may be taking it over, and an assignment waits until it has.
+    if (!services.replicas.holder_of_operation(tenant, operation_id)) {
+      services.assignments.ask(services.replicas.own_id(),
+                               {Duty::cancel_operation, tenant, operation_id});
+      return true;
+    }
+  }
+  return false;
+}
+
 void Dispatcher::begin_cancel(const std::string& tenant, const std::string& operation_id) {
+  if (cancel_elsewhere(tenant, operation_id)) {
+    return;
+  }
   if (desk.withdraw(tenant, operation_id, "it was cancelled while it waited for approval")) {
     return;
   }
   const std::shared_ptr<LiveOperation> live = in_flight.find(tenant, operation_id);
+  if (!live && services.replicas.is_shared()) {
+    note_cancel(tenant, operation_id);
+  }
   if (!live) {
     calls.cancel(tenant, operation_id);
     return;
   }
   live->interrupts().cancel();
+  note_cancel(tenant, operation_id);
+}
+
+void Dispatcher::note_cancel(const std::string& tenant, const std::string& operation_id) {
   Transaction transaction = services.database.begin(Durability::deferred);
   std::optional<Operation> operation = services.ledger.find(tenant, operation_id);
   if (operation && operation->state == OperationState::running) {

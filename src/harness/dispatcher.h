@@ -16,6 +16,7 @@
 #include "harness/profiles/profiles.h"
 #include "harness/queueing.h"
 #include "harness/records.h"
+#include "harness/replicas/distant_operations.h"
 
 namespace provost {
 
@@ -56,6 +57,7 @@ class Dispatcher final : public ChainAccess {
   Records records{services};
   Queueing queueing{services, [this] { return default_limits_(); }};
   InFlight in_flight;
+  DistantOperations distant{services};
   Profiles profiles{services, holder_access()};
   Environments environments{services, *this};
   Gate gate{services, in_flight, environments, queueing};
@@ -67,6 +69,9 @@ class Dispatcher final : public ChainAccess {
 
   std::shared_ptr<const Operation> perform(const Identity& caller, Entry entry, const Work& work);
   HolderAccess holder_access();
+  void stop_if_unfollowed(const std::string& tenant, const std::string& operation_id);
+  void note_cancel(const std::string& tenant, const std::string& operation_id);
+  bool cancel_elsewhere(const std::string& tenant, const std::string& operation_id);
   std::unique_ptr<Venue> venue_for(const Admitted& admitted, const SubmitOptions& options);
   std::shared_ptr<Chain> chain_for(Admitted admitted, const SubmitOptions& options);
   void run_to_end(Chain& chain, const Steps& steps, const std::string& tenant, LiveOperation& live);

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
-#include "base/error.h"
+#include "base/elsewhere.h"
 #include "control/policy/history.h"
 #include "execution/gateway/gateway.h"
 #include "harness/calls/compensation.h"
 #include "harness/dispatcher.h"
 #include "harness/explain.h"
 #include "harness/recovery.h"
+#include "harness/replicas/duty_runner.h"
+#include "harness/replicas/succession.h"
+#include "harness/replicas/whereabouts.h"
 #include "harness/runs.h"
 #include "harness/suggestion.h"
 #include "harness/templates/templates.h"
@@ -41,6 +44,11 @@ Harness::Harness(Services& services, std::function<ResourceBudget()> default_lim
       templates_(std::make_unique<Templates>(services, *this)) {
   services.templates = templates_.get();
   try {
+    if (services.replicas.is_shared()) {
+      services.placements.recover();
+      services.assignments.recover();
+      place_stored_volumes(services);
+    }
     dispatcher_->environments.recover();
     dispatcher_->profiles.leases().recover();
     recover(services, *dispatcher_);
@@ -48,6 +56,10 @@ Harness::Harness(Services& services, std::function<ResourceBudget()> default_lim
     dispatcher_->calls.start();
     dispatcher_->desk.start();
     dispatcher_->profiles.leases().start_watching();
+    if (services.replicas.is_shared()) {
+      succession_ = std::make_unique<Succession>(*dispatcher_);
+      duties_ = std::make_unique<DutyRunner>(*this, *dispatcher_, *succession_);
+    }
   } catch (const std::exception&) {
     shut_down();
     throw;
@@ -221,6 +233,31 @@ Harness::Revoked Harness::revoke_nonce(const Identity& caller, const std::string
   return {nonce, operation_id};
 }
 
+void Harness::require_here(const Identity& caller, const std::string& operation_id) {
+  const Replicas& replicas = dispatcher_->services.replicas;
+  if (!replicas.is_shared()) {
+    return;
+  }
+  const Operation seen = dispatcher_->records.operation(caller, operation_id);
+  const std::string id = seen.duplicate_of.value_or(operation_id);
+  const std::optional<Replica> holder = replicas.holder_of_operation(caller.tenant, id);
+  const bool is_in_hand = dispatcher_->in_flight.find(caller.tenant, id) != nullptr;
+  const OperationState state = dispatcher_->services.ledger.find_state(caller.tenant, id).value();
+  if (is_in_flight(state) || state == OperationState::awaiting_approval) {
+    provost::require_here(holder && !holder->is_present() ? std::nullopt : holder,
+                          "the operation " + id);
+  }
+  if (is_in_flight(state) && !is_in_hand) {
+    throw Elsewhere(replicas.own_id(), "the operation " + id + " is being taken over; try again");
+  }
+}
+
+void Harness::require_here(const Identity& caller, const Task& task) {
+  require_spec_here(
+      dispatcher_->services, caller,
+      task.resume_in.empty() ? task.environment : EnvironmentSpec{.reference = task.resume_in});
+}
+
 std::shared_ptr<LiveOperation> Harness::follow(const Identity& caller,
                                                const std::string& operation_id) {
   return dispatcher_->follow(caller, operation_id);
@@ -267,7 +304,33 @@ std::size_t Harness::operations_in_flight() const {
   return dispatcher_->in_flight.size();
 }
 
+const std::string& Harness::replica_id() const {
+  return dispatcher_->services.replicas.own_id();
+}
+
+std::vector<Replica> Harness::replicas() const {
+  return dispatcher_->services.replicas.all();
+}
+
+Replica Harness::forget_replica(const Identity& caller, const std::string& replica_id) {
+  if (caller.role != Role::owner) {
+    throw Error(ErrorKind::forbidden, "only the owner, on the Unix socket, may forget a replica");
+  }
+  if (!succession_) {
+    throw Error(ErrorKind::not_found, "this daemon has no replicas");
+  }
+  return succession_->forget(caller, replica_id);
+}
+
+std::uint64_t Harness::take_overs() const {
+  return succession_ ? succession_->take_overs() : 0;
+}
+
 void Harness::shut_down() {
+  if (duties_) {
+    succession_->stop();
+    duties_->stop();
+  }
   templates_->shut_down();
   dispatcher_->shut_down();
 }

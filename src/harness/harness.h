@@ -11,6 +11,7 @@
 
 #include "contract/diagnosis.h"
 #include "contract/network_report.h"
+#include "contract/replica.h"
 #include "contract/task.h"
 #include "harness/live_operation.h"
 #include "harness/submit_options.h"
@@ -20,9 +21,11 @@ namespace provost {
 class ApprovalDesk;
 class Calls;
 class Dispatcher;
+class DutyRunner;
 class Environments;
 class Profiles;
 class Quotas;
+class Succession;
 class Templates;
 struct OperatorSettings;
 struct Services;
@@ -83,6 +86,11 @@ class Harness {
   Revoked revoke_nonce(const Identity& caller, const std::string& nonce);
   Revoked revoke_ticket(const Identity& caller, const std::string& ticket);
 
+  // Throw Elsewhere if another replica is working on the operation, or has the task's environment.
+  // Without the first, follow() gives the output of such an operation only at its end.
+  void require_here(const Identity& caller, const std::string& operation_id);
+  void require_here(const Identity& caller, const Task& task);
+
   // A running or a finished operation. Throws `not_found`.
   std::shared_ptr<LiveOperation> follow(const Identity& caller, const std::string& operation_id);
 
@@ -121,6 +129,14 @@ class Harness {
 
   std::size_t operations_in_flight() const;
 
+  // Empty for a lone daemon.
+  const std::string& replica_id() const;
+  std::vector<Replica> replicas() const;
+  // For the owner. See Succession::forget().
+  Replica forget_replica(const Identity& caller, const std::string& replica_id);
+  // How often this replica has taken over work that nobody had in hand.
+  std::uint64_t take_overs() const;
+
   // Refuses new work, cancels what runs, and returns when all of it is recorded and cleaned up.
   // Commands in living environments go on, for the next daemon to follow.
   void shut_down();
@@ -128,6 +144,9 @@ class Harness {
  private:
   std::unique_ptr<Dispatcher> dispatcher_;
   std::unique_ptr<Templates> templates_;
+  // Both are null for a lone daemon.
+  std::unique_ptr<Succession> succession_;
+  std::unique_ptr<DutyRunner> duties_;
 };
 
 }  // namespace provost

@@ -82,6 +82,16 @@ void InFlight::wait_until_outside(const std::string& tenant,
   }
 }
 
+bool InFlight::is_inherited(const std::string& environment_id, Time created_at) const {
+  const std::scoped_lock lock(mutex_);
+  return created_at < opened_at_ || inherited_.contains(environment_id);
+}
+
+void InFlight::note_inherited(const std::string& environment_id) {
+  const std::scoped_lock lock(mutex_);
+  inherited_.insert(environment_id);
+}
+
 void InFlight::close() {
   std::unique_lock lock(mutex_);
   closed_ = true;

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -42,8 +43,9 @@ class InFlight {
   std::shared_ptr<QuotaPlace> awaited_place(const std::string& tenant,
                                             const std::string& operation_id) const;
   std::size_t size() const;
-  // What is older was the work of an earlier daemon.
-  Time opened_at() const { return opened_at_; }
+  // Whether commands have run in a living environment under another daemon.
+  bool is_inherited(const std::string& environment_id, Time created_at) const;
+  void note_inherited(const std::string& environment_id);
 
   // The ids of the operations that name the environment, but for that of the calling thread.
   std::vector<std::string> naming(const std::string& tenant,
@@ -70,6 +72,7 @@ class InFlight {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::map<std::pair<std::string, std::string>, Entry> entries_;
+  std::set<std::string> inherited_;  // from other replicas
   bool closed_ = false;
 };
 

@@ -121,7 +121,7 @@ class LivingVenue final : public Venue {
       return {};
     }
     SaveTerms terms{.patch = wants_patch && !record().spec.write};
-    if (record().created_at < in_flight_.opened_at()) {
+    if (in_flight_.is_inherited(record().environment_id, record().created_at)) {
       terms.suspected = forgotten_secrets(services_, record());
     }
     WorkspaceFindings findings = [&] {

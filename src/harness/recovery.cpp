@@ -100,6 +100,10 @@ void settle(Services& services, Operation operation, const std::string& obstacle
   if (!is_visitor(operation) && operation.environment_id) {
     own = services.environments.find(operation.caller.tenant, *operation.environment_id);
   }
+  if (own && services.replicas.holder_of_environment(own->tenant, own->environment_id)) {
+    operation.warnings.push_back("its changes are not saved: " + own->problem.value_or(""));
+    own.reset();
+  }
   std::optional<HeldEnvironment> environment;
   if (from == OperationState::authorized) {
     operation.state = OperationState::not_executed;
@@ -185,7 +189,32 @@ bool may_be_running(const Operation& operation) {
          operation.state != OperationState::authorized;
 }
 
+// A replica that comes back with the command still running would let nobody cancel it.
+void follow_or_settle(Services& services, Dispatcher& dispatcher, Operation operation) {
+  try {
+    dispatcher.take_up(operation);
+  } catch (const std::exception& error) {
+    const std::string tenant = operation.caller.tenant;
+    const std::string environment_id = operation.environment_id.value();
+    if (const auto holder = services.replicas.holder_of_environment(tenant, environment_id)) {
+      services.assignments.tell(holder->replica_id,
+                                {Duty::stop_environment, tenant, environment_id,
+                                 "nobody could follow its command " + operation.operation_id});
+    }
+    settle(services, std::move(operation), error.what());
+  }
+}
+
 }  // namespace
+
+void recover_operation(Services& services, Dispatcher& dispatcher, Operation operation) {
+  if (may_be_running(operation)) {
+    follow_or_settle(services, dispatcher, std::move(operation));
+  } else {
+    settle(services, operation, "");
+    release_command(dispatcher.environments, operation);
+  }
+}
 
 void recover(Services& services, Dispatcher& dispatcher) {
   std::vector<Operation> running;
@@ -194,8 +223,7 @@ void recover(Services& services, Dispatcher& dispatcher) {
     if (may_be_running(operation)) {
       running.push_back(std::move(operation));
     } else {
-      settle(services, operation, "");
-      release_command(dispatcher.environments, operation);
+      recover_operation(services, dispatcher, std::move(operation));
     }
   }
   const std::set<std::string> kept = clean_up_environments(services);
@@ -206,11 +234,7 @@ void recover(Services& services, Dispatcher& dispatcher) {
   }
   // Only now, since what these go on to make would look like something left over.
   for (Operation& operation : running) {
-    try {
-      dispatcher.take_up(operation);
-    } catch (const std::exception& error) {
-      settle(services, std::move(operation), error.what());
-    }
+    follow_or_settle(services, dispatcher, std::move(operation));
   }
   Transaction transaction = services.database.begin();
   services.runs.interrupt_abandoned(transaction);

@@ -14,4 +14,8 @@ class Dispatcher;
 // A command in a living environment is followed instead, and is `unknown` only if it cannot be.
 void recover(Services& services, Dispatcher& dispatcher);
 
+// The same for one operation in flight that was another replica's, or whose outcome this one could
+// not record.
+void recover_operation(Services& services, Dispatcher& dispatcher, Operation operation);
+
 }  // namespace provost

@@ -20,6 +20,7 @@
 #include "harness/living/environments.h"
 #include "harness/profiles/profiles.h"
 #include "harness/providers/placing.h"
+#include "harness/replicas/whereabouts.h"
 #include "harness/scopes.h"
 #include "harness/templates/templates.h"
 
@@ -113,6 +114,7 @@ void resolve_fresh(const Identity& caller, Services& services, const Resolution*
   const bool is_host =
       spec.image.empty() && (spec.template_name.empty() || spec.template_name == "host");
   if (!prohibit_caller(caller, spec)) {
+    require_spec_here(services, caller, spec);
     // A snapshot or a replay brings its base along, and was judged by who may see it.
     if (spec.has_uploaded_workspace() && origin.base_digest.empty()) {
       const std::string digest = spec.workspace.substr(upload_workspace_prefix.size());
@@ -144,6 +146,7 @@ std::shared_ptr<const EnvironmentRecord> find_named(const Identity& caller,
     if (!kept) {
       throw;
     }
+    require_environment_here(services, *kept);
     return std::make_shared<const EnvironmentRecord>(std::move(*kept));
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/elsewhere.h"
 #include "base/hash.h"
 #include "base/ids.h"
 #include "base/text.h"
@@ -222,6 +223,10 @@ void carry_on(Services& services, Harness& harness, Task task, RunCheckpoint run
     }
     state_on_error = RunState::stopped;
     progression.go(on_step);
+  } catch (const Elsewhere& elsewhere) {
+    // Steps may have run, so the task must not be passed on.
+    progression.end(state_on_error);
+    throw Error(elsewhere.kind(), elsewhere.what());
   } catch (const std::exception&) {
     progression.end(state_on_error);
     throw;

@@ -42,6 +42,10 @@ struct Services {
   // Called before each decision. Throws while the operator's rules cannot be read.
   std::function<void()> refresh_policy;
   const Lease& lease;
+  const Replicas& replicas;
+  const Heartbeat& heartbeat;
+  Assignments& assignments;
+  Placements& placements;
   // As of the last refresh.
   std::function<std::shared_ptr<const OperatorSettings>()> settings = [] {
     return std::make_shared<const OperatorSettings>();
@@ -73,7 +77,11 @@ struct Services {
             .gateway = gateway,
             .faults = faults,
             .refresh_policy = std::move(refresh_policy),
-            .lease = control.lease};
+            .lease = control.lease,
+            .replicas = control.replicas,
+            .heartbeat = control.heartbeat,
+            .assignments = control.assignments,
+            .placements = control.placements};
   }
 };
 

@@ -112,6 +112,27 @@ class Sweep {
   std::vector<std::string> failures_;
 };
 
+Time first_expiry_after(Database& database, Time time) {
+  const std::optional<std::string> next = database.read().find_text(
+      "SELECT ends_at FROM tokens WHERE ends_at > $1 ORDER BY ends_at LIMIT 1",
+      {format_time(time)});
+  return parse_time(next.value_or("")).value_or(Time::max());
+}
+
+EndedWork end_work_of_all(Services& services, const Withdrawal& withdrawal) {
+  EndedWork all;
+  for (const DutyAnswer& answer :
+       services.assignments.ask_all({Duty::end_work, withdrawal.tenant, withdrawal.token_id})) {
+    for (const auto ids : {&EndedWork::operation_ids, &EndedWork::environment_ids,
+                           &EndedWork::approval_ids, &EndedWork::in_doubt}) {
+      std::ranges::copy_if(
+          answer.ended.*ids, std::back_inserter(all.*ids),
+          [&](const std::string& id) { return std::ranges::count(all.*ids, id) == 0; });
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 void note_withdrawal(Transaction& transaction, const Withdrawal& withdrawal) {
@@ -125,8 +146,7 @@ void forget_withdrawal(Transaction& transaction, const Withdrawal& withdrawal) {
                       {withdrawal.tenant, withdrawal.token_id});
 }
 
-EndedWork carry_out(Services& services, Harness& harness, const Withdrawal& withdrawal) {
-  services.faults.reach("withdraw");
+EndedWork end_own_work(Services& services, Harness& harness, const Withdrawal& withdrawal) {
   const std::string& token_id = withdrawal.token_id;
   const std::optional<TokenRecord> token = services.tokens.find(token_id);
   const auto concerns = [&](const Identity& identity) {
@@ -141,14 +161,22 @@ EndedWork carry_out(Services& services, Harness& harness, const Withdrawal& with
                ? token && token->holder.token_ids.empty() && token->holder == identity
                : std::ranges::count(identity.token_ids, token_id) > 0;
   };
-  std::vector<Operation> unfinished = list_records<Operation>(
-      services.database.read(),
-      "SELECT record FROM operations WHERE tenant = $1 AND state IN "
-      "('awaiting_approval', 'authorized', 'running', 'cancelling', 'unknown', 'needs_human')",
-      {withdrawal.tenant});
+  std::vector<Operation> unfinished =
+      list_records<Operation>(services.database.read(),
+                              "SELECT record FROM operations WHERE tenant = $1 AND state IN "
+                              "('awaiting_approval', 'authorized', 'running', 'cancelling', "
+                              "'unknown', 'needs_human') AND " +
+                                  holder_in("operations") + " = $2",
+                              {withdrawal.tenant, services.replicas.own_id()});
   const std::string reason = token_id.empty() ? "its tenant's agents were stopped"
                                               : "the token " + token_id + " was revoked";
-  EndedWork ended = Sweep(services, harness, reason, concerns).run(std::move(unfinished));
+  return Sweep(services, harness, reason, concerns).run(std::move(unfinished));
+}
+
+EndedWork carry_out(Services& services, Harness& harness, const Withdrawal& withdrawal) {
+  services.faults.reach("withdraw");
+  EndedWork ended = services.replicas.is_shared() ? end_work_of_all(services, withdrawal)
+                                                  : end_own_work(services, harness, withdrawal);
   Transaction transaction = services.database.begin(Durability::deferred);
   forget_withdrawal(transaction, withdrawal);
   transaction.commit();
@@ -187,8 +215,15 @@ void ExpiryWatch::watch(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
     if (const Time awaited = next_; now() < awaited) {
-      const Time until = std::min(awaited, now() + std::chrono::hours(1));
+      const bool is_shared = services_.replicas.is_shared();
+      const Time until =
+          std::min(awaited, now() + (is_shared ? pause_between_sweeps : std::chrono::hours(1)));
       changed_.wait_until(lock, stop, until, [&] { return next_ != awaited; });
+      if (is_shared && !stop.stop_requested()) {
+        lock.unlock();
+        heed_other_replicas();
+        lock.lock();
+      }
       continue;
     }
     next_ = Time::max();
@@ -204,11 +239,23 @@ void ExpiryWatch::watch(const std::stop_token& stop) {
   }
 }
 
+// They delegate tokens too, and one that has gone may have left either kind of sweep undone.
+void ExpiryWatch::heed_other_replicas() {
+  try {
+    expect(first_expiry_after(services_.database, swept_at_));
+    if (const std::uint64_t count = harness_.take_overs(); count != take_overs_) {
+      expect(now());
+      finish_withdrawals(services_, harness_);
+      take_overs_ = count;
+    }
+  } catch (const std::exception& error) {
+    log_line(std::string("cannot look for tokens that have ended: ") + error.what());
+  }
+}
+
 void ExpiryWatch::sweep() {
-  const Time at = now();
-  const std::optional<std::string> next = services_.database.read().find_text(
-      "SELECT ends_at FROM tokens WHERE ends_at > $1 ORDER BY ends_at LIMIT 1", {format_time(at)});
-  expect(parse_time(next.value_or("")).value_or(Time::max()));
+  const Time at = swept_at_ = now();
+  expect(first_expiry_after(services_.database, at));
   const auto concerns = [&](const Identity& identity) {
     const std::optional<TokenRecord> token =
         identity.delegators.empty() || identity.token_ids.empty()
@@ -218,7 +265,9 @@ void ExpiryWatch::sweep() {
   };
   std::vector<Operation> running = list_records<Operation>(
       services_.database.read(),
-      "SELECT record FROM operations WHERE state IN ('authorized', 'running', 'cancelling')", {});
+      "SELECT record FROM operations WHERE state IN ('authorized', 'running', 'cancelling') AND " +
+          holder_in("operations") + " = $1",
+      {services_.replicas.own_id()});
   // A call is short, and cutting it off would only leave its outcome unknown.
   std::erase_if(running, [](const Operation& operation) {
     return std::holds_alternative<CallAction>(operation.proposal.action);

@@ -27,6 +27,9 @@ void forget_withdrawal(Transaction& transaction, const Withdrawal& withdrawal);
 // cannot be ended, it ends the others and then throws.
 EndedWork carry_out(Services& services, Harness& harness, const Withdrawal& withdrawal);
 
+// What carry_out() has each replica do.
+EndedWork end_own_work(Services& services, Harness& harness, const Withdrawal& withdrawal);
+
 // Those that an earlier daemon did not finish.
 void finish_withdrawals(Services& services, Harness& harness);
 
@@ -42,12 +45,15 @@ class ExpiryWatch {
  private:
   void watch(const std::stop_token& stop);
   void sweep();
+  void heed_other_replicas();
 
   Services& services_;
   Harness& harness_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   Time next_;  // of a sweep; the first is for what expired while no daemon ran
+  Time swept_at_;
+  std::uint64_t take_overs_ = 0;
   std::jthread thread_;
 };
 

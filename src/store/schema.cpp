@@ -358,8 +358,76 @@ constexpr std::string_view bucket_tables = R"sql(
 CREATE TABLE bucket_claim (owner TEXT NOT NULL, is_used BIGINT NOT NULL);
 )sql";
 
+// Under a lone daemon they are all empty. A row of `lease_holders` also stands for the epochs after
+// it that have none. `news` counts the changes of secrets.
+constexpr std::string_view replica_tables = R"sql(
+CREATE TABLE replicas (
+  replica_id TEXT NOT NULL PRIMARY KEY,
+  epoch BIGINT NOT NULL,
+  beats BIGINT NOT NULL,
+  is_present BIGINT NOT NULL,
+  lease_ms BIGINT NOT NULL,
+  address TEXT NOT NULL,
+  certificate TEXT NOT NULL
+);
+
+CREATE TABLE lease_holders (
+  epoch BIGINT NOT NULL PRIMARY KEY,
+  replica_id TEXT NOT NULL
+);
+
+CREATE TABLE assignments (
+  assignment_id TEXT NOT NULL PRIMARY KEY,
+  replica_id TEXT NOT NULL,
+  awaited_by TEXT,
+  request TEXT NOT NULL,
+  answer TEXT
+);
+CREATE INDEX assignments_by_replica ON assignments (replica_id, assignment_id);
+
+CREATE TABLE placements (
+  kind TEXT NOT NULL,
+  tenant TEXT NOT NULL,
+  name TEXT NOT NULL,
+  replica_id TEXT NOT NULL,
+  ends_at TEXT,
+  PRIMARY KEY (kind, tenant, name)
+);
+
+CREATE TABLE shared_notes (
+  kind TEXT NOT NULL,
+  name TEXT NOT NULL,
+  replica_id TEXT NOT NULL,
+  sealed_note TEXT NOT NULL,
+  PRIMARY KEY (kind, name)
+);
+
+CREATE TABLE shelf_items (
+  kind TEXT NOT NULL,
+  item_id TEXT NOT NULL,
+  shelved_at TEXT NOT NULL,
+  sealed_record TEXT NOT NULL,
+  PRIMARY KEY (kind, item_id)
+);
+
+CREATE TABLE shelf_parts (
+  kind TEXT NOT NULL,
+  item_id TEXT NOT NULL,
+  part TEXT NOT NULL,
+  content_hash TEXT NOT NULL,
+  sealed_hash TEXT NOT NULL,
+  PRIMARY KEY (kind, item_id, part)
+);
+CREATE INDEX shelf_parts_by_name ON shelf_parts (part);
+
+ALTER TABLE lease ADD COLUMN news BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX operations_for_people ON operations (epoch)
+  WHERE state IN ('awaiting_approval', 'needs_human');
+CREATE INDEX e2b_objects_by_id ON e2b_objects (kind, object_id);
+)sql";
+
 constexpr std::array migrations{first_tables, gateway_tables, living_tables, team_tables,
-                                e2b_tables,   profile_tables, bucket_tables};
+                                e2b_tables,   profile_tables, bucket_tables, replica_tables};
 
 }  // namespace
 

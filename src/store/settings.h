@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "base/time.h"
 #include "base/units.h"
 
 namespace provost {
@@ -29,9 +30,18 @@ struct S3Settings {
 // It is given the reason, on whichever thread finds that the database is lost.
 using LossHandler = std::function<void(const std::string&)>;
 
+// How a daemon shares both with others.
+struct Membership {
+  std::string replica_id;  // the same for all daemons of one home
+  std::string address;     // at which the others reach it
+  std::string certificate;
+  Duration lease{};  // the silence after which another may take over
+};
+
 struct StoreSettings {
   std::optional<PostgresqlSettings> postgresql;
   std::optional<S3Settings> s3;
+  std::optional<Membership> membership;
   LossHandler on_loss;
 };
 

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "base/elsewhere.h"
 #include "base/http/url.h"
 #include "base/log.h"
 #include "base/numbers.h"
+#include "harness/e2b/parts.h"
 #include "harness/e2b/sandboxes.h"
+#include "harness/replicas/whereabouts.h"
 
 namespace provost::e2b {
 namespace {
@@ -58,14 +61,35 @@ void send_failure(http::Exchange& exchange, const http::Problem& problem) {
   exchange.reply(problem.status(), http::json_type, json::serialize(body), problem.fields());
 }
 
+// Before any of the body is read, since the request can then no longer be passed on.
+void require_served_here(const Route& route, const Call& call) {
+  Services& services = call.backend.parts.services;
+  if (!services.replicas.is_shared()) {
+    return;
+  }
+  if (!call.sandbox_id.empty()) {
+    call.backend.sandboxes.book().find(call.sandbox_id);
+  } else if (route.path.starts_with("/volumecontent")) {
+    require_volumes_here(services, call.caller.tenant);
+  } else if (route.path.find("/templates") != std::string_view::npos ||
+             route.path.starts_with("/secrets")) {
+    // Changes to those take turns, and builds are followed, in one daemon's memory.
+    require_here(services.placements.claim({PlacedKind::e2b_catalog, call.caller.tenant}),
+                 "the tenant's list of templates and secrets");
+  }
+}
+
 void serve_route(const Route& route, Call& call) {
   try {
     // A body can be made to take long, and the token may have been revoked meanwhile.
     if (call.head().has_body && !route.streams_body) {
       route.identify({call.backend, call.head(), call.ids, call.query});
     }
+    require_served_here(route, call);
     route.handle(call);
   } catch (const http::ConnectionLost&) {
+    throw;
+  } catch (const Elsewhere&) {
     throw;
   } catch (const std::exception& error) {
     if (call.exchange.has_replied()) {
@@ -134,6 +158,8 @@ http::Handler E2bDoor::admit(const http::Request& request) {
         Call call{backend_, exchange, caller.identity, caller.sandbox_id, ids, query};
         serve_route(route, call);
       };
+    } catch (const Elsewhere&) {
+      throw;
     } catch (const std::exception& error) {
       throw route.explain(error);
     }

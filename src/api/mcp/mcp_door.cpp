@@ -10,12 +10,15 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/http/url.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "contract/json.h"
 #include "contract/validation.h"
 #include "control/policy/address_classes.h"
 #include "control/policy/prohibitions.h"
 #include "harness/administration.h"
+#include "harness/replicas/whereabouts.h"
+#include "harness/services.h"
 
 namespace provost {
 namespace {
@@ -116,7 +119,8 @@ class McpDoor::Parts {
  public:
   Parts(Services& services, Harness& harness, Records& records, Administration& administration,
         McpListener listener)
-      : administration_(administration),
+      : services_(services),
+        administration_(administration),
         listener_(std::move(listener)),
         workplaces_(services, harness, records),
         backend_{services, harness, records, workplaces_},
@@ -157,11 +161,12 @@ class McpDoor::Parts {
    public:
     Enrolment(Parts& parts, std::shared_ptr<mcp::Client> client, const mcp::Visitor& offer)
         : parts_(parts), client_(std::move(client)), holder_(offer.holder) {
+      const bool is_anothers = !holder_.empty() && parts_.services_.placements.claim(placed_key());
       const std::scoped_lock lock(parts_.mutex_);
       if (parts_.is_closed_) {
         throw Error(ErrorKind::unavailable, "the daemon is stopping");
       }
-      if (!holder_.empty() && !parts_.offers_.emplace(holder_, offer).second) {
+      if (is_anothers || (!holder_.empty() && !parts_.offers_.emplace(holder_, offer).second)) {
         throw Error(ErrorKind::conflict, "another `provost mcp --http` has this key");
       }
       parts_.bridged_.insert(client_);
@@ -175,9 +180,18 @@ class McpDoor::Parts {
       parts_.bridged_.erase(client_);
       lock.unlock();
       parts_.http_clients_.close(holder_);
+      try {
+        if (!holder_.empty()) {
+          parts_.services_.placements.release(placed_key());
+        }
+      } catch (const std::exception& error) {
+        log_line(std::string("cannot free the key of an MCP server: ") + error.what());
+      }
     }
 
    private:
+    Placed placed_key() const { return {PlacedKind::mcp_key, "", holder_}; }
+
     Parts& parts_;
     std::shared_ptr<mcp::Client> client_;
     std::string holder_;
@@ -207,6 +221,8 @@ class McpDoor::Parts {
     const auto offered = [this, holder] {
       std::optional<mcp::Visitor> offer = find_offer(holder);
       if (!offer) {
+        require_here(services_.placements.holder_of({PlacedKind::mcp_key, "", holder}),
+                     "the `provost mcp --http` of this key");
         throw http::Problem(401, "no `provost mcp --http` is running with this key")
             .with_field("WWW-Authenticate", "Bearer");
       }
@@ -215,6 +231,19 @@ class McpDoor::Parts {
     mcp::Visitor visitor = offered();
     visitor.identify = [offered] { return offered().identify(); };
     return visitor;
+  }
+
+  // One replica has all clients of an environment, with their sessions: the one that has that
+  // environment, or would have to.
+  void require_clients_here(const Identity& agent, const mcp::Assignment& assignment) const {
+    const EnvironmentSpec& spec = assignment.ceiling.spec;
+    if (!require_spec_here(services_, agent, {.reference = assignment.name()}) &&
+        !require_spec_here(services_, agent, spec) && !uses_host(spec)) {
+      require_here(services_.placements.claim({PlacedKind::mcp_client, agent.tenant,
+                                               agent.subject() + " " + assignment.name(),
+                                               2 * longest_idle_time}),
+                   "the MCP server of " + assignment.name());
+    }
   }
 
   mcp::Visitor visitor_of(const http::Request& request) {
@@ -232,6 +261,7 @@ class McpDoor::Parts {
       visitor.holder = starter.tenant + " " + starter.subject();
       visitor.assignment = assignment_by_name(starter, name, kind.value_or(EnvironmentKind::code));
       visitor.identify = identifier(request, visitor.assignment);
+      require_clients_here(visitor.identify(), *visitor.assignment);
     } else if ((name && *name != visitor.assignment->name()) ||
                (kind && *kind != visitor.assignment->ceiling.spec.kind)) {
       refuse_input("this key is for one environment; leave `name` out, and `kind` too");
@@ -253,6 +283,7 @@ class McpDoor::Parts {
     const mcp::Identify identify = identifier(exchange.request(), assignment);
     const Identity agent = identify();
     require_usable(agent, assignment->ceiling.spec);
+    require_clients_here(agent, *assignment);
     const std::shared_ptr<mcp::Workplace> workplace = workplaces_.of(agent, assignment->name());
     workplace->require_fit(agent, *assignment);
     {
@@ -267,6 +298,7 @@ class McpDoor::Parts {
     }
   }
 
+  Services& services_;
   Administration& administration_;
   McpListener listener_;
   mcp::Workplaces workplaces_;

@@ -8,6 +8,7 @@
 
 #include "api/openapi/schema.h"
 #include "contract/operation.h"
+#include "contract/replica.h"
 
 namespace provost::openapi {
 
@@ -45,6 +46,8 @@ struct DaemonState : Sparse {
   std::string version;
   std::string url;
   std::uint64_t operations_in_flight = 0;
+  std::string replica_id;
+  std::vector<Replica> replicas;
 
   static void describe(auto& self, auto& field) {
     field("running", self.running, required);
@@ -52,6 +55,8 @@ struct DaemonState : Sparse {
     field("version", self.version, required);
     field("url", self.url);
     field("operations_in_flight", self.operations_in_flight);
+    field("replica_id", self.replica_id);
+    field("replicas", self.replicas);
   }
 };
 

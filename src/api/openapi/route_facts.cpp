@@ -365,6 +365,8 @@ Facts administration_facts() {
      "The daemon's process, version and address", no_body, {one<DaemonState>}},
     {"POST", "/v1/daemon/stop", "stop_daemon", owner,
      "Stop the daemon", no_body, {one<DaemonState>}, 202},
+    {"DELETE", "/v1/replicas/{id}", "forget_replica", owner,
+     "Give up the environments and volumes of a replica that is away", no_body, {one<Replica>}},
     {"GET", "/healthz", "get_health", anybody,
      "Whether the daemon answers", no_body, {one<rest::Health>}},
     {"GET", "/openapi.json", "get_openapi", anybody,

@@ -36,6 +36,12 @@ json::object daemon_status(const Call& call) {
   if (call.backend.url) {
     status["url"] = *call.backend.url;
   }
+  if (const Harness& harness = call.backend.harness; !harness.replica_id().empty()) {
+    status["replica_id"] = harness.replica_id();
+    if (is_administrator(call.caller)) {
+      status["replicas"] = to_json(harness.replicas());
+    }
+  }
   // The count spans all tenants.
   if (call.caller.role == Role::owner) {
     status["operations_in_flight"] = call.backend.harness.operations_in_flight();
@@ -56,6 +62,10 @@ void stop_daemon(Call& call) {
   call.reply_json(status, 202);
 }
 
+void forget_replica(Call& call) {
+  call.reply(call.backend.harness.forget_replica(call.caller, call.id));
+}
+
 void report_health(Call& call) {
   call.reply(Health());
 }
@@ -70,6 +80,7 @@ std::vector<Route> administration_routes() {
       {"GET", "/v1/doctor", diagnose},
       {"GET", "/v1/daemon", show_daemon},
       {"POST", "/v1/daemon/stop", stop_daemon},
+      {"DELETE", "/v1/replicas/{id}", forget_replica},
       {"GET", "/healthz", report_health, {}, Access::anybody},
   };
   std::ranges::move(identity_routes(), std::back_inserter(routes));

@@ -37,6 +37,7 @@ bool has_terminal(const Call& call) {
 }
 
 std::shared_ptr<LiveOperation> attached_operation(const Call& call) {
+  call.backend.harness.require_here(call.caller, call.id);
   std::shared_ptr<LiveOperation> operation = call.backend.harness.attach(call.caller, call.id);
   call.backend.harness.profiles().require_right_to_steer(call.caller, call.id);
   return operation;

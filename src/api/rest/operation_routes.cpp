@@ -17,6 +17,7 @@ namespace {
 constexpr Duration heartbeat_interval = std::chrono::seconds(15);
 
 std::shared_ptr<LiveOperation> follow(const Call& call) {
+  call.backend.harness.require_here(call.caller, call.id);
   return call.backend.harness.follow(call.caller, call.id);
 }
 
@@ -42,7 +43,8 @@ void show_operation(Call& call) {
 
 void show_observation(Call& call) {
   if (call.query.flag("wait")) {
-    const std::shared_ptr<LiveOperation> operation = follow(call);
+    const std::shared_ptr<LiveOperation> operation =
+        call.backend.harness.follow(call.caller, call.id);
     call.await_end(*operation);
     call.reply(call.observe_now(*operation));
   } else {

@@ -31,12 +31,29 @@ class RestServer::Parts {
   Parts(rest::Backend backend, RestOptions options)
       : backend_(std::move(backend)),
         doors_(std::move(options.doors)),
-        server_([this](const http::Request& request) { return admit(request); },
-                {.streams_body = [this](const http::Head& head) { return streams_body(head); }}) {
+        server_(
+            [this](const http::Request& request) {
+              return forwarding_ ? forwarding_->admit(request) : admit(request);
+            },
+            {.streams_body = [this](const http::Head& head) { return streams_body(head); }}) {
     backend_.request_stop = std::move(options.request_stop);
     server_.add_listener(std::move(options.unix_listener));
     if (options.listen) {
       listen(http::parse_host_port(*options.listen), options.tls);
+    }
+    if (options.forwarding) {
+      forwarding_.emplace(server_, std::move(*options.forwarding),
+                          [this](const http::Request& request) { return admit(request); });
+    }
+  }
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
+  ~Parts() { server_.wait_for_handlers(); }
+
+  void stop_accepting() {
+    server_.stop_accepting();
+    if (forwarding_) {
+      forwarding_->close();
     }
   }
 
@@ -105,7 +122,9 @@ class RestServer::Parts {
   std::vector<Door*> doors_;
   std::vector<rest::Route> routes_ = rest::all_routes();
   http::Server server_;
-  std::optional<tls::Acceptor> tls_;  // hands connections to the server, so it ends first
+  // These hand connections to the server, so they end first.
+  std::optional<tls::Acceptor> tls_;
+  std::optional<Forwarding> forwarding_;
 };
 
 RestServer::RestServer(rest::Backend backend, RestOptions options)
@@ -118,7 +137,7 @@ void RestServer::run() {
 }
 
 void RestServer::stop_accepting() {
-  parts_->server().stop_accepting();
+  parts_->stop_accepting();
 }
 
 void RestServer::stop() {

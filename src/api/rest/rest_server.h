@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/door.h"
+#include "api/replicas/forwarding.h"
 #include "api/rest/backend.h"
 #include "base/descriptor.h"
 #include "base/tls/acceptor.h"
@@ -22,6 +23,7 @@ struct RestOptions {
   std::function<void()> request_stop;
   // The first that claims a request gets it. They must outlive the server.
   std::vector<Door*> doors;
+  std::optional<ForwardingOptions> forwarding;  // for a replica
 };
 
 // To stop in order, call stop_accepting(), then Harness::shut_down(), then stop(). Clients that

@@ -144,6 +144,7 @@ void execute_ticket(Call& call) {
 void run_task(Call& call) {
   const std::optional<StreamSession::Wishes> wishes = stream_wishes(call);
   auto task = call.body<Task>();
+  call.backend.harness.require_here(call.caller, task);
   if (!wishes) {
     call.reply(call.backend.harness.run_task(call.caller, std::move(task)));
     return;

@@ -50,6 +50,7 @@ void Exchange::expect_body(Parser& parser, Duration read_patience) {
 }
 
 void Exchange::read_body(const std::function<void(std::string_view)>& sink) {
+  has_read_body_ = true;
   sink(std::exchange(request_.body, {}));
   if (unfinished_ == nullptr) {
     return;
@@ -127,6 +128,7 @@ bool Exchange::wait_for(int descriptor, Duration timeout) const {
 }
 
 std::string Exchange::receive_body() {
+  has_read_body_ = true;
   std::string body = std::exchange(request_.body, {});
   if (unfinished_ == nullptr) {
     return body;

@@ -22,6 +22,7 @@ struct Request {
   Head head;
   std::optional<uid_t> peer_uid;  // only on a Unix socket
   std::string body;
+  unsigned relays = 0;  // how many servers have passed it on
 };
 
 // All of a reply that reports a problem and closes the connection.
@@ -64,6 +65,7 @@ class Exchange {
 
   int socket() const { return socket_; }
   bool expects_more_body() const { return unfinished_ != nullptr; }
+  bool has_read_body() const { return has_read_body_; }
   // What has arrived of the body since the last call.
   std::string receive_body();
   // The handler writes a reply to socket().
@@ -91,6 +93,7 @@ class Exchange {
   Parser* unfinished_ = nullptr;  // while some of the body has not been read
   Duration read_patience_{};
   bool expects_open_connection_ = false;
+  bool has_read_body_ = false;
 };
 
 }  // namespace provost::http

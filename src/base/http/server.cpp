@@ -119,10 +119,12 @@ class Server::Loop {
     await_clients(listeners_.back());
   }
 
-  void adopt(Descriptor socket) {
+  void adopt(Descriptor socket, std::optional<uid_t> peer_uid, unsigned relays) {
     set_nonblocking(socket.get());
     const auto connection =
         std::make_shared<Connection>(std::move(socket), listener_of_adopted, census_);
+    connection->request.peer_uid = peer_uid;
+    connection->request.relays = relays;
     asio::post(context_, [this, connection] { welcome(connection); });
   }
 
@@ -144,6 +146,7 @@ class Server::Loop {
   }
 
   void stop() { context_.stop(); }
+  void wait_for_handlers() { workers_.wait_until_idle(); }
 
  private:
   using Step = void (Loop::*)(const ConnectionPointer&);
@@ -390,7 +393,11 @@ void Server::add_listener(Descriptor listener, std::function<void(Descriptor)> u
 }
 
 void Server::adopt(Descriptor connection) {
-  loop_->adopt(std::move(connection));
+  adopt(std::move(connection), std::nullopt, 0);
+}
+
+void Server::adopt(Descriptor connection, std::optional<uid_t> peer_uid, unsigned relays) {
+  loop_->adopt(std::move(connection), peer_uid, relays);
 }
 
 void Server::run() {
@@ -399,6 +406,10 @@ void Server::run() {
 
 void Server::stop_accepting() {
   loop_->stop_accepting();
+}
+
+void Server::wait_for_handlers() {
+  loop_->wait_for_handlers();
 }
 
 void Server::stop() {

@@ -46,6 +46,8 @@ class Server {
   // Serves what one of those turned out to carry. Its peer is a stranger, whatever kind of socket
   // it is. Safe to call from any thread.
   void adopt(Descriptor connection);
+  // The same for one that another server passes on, and whose peer that server vouches for.
+  void adopt(Descriptor connection, std::optional<uid_t> peer_uid, unsigned relays);
 
   // Serves until stop(). Then gives handlers `stop_patience`, and cuts every connection.
   void run();
@@ -53,6 +55,8 @@ class Server {
   // Both are safe to call from any thread, and before run().
   void stop_accepting();
   void stop();
+  // After run() has returned.
+  void wait_for_handlers();
 
  private:
   class Loop;

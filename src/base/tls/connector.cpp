@@ -148,8 +148,12 @@ Connector::Connector(const Material& material)
 Connector::~Connector() = default;
 
 Descriptor Connector::connect(const http::HostPort& server) {
+  return connect(server, server.host);
+}
+
+Descriptor Connector::connect(const http::HostPort& server, const std::string& name) {
   Session session = parts_->new_session();
-  expect_name(*session, server.host);
+  expect_name(*session, name);
   return parts_->shake_hands(http::connect_to_host(server), std::move(session), server.text());
 }
 

@@ -29,6 +29,8 @@ class Connector {
   // Returns a blocking socket that carries the connection's plain bytes. Throws unless the server
   // proves that it has this name or address.
   Descriptor connect(const http::HostPort& server);
+  // The same for a server that must prove to have `name`, whatever its address.
+  Descriptor connect(const http::HostPort& server, const std::string& name);
   // The same over a connection that cannot have reached anybody else, so any certificate will do.
   Descriptor connect_unverified(Descriptor connection, const std::string& name);
 

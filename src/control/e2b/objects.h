@@ -38,6 +38,14 @@ class Objects {
         {Object::kind, tenant, id});
   }
 
+  // Of a kind whose ids are unique among all tenants.
+  template <class Object>
+  std::optional<Object> find_in_any_tenant(const std::string& id) const {
+    return find_record<Object>(database_.read(),
+                               "SELECT record FROM e2b_objects WHERE kind = $1 AND object_id = $2",
+                               {Object::kind, id});
+  }
+
   // By id.
   template <class Object>
   std::vector<Object> list(const std::string& tenant) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "contract/environment_json.h"
 #include "contract/validation.h"
 #include "control/stored_record.h"
@@ -16,6 +17,17 @@ bool is_audited(const EnvironmentRecord& environment) {
 
 std::optional<std::string> unless_empty(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(text);
+}
+
+// Another replica may have one of that name.
+void require_free_name(Transaction& transaction, const EnvironmentRecord& environment) {
+  const std::string& name = environment.terms.name;
+  if (!name.empty() && !environment.is_gone() &&
+      transaction.find_integer("SELECT 1 FROM environments WHERE tenant = $1 AND name = $2 AND "
+                               "state NOT IN ('destroyed', 'failed')",
+                               {environment.tenant, name})) {
+    refuse_taken_name(name);
+  }
 }
 
 std::string audit_payload(const EnvironmentRecord& environment) {
@@ -43,6 +55,11 @@ std::string audit_payload(const EnvironmentRecord& environment) {
 
 }  // namespace
 
+void refuse_taken_name(const std::string& name) {
+  throw Error(ErrorKind::conflict, "the name " + in_backticks(name, 140) +
+                                       " is taken; choose another, or destroy that environment");
+}
+
 void EnvironmentRegistry::save(Transaction& transaction, const EnvironmentRecord& environment) {
   lease_.check(transaction);
   const std::string state(name_of(environment.state));
@@ -52,6 +69,9 @@ void EnvironmentRegistry::save(Transaction& transaction, const EnvironmentRecord
   if (previous == name_of(EnvironmentState::destroyed) && previous != state) {
     throw Error(ErrorKind::conflict, "the environment " + environment.environment_id +
                                          " is destroyed, so it cannot become " + state);
+  }
+  if (!previous && lease_.is_shared()) {
+    require_free_name(transaction, environment);
   }
   transaction.execute(
       "INSERT INTO environments (tenant, environment_id, workspace_id, subject, state, epoch, "
@@ -134,9 +154,23 @@ std::vector<EnvironmentRecord> EnvironmentRegistry::list(const std::string& tena
 }
 
 std::vector<EnvironmentRecord> EnvironmentRegistry::not_destroyed() const {
+  return not_destroyed(lease_.replica_id());
+}
+
+std::vector<EnvironmentRecord> EnvironmentRegistry::not_destroyed(
+    const std::string& replica_id) const {
   return list_records<EnvironmentRecord>(
-      database_.read(), "SELECT record FROM environments WHERE state <> 'destroyed' ORDER BY epoch",
-      {});
+      database_.read(),
+      "SELECT record FROM environments WHERE state <> 'destroyed' AND " +
+          holder_in("environments") + " = $1 ORDER BY epoch",
+      {replica_id});
+}
+
+void EnvironmentRegistry::hand_to(Transaction& transaction, const EnvironmentRecord& environment,
+                                  std::int64_t epoch) {
+  transaction.execute(
+      "UPDATE environments SET epoch = $3 WHERE tenant = $1 AND environment_id = $2",
+      {environment.tenant, environment.environment_id, epoch});
 }
 
 }  // namespace provost

@@ -20,6 +20,8 @@ struct EnvironmentFilter {
   std::map<std::string, std::string> labels;
 };
 
+[[noreturn]] void refuse_taken_name(const std::string& name);
+
 class EnvironmentRegistry {
  public:
   static constexpr std::size_t longest_list = 10'000;
@@ -46,8 +48,14 @@ class EnvironmentRegistry {
                                       const std::optional<std::string>& subject,
                                       const EnvironmentFilter& filter) const;
 
-  // For recovery: in every tenant, those in any state but `destroyed`.
+  // For recovery: in every tenant, those in any state but `destroyed` that are this daemon's, or
+  // that replica's.
   std::vector<EnvironmentRecord> not_destroyed() const;
+  std::vector<EnvironmentRecord> not_destroyed(const std::string& replica_id) const;
+
+  // Saving a record makes it this daemon's. This makes it the work of another epoch.
+  static void hand_to(Transaction& transaction, const EnvironmentRecord& environment,
+                      std::int64_t epoch);
 
  private:
   Database& database_;

@@ -9,8 +9,8 @@ constexpr std::size_t most_cached_tokens = 10'000;
 
 }  // namespace
 
-Standing::Standing(Database& database, const Tokens& tokens)
-    : database_(database), tokens_(tokens) {}
+Standing::Standing(Database& database, const Tokens& tokens, bool is_shared)
+    : database_(database), tokens_(tokens), is_shared_(is_shared) {}
 
 std::optional<Prohibition> Standing::object_to(const Identity& identity) const {
   return judge(identity, now());
@@ -41,31 +41,48 @@ std::optional<Prohibition> Standing::judge(const Identity& identity, Time at) co
   return std::nullopt;
 }
 
+std::optional<Standing::Lifetime> Standing::read_lifetime(const std::string& token_id) const {
+  const std::optional<TokenRecord> token = tokens_.find(token_id);
+  if (!token) {
+    return std::nullopt;
+  }
+  return Lifetime{token->revoked_at.has_value(), token->expires_at.value_or(Time::max())};
+}
+
 Standing::Lifetime Standing::lifetime_of(const std::string& token_id) const {
+  const Lifetime unknown{.is_revoked = true};
+  if (is_shared_) {
+    return read_lifetime(token_id).value_or(unknown);
+  }
   const std::scoped_lock lock(mutex_);
   if (const auto known = lifetimes_.find(token_id); known != lifetimes_.end()) {
     return known->second;
   }
-  const std::optional<TokenRecord> token = tokens_.find(token_id);
-  if (!token) {
-    return {.is_revoked = true};
+  const std::optional<Lifetime> lifetime = read_lifetime(token_id);
+  if (!lifetime) {
+    return unknown;
   }
   if (lifetimes_.size() >= most_cached_tokens) {
     lifetimes_.clear();
   }
-  return lifetimes_[token_id] = {token->revoked_at.has_value(),
-                                 token->expires_at.value_or(Time::max())};
+  return lifetimes_[token_id] = *lifetime;
+}
+
+TenantRecord Standing::read_tenant(const std::string& name) const {
+  return find_record<TenantRecord>(database_.read(), "SELECT record FROM tenants WHERE tenant = $1",
+                                   {name})
+      .value_or(TenantRecord{name});
 }
 
 TenantRecord Standing::tenant(const std::string& name) const {
+  if (is_shared_) {
+    return read_tenant(name);
+  }
   const std::scoped_lock lock(mutex_);
   if (const auto known = tenants_.find(name); known != tenants_.end()) {
     return known->second;
   }
-  return tenants_[name] =
-             find_record<TenantRecord>(database_.read(),
-                                       "SELECT record FROM tenants WHERE tenant = $1", {name})
-                 .value_or(TenantRecord{name});
+  return tenants_[name] = read_tenant(name);
 }
 
 void Standing::save(Transaction& transaction, const TenantRecord& tenant) {

@@ -16,7 +16,8 @@ namespace provost {
 
 class Standing {
  public:
-  Standing(Database& database, const Tokens& tokens);
+  // With `is_shared`, others change the records too, so it keeps none in memory.
+  Standing(Database& database, const Tokens& tokens, bool is_shared = false);
 
   // Its token, or one that it was delegated from, is revoked or has expired, or it is an agent of a
   // stopped tenant.
@@ -40,9 +41,12 @@ class Standing {
 
   std::optional<Prohibition> judge(const Identity& identity, Time at) const;
   Lifetime lifetime_of(const std::string& token_id) const;
+  std::optional<Lifetime> read_lifetime(const std::string& token_id) const;
+  TenantRecord read_tenant(const std::string& name) const;
 
   Database& database_;
   const Tokens& tokens_;
+  const bool is_shared_;
   mutable std::mutex mutex_;  // also held while the database is read, so that nothing stale is kept
   mutable std::map<std::string, Lifetime> lifetimes_;
   mutable std::map<std::string, TenantRecord> tenants_;

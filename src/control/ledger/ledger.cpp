@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::size_t longest_summary_command = 1024;
 constexpr std::size_t most_filter_labels = 64;
+// As the partial index has it.
+constexpr const char* is_in_flight_sql = "state IN ('authorized', 'running', 'cancelling')";
 
 std::string event_name(OperationState state) {
   return "operation." + std::string(name_of(state));
@@ -167,6 +169,7 @@ AuditHead Ledger::advance(Transaction& transaction, OperationState from, const O
 AuditHead Ledger::revise(Transaction& transaction, OperationState from, const Operation& operation,
                          const std::string& event, std::optional<LedgerDraft> draft) {
   lease_.check(transaction);
+  require_not_anothers(transaction, from, operation);
   LedgerDraft entry = draft ? std::move(*draft) : LedgerDraft(from, operation);
   const std::string& tenant = operation.caller.tenant;
   const std::size_t changed = transaction.execute(
@@ -232,6 +235,14 @@ std::optional<std::string> Ledger::find_subject(const std::string& tenant,
       {tenant, operation_id});
 }
 
+std::optional<OperationState> Ledger::find_state(const std::string& tenant,
+                                                 const std::string& operation_id) const {
+  const std::optional<std::string> name = database_.read().find_text(
+      "SELECT state FROM operations WHERE tenant = $1 AND operation_id = $2",
+      {tenant, operation_id});
+  return name ? enum_named<OperationState>(*name) : std::nullopt;
+}
+
 std::optional<std::string> Ledger::find_receipt(const std::string& tenant,
                                                 const std::string& operation_id) const {
   return database_.read().find_text(
@@ -270,19 +281,74 @@ std::vector<Artifact> Ledger::artifacts_of(const std::string& tenant,
       {tenant, operation_id});
 }
 
-std::vector<std::pair<std::string, std::string>> Ledger::unknown() const {
-  std::vector<std::pair<std::string, std::string>> found;
-  database_.read().for_each("SELECT tenant, operation_id FROM operations WHERE state = 'unknown'",
-                            Parameters{},
-                            [&](const Row& row) { found.emplace_back(row.text(0), row.text(1)); });
+Ledger::Keys Ledger::own_where(std::string_view condition) const {
+  Keys found;
+  database_.read().for_each(
+      "SELECT tenant, operation_id FROM operations WHERE " + std::string(condition) + " AND " +
+          holder_in("operations") + " = $1",
+      {lease_.replica_id()}, [&](const Row& row) { found.emplace_back(row.text(0), row.text(1)); });
   return found;
+}
+
+Ledger::Keys Ledger::unknown() const {
+  return own_where("state = 'unknown'");
+}
+
+Ledger::Keys Ledger::in_flight() const {
+  return own_where(is_in_flight_sql);
 }
 
 std::vector<Operation> Ledger::abandoned() const {
   return list_records<Operation>(database_.read(),
-                                 "SELECT record FROM operations WHERE epoch < $1 "
-                                 "AND state IN ('authorized', 'running', 'cancelling')",
-                                 {lease_.epoch()});
+                                 "SELECT record FROM operations WHERE epoch < $1 AND " +
+                                     holder_in("operations") + " = $2 AND " + is_in_flight_sql,
+                                 {lease_.epoch(), lease_.replica_id()});
+}
+
+std::vector<Operation> Ledger::take_over(Transaction& transaction, const std::string& replica_id) {
+  const std::string is_theirs = holder_in("operations") + " = $1";
+  for (const char* is_open :
+       {"state IN ('awaiting_approval', 'needs_human')", "state = 'unknown'"}) {
+    transaction.execute("UPDATE operations SET epoch = $2 WHERE " + is_theirs + " AND " + is_open,
+                        {replica_id, lease_.epoch()});
+  }
+  std::vector<Operation> taken = list_records<Operation>(
+      transaction, "SELECT record FROM operations WHERE " + is_theirs + " AND " + is_in_flight_sql,
+      {replica_id});
+  for (Operation& operation : taken) {
+    const bool was_dispatched = operation.state != OperationState::authorized;
+    if (was_dispatched && operation.proposal.call() != nullptr) {
+      operation.call.taken_from = replica_id;
+    } else if (was_dispatched) {
+      operation.warnings.push_back("its replica " + replica_id +
+                                   " went away, with any network events that it had noted");
+    }
+    operation.trace.push_back({std::string(take_over_step), Stage::action, now()});
+    revise(transaction, operation.state, operation, "operation.taken_over");
+  }
+  return taken;
+}
+
+void Ledger::claim(Transaction& transaction, const std::string& tenant,
+                   const std::string& operation_id) {
+  lease_.check(transaction);
+  transaction.execute("UPDATE operations SET epoch = $3 WHERE tenant = $1 AND operation_id = $2",
+                      {tenant, operation_id, lease_.epoch()});
+}
+
+void Ledger::require_not_anothers(Transaction& transaction, OperationState from,
+                                  const Operation& operation) const {
+  if (!lease_.is_shared() || !is_in_flight(from)) {
+    return;
+  }
+  const std::optional<std::string> other = transaction.find_text(
+      "SELECT replica_id FROM replicas WHERE is_present = 1 AND replica_id <> $3 AND replica_id = "
+      "(SELECT " +
+          holder_in("operations") + " FROM operations WHERE tenant = $1 AND operation_id = $2)",
+      {operation.caller.tenant, operation.operation_id, lease_.replica_id()});
+  if (other) {
+    refuse_move(from, operation, "the replica " + *other + " has it");
+  }
 }
 
 }  // namespace provost

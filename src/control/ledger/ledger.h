@@ -39,6 +39,9 @@ struct LedgerDraft {
   std::string audit_payload;
 };
 
+// In the trace of an operation that has passed to another replica.
+inline constexpr std::string_view take_over_step = "take_over";
+
 class Ledger {
  public:
   static constexpr std::size_t longest_list = 10'000;
@@ -52,7 +55,7 @@ class Ledger {
 
   // Stores `operation`, which holds the new state, along with its artifacts and evidence. Throws
   // `conflict` if the stored state is not `from`, or if transitions.h forbids the move. An entry
-  // of an earlier epoch becomes this daemon's.
+  // becomes this daemon's, unless another replica that is present has it in flight.
   AuditHead advance(Transaction& transaction, OperationState from, const Operation& operation,
                     std::optional<LedgerDraft> draft = {});
 
@@ -75,6 +78,8 @@ class Ledger {
   // Whose operation it is, without reading the whole record.
   std::optional<std::string> find_subject(const std::string& tenant,
                                           const std::string& operation_id) const;
+  std::optional<OperationState> find_state(const std::string& tenant,
+                                           const std::string& operation_id) const;
   std::optional<std::string> find_receipt(const std::string& tenant,
                                           const std::string& operation_id) const;
   std::optional<Artifact> find_artifact(const std::string& tenant,
@@ -91,12 +96,26 @@ class Ledger {
   std::vector<Artifact> artifacts_of(const std::string& tenant,
                                      const std::string& operation_id) const;
 
-  // What earlier daemons left in flight, in every tenant.
+  // These span all tenants, and leave out the work of other replicas.
+
+  // What earlier daemons left in flight.
   std::vector<Operation> abandoned() const;
-  // The tenant and id of each whose outcome is unknown.
-  std::vector<std::pair<std::string, std::string>> unknown() const;
+  // The tenant and id of each whose outcome is unknown, and of each that is in flight.
+  using Keys = std::vector<std::pair<std::string, std::string>>;
+  Keys unknown() const;
+  Keys in_flight() const;
+
+  // Makes the unsettled operations of a replica that is away this daemon's. Returns those in
+  // flight, for each of which it is audited.
+  std::vector<Operation> take_over(Transaction& transaction, const std::string& replica_id);
+  // Makes one this daemon's.
+  void claim(Transaction& transaction, const std::string& tenant, const std::string& operation_id);
 
  private:
+  Keys own_where(std::string_view condition) const;
+  void require_not_anothers(Transaction& transaction, OperationState from,
+                            const Operation& operation) const;
+
   Database& database_;
   const Lease& lease_;
   AuditLog& audit_;

@@ -46,11 +46,17 @@ std::optional<RunCheckpoint> RunCheckpoints::reopen(Transaction& transaction,
 }
 
 std::size_t RunCheckpoints::interrupt_abandoned(Transaction& transaction) {
+  return interrupt(transaction, lease_.replica_id());
+}
+
+std::size_t RunCheckpoints::interrupt(Transaction& transaction, const std::string& replica_id) {
   lease_.check(transaction);
   std::vector<RunCheckpoint> runs;
-  transaction.for_each(
-      "SELECT record FROM runs WHERE epoch < $1 AND state = 'running'", {lease_.epoch()},
-      [&](const Row& row) { runs.push_back(from_record<RunCheckpoint>(row.text(0))); });
+  transaction.for_each("SELECT record FROM runs WHERE epoch <> $1 AND state = 'running' AND " +
+                           holder_in("runs") + " = $2",
+                       {lease_.epoch(), replica_id}, [&](const Row& row) {
+                         runs.push_back(from_record<RunCheckpoint>(row.text(0)));
+                       });
   for (RunCheckpoint& run : runs) {
     run.state = RunState::interrupted;
     transaction.execute("UPDATE runs SET state = $3, record = $4 WHERE tenant = $1 AND run_id = $2",

@@ -25,6 +25,8 @@ class RunCheckpoints {
 
   // Marks the Runs that earlier daemons left running as interrupted, and returns how many.
   std::size_t interrupt_abandoned(Transaction& transaction);
+  // The same for those of a replica that is away.
+  std::size_t interrupt(Transaction& transaction, const std::string& replica_id);
 
   std::optional<RunCheckpoint> find(const std::string& tenant, const std::string& run_id) const;
 

@@ -23,7 +23,8 @@ constexpr unsigned char last_tag = crypto_secretstream_xchacha20poly1305_TAG_FIN
 
 using StreamState = crypto_secretstream_xchacha20poly1305_state;
 
-// The hash of the plain bytes. Nothing if the blob is not whole, or has another key.
+}  // namespace
+
 std::optional<std::string> unseal_into(int plain_file, int sealed_file, const SealingKey& key) {
   const std::string head = read_at(sealed_file, 0, blob_mark.size() + header_size);
   StreamState stream;
@@ -52,8 +53,6 @@ std::optional<std::string> unseal_into(int plain_file, int sealed_file, const Se
   }
   return hash.hash();
 }
-
-}  // namespace
 
 struct SealedWriter::State {
   std::unique_ptr<BlobWriter> file;

@@ -31,6 +31,9 @@ class SealedWriter {
   std::unique_ptr<State> state_;
 };
 
+// Returns the hash of the plain bytes. Nothing if the blob is not whole, or has another key.
+std::optional<std::string> unseal_into(int plain_file, int sealed_file, const SealingKey& key);
+
 // The plain bytes of any artifact, checked against its hash. Those of a sealed one are given in a
 // file in memory. It does not ask whether the artifact was released.
 Descriptor open_content(BlobStore& blobs, const SecretStore& secrets, const Artifact& artifact);

@@ -61,6 +61,12 @@ SealingKey SealingKey::create(const std::string& path) {
   return SealingKey(std::move(key));
 }
 
+SealingKey SealingKey::from_text(std::string_view text) {
+  std::string key(crypto_kdf_KEYBYTES, '\0');
+  crypto_hash_sha256(writable_bytes(key), unsigned_bytes(text), text.size());
+  return SealingKey(Secret(std::move(key)));
+}
+
 std::string SealingKey::seal(std::string_view value, std::string_view context) const {
   const std::string nonce = random_bytes(nonce_size);
   std::string sealed(value.size() + tag_size, '\0');

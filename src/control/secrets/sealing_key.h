@@ -14,6 +14,8 @@ class SealingKey {
   // Nothing if there is no such file. Throws if it holds no key.
   static std::optional<SealingKey> read(const std::string& path);
   static SealingKey create(const std::string& path);
+  // The text must be as hard to guess as a key.
+  static SealingKey from_text(std::string_view text);
 
   // Text that gives the value back only with this key and the same `context`.
   std::string seal(std::string_view value, std::string_view context) const;

@@ -83,6 +83,14 @@ AuditDetails describe(const Identity& caller, const SecretRecord& record) {
   return details;
 }
 
+std::int64_t news_in(Database& database) {
+  return database.read().find_integer("SELECT news FROM lease").value_or(0);
+}
+
+void note_news(Transaction& transaction) {
+  transaction.execute("UPDATE lease SET news = news + 1");
+}
+
 std::string missing_key(const std::string& key_file) {
   return key_file + " is missing; restore it and restart the daemon, or remove every secret of " +
          "every tenant and revoke every profile to have a new key made, which opens nothing that "
@@ -98,6 +106,7 @@ struct SecretStore::Tenant {
   std::vector<LooseValue> former;      // oldest first
   std::vector<LooseValue> remembered;  // oldest first
   SharedPatterns patterns;
+  std::int64_t news = 0;  // it has at least the changes up to this one
 
   void retire(const std::string& name) {
     damage.erase(name);
@@ -165,6 +174,47 @@ SecretStore::SecretStore(Database& database, AuditLog& audit, std::string key_fi
       audit_(audit),
       key_file_(std::move(key_file)),
       workload_tokens_(workload_tokens) {}
+
+void SecretStore::catch_up() {
+  const std::int64_t news = news_in(database_);
+  std::vector<std::string> stale;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [tenant, state] : tenants_) {
+      if (state->news < news) {
+        stale.push_back(tenant);
+      }
+    }
+  }
+  for (const std::string& tenant : stale) {
+    reload(tenant, news);
+  }
+}
+
+void SecretStore::reload(const std::string& tenant, std::int64_t news) {
+  const std::scoped_lock changing(changing_);
+  const SharedTenant before = cached(tenant);
+  if (before->news >= news) {
+    return;
+  }
+  Tenant next = *before;
+  const Tenant stored = load(tenant);
+  const std::size_t known = before->secrets.size();
+  for (const auto& [name, secret] : before->secrets) {
+    const auto present = stored.secrets.find(name);
+    if (present == stored.secrets.end() ||
+        present->second->record.secret_id != secret->record.secret_id) {
+      next.retire(name);
+    }
+  }
+  if (next.secrets.size() != known || stored.secrets.size() != known) {
+    next.secrets.insert(stored.secrets.begin(), stored.secrets.end());
+    next.index();
+  }
+  next.damage = stored.damage;
+  next.news = stored.news;
+  publish(tenant, std::move(next));
+}
 
 std::optional<SecretRecord> SecretStore::find(const std::string& tenant,
                                               const std::string& name) const {
@@ -243,6 +293,7 @@ SecretRecord SecretStore::set(const Identity& caller, const SecretRequest& reque
       "INSERT INTO secrets (tenant, name, sealed_value, record) VALUES ($1, $2, $3, $4) "
       "ON CONFLICT (tenant, name) DO UPDATE SET sealed_value = $3, record = $4",
       {tenant, row.name, sealed, row.record});
+  note_news(transaction);
   audit_.append(transaction, tenant, "secret.set", describe(caller, record));
   transaction.commit();
   publish(tenant, std::move(next));
@@ -264,6 +315,7 @@ ListedSecret SecretStore::remove(const Identity& caller, const std::string& tena
 
   Transaction transaction = database_.begin();
   transaction.execute("DELETE FROM secrets WHERE tenant = $1 AND name = $2", {tenant, name});
+  note_news(transaction);
   audit_.append(transaction, tenant, "secret.removed", describe(caller, removed->record));
   transaction.commit();
   publish(tenant, std::move(next));
@@ -311,25 +363,26 @@ SecretStore::SharedTenant SecretStore::cached(const std::string& tenant) const {
   return found == tenants_.end() ? nullptr : found->second;
 }
 
-// Nothing changes a tenant's rows before it is cached, so of several loads the first to end is
-// right.
+// This daemon changes no tenant's rows before it is cached, so of several loads the first to end
+// will do.
 SecretStore::SharedTenant SecretStore::current(const std::string& tenant) const {
   if (SharedTenant state = cached(tenant)) {
     return state;
   }
-  const auto loaded = std::make_shared<const Tenant>(load(tenant));
+  const auto loaded = std::make_shared<Tenant>(load(tenant));
+  loaded->index();
   const std::scoped_lock lock(mutex_);
   return tenants_.try_emplace(tenant, loaded).first->second;
 }
 
 SecretStore::Tenant SecretStore::load(const std::string& tenant) const {
+  Tenant state{.news = news_in(database_)};
   std::vector<StoredRow> rows;
   database_.read().for_each("SELECT name, sealed_value, record FROM secrets WHERE tenant = $1",
                             {tenant}, [&](const Row& row) {
                               rows.push_back({std::string(row.text(0)), std::string(row.text(1)),
                                               std::string(row.text(2))});
                             });
-  Tenant state;
   for (const StoredRow& row : rows) {
     try {
       state.secrets.emplace(row.name, unseal_row(tenant, row, sealing_key()));
@@ -347,7 +400,6 @@ SecretStore::Tenant SecretStore::load(const std::string& tenant) const {
     log_line("the secret " + in_backticks(name, 140) + " of the tenant " + printable(tenant) +
              " can be neither used nor masked: " + cause);
   }
-  state.index();
   return state;
 }
 

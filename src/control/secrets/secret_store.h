@@ -44,6 +44,9 @@ class SecretStore {
   SecretStore(Database& database, AuditLog& audit, std::string key_file,
               const WorkloadTokens& workload_tokens);
 
+  // Takes in what other replicas have set or removed. Costs one query unless they have.
+  void catch_up();
+
   // Neither touches the database after the first call for a tenant.
   // It finds an expired secret too, and throws for one that is damaged.
   std::optional<SecretRecord> find(const std::string& tenant, const std::string& name) const;
@@ -87,6 +90,7 @@ class SecretStore {
   SharedTenant cached(const std::string& tenant) const;
   SharedTenant current(const std::string& tenant) const;
   Tenant load(const std::string& tenant) const;
+  void reload(const std::string& tenant, std::int64_t news);
   void publish(const std::string& tenant, Tenant state);
 
   std::optional<SealingKey> find_key() const;

@@ -43,6 +43,13 @@ void note_use_of_postgresql(const Home& home) {
   }
 }
 
+void require_records_moved(const Home& home) {
+  if (status_of(home.database())) {
+    refuse_start("config.yaml has `store.postgresql`, and this home's records are still in " +
+                 home.database() + "; run `provost store move`");
+  }
+}
+
 Engine choose_engine(const Home& home, const StoreSettings& settings, const std::string& identity) {
   if (!settings.postgresql) {
     if (status_of(postgresql_note(home))) {
@@ -53,11 +60,9 @@ Engine choose_engine(const Home& home, const StoreSettings& settings, const std:
     }
     return sqlite_engine(home.database());
   }
-  if (status_of(home.database())) {
-    refuse_start("config.yaml has `store.postgresql`, and this home's records are still in " +
-                 home.database() + "; run `provost store move`");
-  }
-  return postgresql_engine(*settings.postgresql, identity, settings.on_loss);
+  require_records_moved(home);
+  return postgresql_engine(*settings.postgresql, identity, settings.on_loss, usual_store_patience,
+                           settings.membership ? settings.membership->replica_id : "");
 }
 
 Database& take_into_use(Database& database, const Home& home, const StoreSettings& settings) {
@@ -79,7 +84,7 @@ Database& take_into_use(Database& database, const Home& home, const StoreSetting
 }
 
 std::unique_ptr<BlobStore> open_blobs(const Home& home, const StoreSettings& settings,
-                                      Database& records) {
+                                      Database& records, RemovalWatch* removals) {
   if (!settings.s3) {
     if (has_used_bucket(records)) {
       refuse_start("this home's blobs are in S3, and config.yaml has no `store.s3`; put that back");
@@ -91,7 +96,7 @@ std::unique_ptr<BlobStore> open_blobs(const Home& home, const StoreSettings& set
     refuse_start("config.yaml has `store.s3`, and this home's blobs are still in " +
                  home.blobs_folder() + "; run `provost store move`");
   }
-  std::unique_ptr<BlobStore> blobs = open_bucket_of(home, *settings.s3, records);
+  std::unique_ptr<BlobStore> blobs = open_bucket_of(home, *settings.s3, records, removals);
   note_use_of_bucket(records);
   return blobs;
 }
@@ -103,12 +108,13 @@ void note_use_of_bucket(Database& records) {
 }
 
 std::unique_ptr<BlobStore> open_bucket_of(const Home& home, const S3Settings& settings,
-                                          Database& records) {
+                                          Database& records, RemovalWatch* removals) {
   return open_s3_blobs(settings, {.owner = bucket_owner(records),
                                   .cache_folder = home.state_folder + "/blob-cache",
                                   .spool_folder = home.spool_folder(),
                                   .patience = usual_store_patience,
-                                  .may_be_new = !has_used_bucket(records)});
+                                  .may_be_new = !has_used_bucket(records),
+                                  .removals = removals});
 }
 
 }  // namespace provost

@@ -15,6 +15,8 @@
 
 namespace provost {
 
+class RemovalWatch;
+
 // Beside the keys, so that it goes to another machine with them.
 void note_use_of_postgresql(const Home& home);
 
@@ -22,17 +24,19 @@ void note_use_of_postgresql(const Home& home);
 inline constexpr std::string_view moved_stage = "moved";
 inline constexpr std::string_view used_stage = "used";
 
+// For a home whose config names PostgreSQL.
+void require_records_moved(const Home& home);
 // `identity` is that of the home.
 Engine choose_engine(const Home& home, const StoreSettings& settings, const std::string& identity);
 // For a database of that engine, before any other use. Returns it.
 Database& take_into_use(Database& database, const Home& home, const StoreSettings& settings);
 
 std::unique_ptr<BlobStore> open_blobs(const Home& home, const StoreSettings& settings,
-                                      Database& records);
+                                      Database& records, RemovalWatch* removals = nullptr);
 // From then on, the records open only with their bucket.
 void note_use_of_bucket(Database& records);
 // Whatever the home still holds.
 std::unique_ptr<BlobStore> open_bucket_of(const Home& home, const S3Settings& settings,
-                                          Database& records);
+                                          Database& records, RemovalWatch* removals = nullptr);
 
 }  // namespace provost

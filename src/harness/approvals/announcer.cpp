@@ -62,18 +62,21 @@ Announcer::~Announcer() {
   stop();
 }
 
+void Announcer::look_again() {
+  services_.database.read().for_each(
+      "SELECT DISTINCT tenant FROM announcements", Parameters(),
+      [&](const Row& row) { alarms_.set(std::string(row.text(0)), now()); });
+}
+
+// Another replica may be delivering one just now.
 void Announcer::start() {
-  std::vector<std::string> tenants;
-  services_.database.read().for_each("SELECT DISTINCT tenant FROM announcements", Parameters(),
-                                     [&](const Row& row) { tenants.emplace_back(row.text(0)); });
-  if (!tenants.empty()) {
+  if (!services_.replicas.is_shared() &&
+      services_.database.read().find_integer("SELECT 1 FROM announcements LIMIT 1")) {
     Transaction transaction = services_.database.begin(Durability::deferred);
     transaction.execute("UPDATE announcements SET due_at = $1", {format_time(now())});
     transaction.commit();
   }
-  for (const std::string& tenant : tenants) {
-    alarms_.set(tenant, now());
-  }
+  look_again();
   alarms_.start([this](const std::string& tenant) {
     while (!allowance_->is_over() && deliver_next(tenant)) {
     }

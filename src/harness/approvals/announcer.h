@@ -23,6 +23,8 @@ class Announcer {
   // Also sends what an earlier daemon could not.
   void start();
   void stop();
+  // For what another replica has left.
+  void look_again();
 
   // Does nothing if the tenant has no webhook.
   void announce(Transaction& transaction, const std::string& tenant, std::string_view type,

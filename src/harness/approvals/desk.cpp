@@ -75,6 +75,15 @@ void ApprovalDesk::start() {
     Snapshot snapshot = services_.database.read();
     left = open_approvals(snapshot);
   }
+  std::erase_if(left, [&](const Approval& approval) { return holder_of(approval).has_value(); });
+  take_up(left);
+  asking.alarms.start([this](const std::string& key) {
+    attend(key.substr(0, key.find(' ')), key.substr(key.find(' ') + 1));
+  });
+  asking.announcer.start();
+}
+
+void ApprovalDesk::take_up(const std::vector<Approval>& left) {
   for (const Approval& approval : left) {
     if (approval.sequel == Sequel::runs_if_met) {
       close(approval, ApprovalState::withdrawn, OperationState::not_executed,
@@ -83,10 +92,15 @@ void ApprovalDesk::start() {
       attend(approval.caller.tenant, approval.approval_id);
     }
   }
-  asking.alarms.start([this](const std::string& key) {
-    attend(key.substr(0, key.find(' ')), key.substr(key.find(' ') + 1));
-  });
-  asking.announcer.start();
+  dispatcher_.gate.asking().announcer.look_again();
+}
+
+// One that its caller claims has no operation yet.
+std::optional<Replica> ApprovalDesk::holder_of(const Approval& approval) const {
+  return approval.sequel == Sequel::is_claimed || approval.closed_at
+             ? std::nullopt
+             : services_.replicas.holder_of_operation(approval.caller.tenant,
+                                                      approval.operation_id);
 }
 
 void ApprovalDesk::stop() {
@@ -171,7 +185,7 @@ bool ApprovalDesk::withdraw(const std::string& tenant, const std::string& operat
     own = approvals_of_operation(snapshot, tenant, operation_id);
   }
   return std::ranges::any_of(own, [&](const Approval& approval) {
-    return !approval.closed_at && approval.sequel != Sequel::is_claimed &&
+    return !approval.closed_at && approval.sequel != Sequel::is_claimed && !holder_of(approval) &&
            close(approval, ApprovalState::withdrawn, OperationState::cancelled, reason);
   });
 }
@@ -182,6 +196,7 @@ Approval ApprovalDesk::take_back(const Identity& caller, const Tenant& tenant,
   if (caller.role == Role::approver) {
     throw Error(ErrorKind::forbidden, "an approver cannot withdraw an approval, only deny it");
   }
+  require_here(holder_of(seen), "the approval " + approval_id);
   close(seen, ApprovalState::withdrawn, OperationState::cancelled,
         caller.subject() + " withdrew its approval");
   Approval approval = find(caller, tenant, approval_id);
@@ -201,7 +216,7 @@ std::vector<Approval> ApprovalDesk::withdraw_all(
   }
   std::vector<Approval> closed;
   for (Approval& approval : open) {
-    if (concerns(approval.caller) &&
+    if (concerns(approval.caller) && !holder_of(approval) &&
         close(approval, ApprovalState::withdrawn, OperationState::cancelled, reason)) {
       closed.push_back(std::move(approval));
     }
@@ -209,7 +224,6 @@ std::vector<Approval> ApprovalDesk::withdraw_all(
   return closed;
 }
 
-// Does what is due, or sets the alarm for when something will be.
 void ApprovalDesk::attend(const std::string& tenant, const std::string& approval_id) {
   AlarmClock& alarms = dispatcher_.gate.asking().alarms;
   const std::string key = Asking::alarm_key({.approval_id = approval_id, .caller = {tenant}});
@@ -222,7 +236,9 @@ void ApprovalDesk::attend(const std::string& tenant, const std::string& approval
     if (!approval || approval->closed_at) {
       return;
     }
-    if (approval->state == ApprovalState::denied) {
+    if (const std::optional<Replica> holder = holder_of(*approval)) {
+      services_.assignments.ask(holder->replica_id, {Duty::attend_approval, tenant, approval_id});
+    } else if (approval->state == ApprovalState::denied) {
       close(*approval, ApprovalState::denied, OperationState::denied, why_denied(*approval));
     } else if (approval->expires_at <= now()) {
       close(*approval, ApprovalState::expired, OperationState::denied,

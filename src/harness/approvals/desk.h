@@ -9,6 +9,7 @@
 
 #include "contract/approval.h"
 #include "contract/operation.h"
+#include "contract/replica.h"
 
 namespace provost {
 
@@ -22,6 +23,11 @@ class ApprovalDesk {
   // Takes up what an earlier daemon left open.
   void start();
   void stop();
+  // The same for those that were another replica's.
+  void take_up(const std::vector<Approval>& left);
+  // Does what is due, or sets the alarm for when something will be. A parked operation goes on at
+  // the replica that has it.
+  void attend(const std::string& tenant, const std::string& approval_id);
 
   using Tenant = std::optional<std::string>;
   std::vector<Approval> list(const Identity& caller, const Tenant& tenant,
@@ -40,12 +46,12 @@ class ApprovalDesk {
 
   // For its caller, an admin or the owner. Safe to repeat. Throws `conflict` once it is closed.
   Approval take_back(const Identity& caller, const Tenant& tenant, const std::string& approval_id);
-  // Every open one of such callers. Returns those that this closed.
+  // Every open one of such callers that is not another replica's. Returns those that this closed.
   std::vector<Approval> withdraw_all(const std::function<bool(const Identity&)>& concerns,
                                      const std::string& reason);
 
  private:
-  void attend(const std::string& tenant, const std::string& approval_id);
+  std::optional<Replica> holder_of(const Approval& approval) const;
   void release(const Approval& approval);
   bool close(const Approval& seen, ApprovalState state, OperationState outcome,
              const std::string& reason);

@@ -100,10 +100,14 @@ Calls::Calls(Dispatcher& dispatcher) : dispatcher_(dispatcher), services_(dispat
   };
 }
 
-void Calls::start() {
+void Calls::take_up_unknown() {
   for (const auto& [tenant, operation_id] : services_.ledger.unknown()) {
     come_back(tenant, operation_id);
   }
+}
+
+void Calls::start() {
+  take_up_unknown();
   alarms_.start([this](const std::string& key) {
     come_back(key.substr(0, key.find(' ')), key.substr(key.find(' ') + 1));
   });
@@ -167,12 +171,32 @@ void Calls::run(const std::shared_ptr<OngoingCall>& call, const Work& work) {
   });
 }
 
+// Only one replica works on it at a time. One that is settled stays with a replica that has gone.
+void Calls::make_own(const std::string& tenant, const std::string& operation_id) {
+  const auto is_orphan = [&] {
+    const auto holder = services_.replicas.holder_of_operation(tenant, operation_id);
+    if (holder && holder->is_present()) {
+      require_here(holder, "the operation " + operation_id);
+    }
+    return holder.has_value();
+  };
+  if (!is_orphan()) {
+    return;
+  }
+  Transaction transaction = services_.database.begin();
+  if (is_orphan()) {
+    services_.ledger.claim(transaction, tenant, operation_id);
+    transaction.commit();
+  }
+}
+
 std::shared_ptr<LiveOperation> Calls::take_up(const std::string& tenant,
                                               const std::string& operation_id, const Plan& plan) {
   const std::scoped_lock lock(taking_up_);
   if (std::shared_ptr<LiveOperation> live = dispatcher_.in_flight.find(tenant, operation_id)) {
     return live;
   }
+  make_own(tenant, operation_id);
   Admitted admitted{.operation = services_.ledger.find(tenant, operation_id).value()};
   Operation& operation = admitted.operation;
   const Work work = plan(operation);
@@ -232,7 +256,9 @@ void Calls::come_back(const std::string& tenant, const std::string& operation_id
     return operation.state == OperationState::unknown ? settle_unasked : nullptr;
   };
   try {
-    take_up(tenant, operation_id, plan);
+    if (!services_.replicas.holder_of_operation(tenant, operation_id)) {
+      take_up(tenant, operation_id, plan);
+    }
   } catch (const std::exception& error) {
     log_line("cannot reconcile " + operation_id + " yet: " + error.what());
     alarms_.set(tenant + " " + operation_id, now() + pause_before_next_try);

@@ -24,6 +24,8 @@ class Calls {
 
   // Takes up what earlier daemons left unknown.
   void start();
+  // The same again, after a take-over.
+  void take_up_unknown();
   void stop() { alarms_.stop(); }
 
   std::vector<CapabilityOutline> outlines(const Identity& caller) const;
@@ -51,6 +53,7 @@ class Calls {
   // Null if there is nothing to do. The operation that is in flight, if there is one.
   std::shared_ptr<LiveOperation> take_up(const std::string& tenant, const std::string& operation_id,
                                          const Plan& plan);
+  void make_own(const std::string& tenant, const std::string& operation_id);
   void come_back(const std::string& tenant, const std::string& operation_id);
 
   Dispatcher& dispatcher_;

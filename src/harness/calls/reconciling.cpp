@@ -213,6 +213,12 @@ class Reconciler {
     call_.note_step("reconcile", Stage::action);
     if (word.finding == Presumption::applied) {
       conclude_applied(call_, "");
+    } else if (is_absent && operation_.call.taken_from) {
+      operation_.reason = "the target does not have it, but the replica " +
+                          *operation_.call.taken_from +
+                          " fell silent while it had the call, and may yet send it; once that one "
+                          "has ended, a person can run `provost op reconcile`";
+      call_.record(OperationState::needs_human);
     } else if (is_absent_for_good(call_, word)) {
       send_anew();
     } else {
@@ -278,7 +284,7 @@ void ask_target_again(OngoingCall& call, const Identity& asker) {
     conclude_applied(call, event);
   } else if (is_absent_for_good(call, word) && !operation.call.attempts.empty() &&
              operation.call.applied != false && operation.state != OperationState::compensated &&
-             (is_person || !was_accepted)) {
+             (is_person || (!was_accepted && !operation.call.taken_from))) {
     conclude_absent(call, "the target says that it did not happen", event);
   } else {
     call.record(operation.state);

@@ -3,13 +3,26 @@
 #include "harness/e2b/parts.h"
 #include "harness/harness.h"
 #include "harness/living/environments.h"
+#include "harness/replicas/whereabouts.h"
 
 namespace provost::e2b {
 
 SandboxBook::SandboxBook(Parts& parts) : parts_(parts) {
   for (const SandboxRecord& record : parts.objects.of_all_tenants<SandboxRecord>()) {
-    records_[record.sandbox_id] = std::make_shared<const SandboxRecord>(record);
+    if (!parts.services.replicas.holder_of_environment(record.tenant, record.environment_id)) {
+      records_[record.sandbox_id] = std::make_shared<const SandboxRecord>(record);
+    }
   }
+}
+
+std::optional<EnvironmentRecord> SandboxBook::distant_environment_of(
+    const SandboxRecord& record) const {
+  const Services& services = parts_.services;
+  std::optional<EnvironmentRecord> environment =
+      services.replicas.holder_of_environment(record.tenant, record.environment_id)
+          ? services.environments.find(record.tenant, record.environment_id)
+          : std::nullopt;
+  return environment && !environment->end_reason ? environment : std::nullopt;
 }
 
 SandboxBook::Hold SandboxBook::hold(const std::string& sandbox_id) {
@@ -33,6 +46,11 @@ std::optional<Sandbox> SandboxBook::find(const std::string& sandbox_id) const {
   Sandbox sandbox{record_of(sandbox_id)};
   if (sandbox.record) {
     sandbox.environment = parts_.harness.environments().peek(sandbox.record->environment_id);
+  } else if (parts_.services.replicas.is_shared()) {
+    const auto stored = parts_.objects.find_in_any_tenant<SandboxRecord>(sandbox_id);
+    if (const auto environment = stored ? distant_environment_of(*stored) : std::nullopt) {
+      require_environment_here(parts_.services, *environment);
+    }
   }
   if (!sandbox.environment || sandbox.environment->end_reason) {
     return std::nullopt;
@@ -49,8 +67,36 @@ std::vector<std::shared_ptr<const SandboxRecord>> SandboxBook::records() const {
   return all;
 }
 
+std::vector<std::shared_ptr<const SandboxRecord>> SandboxBook::all_records() const {
+  if (!parts_.services.replicas.is_shared()) {
+    return records();
+  }
+  std::vector<std::shared_ptr<const SandboxRecord>> all;
+  for (SandboxRecord& record : parts_.objects.of_all_tenants<SandboxRecord>()) {
+    all.push_back(std::make_shared<const SandboxRecord>(std::move(record)));
+  }
+  return all;
+}
+
+std::vector<Sandbox> SandboxBook::of_tenant(const std::string& tenant) const {
+  std::vector<Sandbox> sandboxes;
+  for (const std::shared_ptr<const SandboxRecord>& record : all_records()) {
+    if (record->tenant != tenant) {
+      continue;
+    }
+    if (record_of(record->sandbox_id)) {
+      if (std::optional<Sandbox> own = find(record->sandbox_id)) {
+        sandboxes.push_back(std::move(*own));
+      }
+    } else if (std::optional<EnvironmentRecord> distant = distant_environment_of(*record)) {
+      sandboxes.push_back({record, std::make_shared<const EnvironmentRecord>(std::move(*distant))});
+    }
+  }
+  return sandboxes;
+}
+
 std::string SandboxBook::opened_by(const std::string& pass) const {
-  for (const std::shared_ptr<const SandboxRecord>& record : records()) {
+  for (const std::shared_ptr<const SandboxRecord>& record : all_records()) {
     for (const std::string& token_id : record->token_ids) {
       if (pass.starts_with(token_id) &&
           is_same_secret(pass, parts_.passes.issue(token_id, pass_object(record->sandbox_id)))) {

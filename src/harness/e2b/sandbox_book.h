@@ -1,5 +1,5 @@
-// The sandboxes that are not known to be gone, in memory and in the store. Safe to use from many
-// threads.
+// The sandboxes that are not known to be gone: in the store, and those of this replica in memory
+// too. Safe to use from many threads.
 #pragma once
 
 #include <map>
@@ -35,10 +35,14 @@ class SandboxBook {
     return key_mark.empty() ? std::nullopt : std::optional(hold("key " + key_mark));
   }
 
-  // In any tenant. Nothing once its environment's clean-up has begun.
+  // In any tenant. Nothing once its environment's clean-up has begun. Throws Elsewhere.
   std::optional<Sandbox> find(const std::string& sandbox_id) const;
   // In no order, and perhaps gone.
   std::vector<std::shared_ptr<const SandboxRecord>> records() const;
+  // The same with those of other replicas.
+  std::vector<std::shared_ptr<const SandboxRecord>> all_records() const;
+  // In no order, and those of other replicas as they are stored.
+  std::vector<Sandbox> of_tenant(const std::string& tenant) const;
   // The id of the sandbox that the pass was given out for. Empty if there is none.
   std::string opened_by(const std::string& pass) const;
 
@@ -47,6 +51,9 @@ class SandboxBook {
 
  private:
   std::shared_ptr<const SandboxRecord> record_of(const std::string& sandbox_id) const;
+
+  // If another replica has it, and its clean-up has not begun.
+  std::optional<EnvironmentRecord> distant_environment_of(const SandboxRecord& record) const;
 
   Parts& parts_;
   mutable std::mutex mutex_;

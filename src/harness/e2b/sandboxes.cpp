@@ -17,6 +17,7 @@
 #include "harness/living/environments.h"
 #include "harness/living/measuring.h"
 #include "harness/records.h"
+#include "harness/replicas/whereabouts.h"
 
 namespace provost::e2b {
 namespace {
@@ -138,7 +139,7 @@ std::optional<Sandbox> Sandboxes::find_first(const Identity& caller, const Sandb
   if (wanted.key_mark.empty()) {
     return std::nullopt;
   }
-  for (const std::shared_ptr<const SandboxRecord>& known : book_.records()) {
+  for (const std::shared_ptr<const SandboxRecord>& known : book_.all_records()) {
     if (known->key_mark != wanted.key_mark) {
       continue;
     }
@@ -187,6 +188,14 @@ Sandbox Sandboxes::create(const Identity& caller, SandboxRequest request) {
                        .ingress = std::move(request.ingress)};
   if (record.lifecycle.retention == Duration()) {
     record.lifecycle.retention = parts_.services.settings()->hard_ttl;
+  }
+  // One replica sees all requests that have the same key.
+  if (!request.volumes.empty()) {
+    require_volumes_here(parts_.services, caller.tenant);
+  } else if (!record.key_mark.empty()) {
+    require_here(parts_.services.placements.claim({PlacedKind::e2b_request, caller.tenant,
+                                                   record.key_mark, std::chrono::hours(1)}),
+                 "the first request with this key");
   }
   const std::optional<SandboxBook::Hold> key_hold = book_.hold_key(record.key_mark);
   if (std::optional<Sandbox> first = find_first(caller, record)) {
@@ -256,14 +265,8 @@ Sandbox Sandboxes::show(const Identity& caller, const std::string& sandbox_id) c
 }
 
 std::vector<Sandbox> Sandboxes::list(const Identity& caller) const {
-  std::vector<Sandbox> sandboxes;
-  for (const std::shared_ptr<const SandboxRecord>& record : book_.records()) {
-    std::optional<Sandbox> sandbox =
-        record->tenant == caller.tenant ? book_.find(record->sandbox_id) : std::nullopt;
-    if (sandbox && may_see(caller, *sandbox->environment)) {
-      sandboxes.push_back(std::move(*sandbox));
-    }
-  }
+  std::vector<Sandbox> sandboxes = book_.of_tenant(caller.tenant);
+  std::erase_if(sandboxes, [&](const Sandbox& one) { return !may_see(caller, *one.environment); });
   return sandboxes;
 }
 
@@ -272,6 +275,9 @@ Sandbox Sandboxes::enter(const Identity& caller, const std::string& sandbox_id) 
     try {
       return show(caller, sandbox_id);
     } catch (const Error& error) {
+      if (error.kind() != ErrorKind::not_found) {
+        throw;
+      }
       throw Away(error.what());
     }
   };

@@ -12,6 +12,7 @@
 #include "control/audit/erasure.h"
 #include "control/environments/upload_registry.h"
 #include "control/ledger/expiry.h"
+#include "control/replicas/stored_shelf.h"
 #include "harness/housekeeping/uploads.h"
 #include "harness/manifest_sources.h"
 #include "harness/services.h"
@@ -45,6 +46,7 @@ class CollectionPass {
     remove_snapshots();
     remove_uploads();
     keep_what_awaits_approval();
+    remove_what_replicas_shared();
     // After a loss of power, no record may come back whose files are gone.
     database_.sync();
     attempt("blobs", &CollectionPass::remove_blobs);
@@ -282,6 +284,18 @@ class CollectionPass {
     needed_.base_digests.merge(bases_of_uploads_used_since(snapshot, before));
   }
 
+  // An environment that has started from a snapshot needs it on any replica that takes it over.
+  void remove_what_replicas_shared() {
+    std::set<std::string> snapshots = snapshots_in_use_;
+    snapshots.insert(needed_.snapshot_ids.begin(), needed_.snapshot_ids.end());
+    write([&](Transaction& transaction) {
+      clear_shelf(transaction,
+                  format_time(std::min(horizon_, needed_.since - longest_wait_for_a_record)),
+                  needed_.base_digests, snapshots);
+      Placements::drop_ended(transaction);
+    });
+  }
+
   // Listing comes before marking, so a blob that gets its record in between is either marked, or
   // was committed by work that was in flight.
   void remove_blobs() {
@@ -310,6 +324,9 @@ class CollectionPass {
             }
           }
         });
+    for (const std::string& hash : blobs_on_shelf(database_)) {
+      unused.erase(hash);
+    }
     for (const auto& [name, blob] : unused) {
       check_stop();
       if (order_.dry_run || services_.blobs.remove(blob)) {

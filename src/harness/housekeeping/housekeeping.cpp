@@ -89,6 +89,8 @@ void Housekeeping::collect_regularly(const std::stop_token& stop) {
 
 std::vector<Volume> Housekeeping::volumes(const Identity& caller,
                                           const std::optional<std::string>& tenant) {
+  require_here(services_.placements.holder_of({PlacedKind::volumes, tenant_for(caller, tenant)}),
+               "each volume and home of the tenant");
   std::vector<Volume> found = services_.provider.files().volumes(tenant_for(caller, tenant));
   if (caller.role < Role::admin) {
     std::erase_if(found, [&](const Volume& volume) {

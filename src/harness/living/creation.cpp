@@ -19,6 +19,7 @@
 #include "harness/living/resuming.h"
 #include "harness/living/snapshots.h"
 #include "harness/living/starting.h"
+#include "harness/replicas/whereabouts.h"
 #include "harness/restore/recheck.h"
 
 namespace provost {
@@ -177,6 +178,7 @@ class Creation {
       std::this_thread::sleep_for(interval_of_waiting);
     }
     EnvironmentRecord record = services_.environments.find(caller_.tenant, environment_id).value();
+    require_environment_here(services_, record);
     if (record.state == EnvironmentState::failed) {
       throw Error(ErrorKind::conflict, "the environment " + record.title() +
                                            " did not start: " + record.problem.value_or(""));

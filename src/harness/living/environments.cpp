@@ -1,5 +1,6 @@
 #include "harness/living/environments.h"
 
+#include "base/elsewhere.h"
 #include "base/text.h"
 #include "control/environments/description.h"
 #include "control/environments/transitions.h"
@@ -15,6 +16,7 @@
 #include "harness/living/upkeep.h"
 #include "harness/providers/placing.h"
 #include "harness/records.h"
+#include "harness/replicas/whereabouts.h"
 
 namespace provost {
 namespace {
@@ -24,6 +26,29 @@ using enum EnvironmentState;
 void require_right_to_change(const Identity& caller) {
   if (caller.role == Role::approver) {
     throw Error(ErrorKind::forbidden, "an approver cannot change environments or snapshots");
+  }
+}
+
+// For a living one that was not in the roster.
+void require_no_other_holder(LivingParts& parts, const EnvironmentRecord& record) {
+  const Replicas& replicas = parts.services.replicas;
+  require_environment_here(parts.services, record);
+  if (replicas.is_shared() && !record.is_gone()) {
+    throw Elsewhere(replicas.own_id(),
+                    "the environment " + record.title() + " is being taken over; try again");
+  }
+}
+
+// An assignment waits for a replica that is away, and for this one to finish a take-over.
+void have_holder_stop(Services& services, const DutyRequest& request) {
+  const auto holder = [&] {
+    return services.replicas.holder_of_environment(request.tenant, request.id);
+  };
+  for (std::optional<Replica> asked = holder(); asked;) {
+    if (services.assignments.ask(asked->replica_id, request) || !asked->is_present()) {
+      return;
+    }
+    asked = holder().value_or(Replica{services.replicas.own_id()});
   }
 }
 
@@ -38,6 +63,7 @@ std::shared_ptr<Resident> find_resident(LivingParts& parts, const Identity& call
                                           "; that is the one of the operation " +
                                           record.operation_id);
   }
+  require_no_other_holder(parts, record);
   refuse_in_state(record, "be used");
 }
 
@@ -102,11 +128,19 @@ Environments::~Environments() {
 }
 
 void Environments::recover() {
-  take_over(*parts_);
+  take_over(*parts_, parts_->services.environments.not_destroyed());
 }
 
 void Environments::finish_recovery() {
-  finish_taking_over(*parts_);
+  finish_taking_over(*parts_, parts_->roster.all());
+  parts_->alarms.start([parts = parts_.get()](const std::string& id) { attend_to(*parts, id); });
+}
+
+void Environments::adopt(std::vector<EnvironmentRecord> records,
+                         const std::function<void()>& settle_operations) {
+  const Residents taken = take_over(*parts_, std::move(records));
+  settle_operations();
+  finish_taking_over(*parts_, taken);
 }
 
 void Environments::shut_down() {
@@ -140,6 +174,12 @@ std::shared_ptr<const EnvironmentRecord> Environments::peek(
 void Environments::withdraw(const std::string& tenant, const std::string& environment_id,
                             const std::string& reason) {
   const std::shared_ptr<Resident> resident = parts_->roster.find(environment_id);
+  if (!resident && parts_->services.replicas.is_shared()) {
+    const auto record = parts_->services.environments.find(tenant, environment_id);
+    if (record && record->purpose == Purpose::living && !record->is_gone()) {
+      have_holder_stop(parts_->services, {Duty::stop_environment, tenant, environment_id, reason});
+    }
+  }
   if (!resident || resident->record()->tenant != tenant) {
     return;
   }
@@ -176,10 +216,13 @@ EnvironmentRecord Environments::destroy(const Identity& caller, const std::strin
   const EnvironmentRecord record = show(caller, reference);
   require_right_to_change(caller);
   if (record.purpose != Purpose::living) {
+    require_environment_here(parts_->services, record);
     return clean_up_one_shot(*parts_, record, discard);
   }
   if (const std::shared_ptr<Resident> resident = parts_->roster.find(record.environment_id)) {
     clean_up(*parts_, resident->take_turn(true), caller.subject() + " destroyed it", discard);
+  } else {
+    require_no_other_holder(*parts_, record);
   }
   return show(caller, record.environment_id);
 }

@@ -3,8 +3,10 @@
 //
 // A `reference` is an id or a name. One of another tenant, or for an agent one of another subject,
 // throws `not_found`. What the state does not allow throws `conflict`, and names the state.
+// What needs the processes or the files of another replica's environment throws Elsewhere.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -34,6 +36,9 @@ class Environments {
   void recover();
   // After that: goes on with starts and clean-ups, and gives networks back, in the background.
   void finish_recovery();
+  // Both for those that were another replica's, with `settle_operations` between them.
+  void adopt(std::vector<EnvironmentRecord> records,
+             const std::function<void()>& settle_operations);
   // Lets go of every environment, and leaves its processes running.
   void shut_down();
 

@@ -1,6 +1,5 @@
 #include "harness/living/roster.h"
 
-#include "base/text.h"
 #include "harness/records.h"
 
 namespace provost {
@@ -13,8 +12,7 @@ void Roster::add(const std::shared_ptr<Resident>& resident) {
     throw Error(ErrorKind::unavailable, "the daemon is stopping");
   }
   if (!name.empty() && !ids_.emplace(std::pair{record->tenant, name}, resident->id()).second) {
-    throw Error(ErrorKind::conflict, "the name " + in_backticks(name, 140) +
-                                         " is taken; choose another, or destroy that environment");
+    refuse_taken_name(name);
   }
   by_id_.emplace(resident->id(), resident);
 }

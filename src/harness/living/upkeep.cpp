@@ -122,36 +122,44 @@ void attend_to(LivingParts& parts, const std::string& environment_id) {
   }
 }
 
-void take_over(LivingParts& parts) {
-  for (EnvironmentRecord& record : parts.services.environments.not_destroyed()) {
+Residents take_over(LivingParts& parts, std::vector<EnvironmentRecord> records) {
+  Residents residents;
+  // Until it is attached, a caller would find its processes gone.
+  std::vector<std::optional<Turn>> turns;
+  for (EnvironmentRecord& record : records) {
     // Other environments of single operations are about to be destroyed.
     const bool is_living = record.purpose == Purpose::living;
     if (is_living ? !record.is_gone() : record.state == EnvironmentState::quarantined) {
       parts.devices.restore(record.environment_id, record.spec.devices,
                             record.spec.origin.device_paths);
     }
-    if (is_living && !record.is_gone()) {
-      parts.roster.add(std::make_shared<Resident>(parts.services, parts.alarms, std::move(record)));
+    if (is_living && !record.is_gone() && !parts.roster.find(record.environment_id)) {
+      residents.push_back(
+          std::make_shared<Resident>(parts.services, parts.alarms, std::move(record)));
+      turns.emplace_back(residents.back()->take_turn());
+      parts.roster.add(residents.back());
     }
   }
-  const std::vector<std::shared_ptr<Resident>> residents = parts.roster.all();
   std::atomic<std::size_t> next = 0;
   const auto take_some = [&] {
     for (std::size_t index = next++; index < residents.size(); index = next++) {
       logging_failure("take over " + residents[index]->id(),
-                      [&] { take_over_one(parts, residents[index]->take_turn()); });
+                      [&] { take_over_one(parts, turns[index].value()); });
+      turns[index].reset();
     }
   };
   std::vector<std::jthread> threads;
   while (threads.size() < std::min(most_taken_over_at_once, residents.size())) {
     threads.emplace_back(take_some);
   }
+  threads.clear();
+  return residents;
 }
 
-void finish_taking_over(LivingParts& parts) {
+void finish_taking_over(LivingParts& parts, const Residents& taken) {
   std::vector<std::shared_ptr<Resident>> offline;
   std::vector<std::shared_ptr<Resident>> ending;
-  for (const std::shared_ptr<Resident>& resident : parts.roster.all()) {
+  for (const std::shared_ptr<Resident>& resident : taken) {
     const std::shared_ptr<const EnvironmentRecord> record = resident->record();
     if (record->end_reason || record->state == EnvironmentState::provisioning) {
       ending.push_back(resident);
@@ -173,7 +181,6 @@ void finish_taking_over(LivingParts& parts) {
       });
     }
   }
-  parts.alarms.start([&parts](const std::string& id) { attend_to(parts, id); });
 }
 
 void hand_over(LivingParts& parts) {

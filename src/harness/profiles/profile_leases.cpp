@@ -43,10 +43,19 @@ void try_each(const auto& items, const auto& act) {
 
 void ProfileLeases::recover() {
   for (const auto& [tenant, lease] : store_.all_leases()) {
-    if (!lease.operation_id.empty() || !holders_.is_running(lease.environment_id)) {
+    if (!holders_.is_running(tenant, lease)) {
       store_.remove_lease(tenant, lease, "its holder did not outlast the daemon");
     }
   }
+}
+
+void ProfileLeases::take_over() {
+  for (const auto& [tenant, lease] : store_.all_leases()) {
+    if (!lease.operation_id.empty() && !holders_.is_running(tenant, lease)) {
+      store_.remove_lease(tenant, lease, "its holder did not outlast its replica");
+    }
+  }
+  expect(now());
 }
 
 ProfileRecord ProfileLeases::profile_in(const EnvironmentRecord& environment) const {
@@ -109,10 +118,14 @@ void ProfileLeases::evict(const std::string& tenant, const ProfileLease& lease,
   holders_.stop(tenant, lease, reason);
   if (!lease.operation_id.empty()) {
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, patience_for_holder, [&] {
+    const auto has_given_way = [&] {
       const std::optional<ProfileLease> present = store_.lease_of(tenant, lease.environment_id);
       return !present || present->lease_id != lease.lease_id;
-    });
+    };
+    // Another replica's holder wakes nobody here.
+    for (const Time end = now() + patience_for_holder;
+         now() < end && !changed_.wait_for(lock, Duration(100), has_given_way);) {
+    }
   }
   store_.remove_lease(tenant, lease, reason);
 }

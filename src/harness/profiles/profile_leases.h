@@ -14,8 +14,8 @@
 namespace provost {
 
 struct HolderAccess {
-  // Whether a living environment has processes.
-  std::function<bool(const std::string& environment_id)> is_running;
+  // Whether its environment may have processes, here or with another replica.
+  std::function<bool(const std::string& tenant, const ProfileLease&)> is_running;
   // Stops a living environment, or begins to cancel the operation of a fresh one.
   std::function<void(const std::string& tenant, const ProfileLease&, const std::string& reason)>
       stop;
@@ -28,6 +28,8 @@ class ProfileLeases {
 
   // Once the living environments are known: frees what the others held under an earlier daemon.
   void recover();
+  // After another replica has gone: frees what its fresh environments held.
+  void take_over();
   // From then on, expired profiles are erased and their holders stopped.
   void start_watching();
   void stop_watching();

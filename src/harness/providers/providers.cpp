@@ -63,6 +63,7 @@ ProviderDescriptor Providers::set_state(const Identity& caller, const std::strin
   std::exception_ptr failure;
   try {
     services_.fleet->set_state(provider, state);
+    services_.assignments.ask_all({Duty::follow_provider_states});
   } catch (const Error&) {
     failure = std::current_exception();
   }
@@ -84,6 +85,11 @@ ExitReport Providers::leave(const Identity& caller, const std::string& provider,
   services_.fleet->descriptor(provider);
   if (provider == local_provider_name) {
     refuse_input("the provider `local` holds the files of all others, and cannot be left");
+  }
+  if (services_.replicas.all().size() > 1) {
+    throw Error(ErrorKind::conflict,
+                "one daemon must see all that a provider holds; drain it, and leave it once the "
+                "other replicas are gone from `provost daemon status`");
   }
   if (request.to == provider ||
       services_.fleet->descriptor(request.to).state != ProviderState::active) {

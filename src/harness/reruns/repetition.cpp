@@ -90,7 +90,11 @@ std::optional<std::string> outside_effect(Services& services, const Operation& o
   }
   const EnvironmentSpec& spec = record ? record->spec : operation.proposal.environment;
   // A crash can lose the last events, and what a command leaves running makes none of its own.
-  if ((is_living || !operation.result) && may_write(spec.grants)) {
+  const bool has_lost_all_events =
+      std::ranges::count(operation.trace, take_over_step, &TraceStep::step) > 0 &&
+      std::ranges::any_of(operation.proposal.all_grants(),
+                          [](const Grants* grants) { return may_write(*grants); });
+  if (((is_living || !operation.result) && may_write(spec.grants)) || has_lost_all_events) {
     return "it could use the network for more than plain reading, and not all that it sent is "
            "known";
   }

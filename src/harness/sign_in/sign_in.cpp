@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/codec.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "execution/gateway/fetching.h"
 #include "execution/gateway/gateway.h"
@@ -56,6 +57,11 @@ const OidcSettings& provider_for(const std::vector<OidcSettings>& providers,
     throw Error(ErrorKind::not_found, "nobody can sign in to the tenant " + in_backticks(tenant));
   }
   return *found;
+}
+
+// Whoever knows the id gets the token.
+Placed placed_login(const std::string& login_id) {
+  return {PlacedKind::login, "", sha256(login_id), std::chrono::hours(1)};
 }
 
 }  // namespace
@@ -197,10 +203,12 @@ PendingLogin SignIn::start_login(const std::string& tenant) {
   DeviceFlow flow(provider, *parts_->issuer(provider.issuer).publication(), parts_->fetcher());
   PendingLogin pending = flow.login();
   parts_->add(pending.login_id, std::make_shared<Login>(tenant, std::move(flow)));
+  parts_->services.placements.claim(placed_login(pending.login_id));
   return pending;
 }
 
 std::optional<IssuedToken> SignIn::finish_login(const std::string& login_id) {
+  require_here(parts_->services.placements.holder_of(placed_login(login_id)), "this sign-in");
   const std::shared_ptr<Login> login = parts_->require_login(login_id);
   const std::unique_lock polling(login->polling, std::try_to_lock);
   std::optional<std::string> id_token;

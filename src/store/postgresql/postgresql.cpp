@@ -7,12 +7,13 @@
 #include "base/ids.h"
 #include "base/log.h"
 #include "store/postgresql/address.h"
-#include "store/postgresql/claim.h"
 
 namespace provost {
 namespace {
 
 constexpr Duration pause_before_new_session(100);
+// After a restart of the server, for the replica whose transaction it has cut to come back first.
+constexpr Duration head_start_of_other_replica(500);
 // A larger transaction is not kept, and fails with its session.
 constexpr std::size_t largest_repeatable_transaction = 64 * mebibyte;
 constexpr std::size_t most_reading_sessions = 16;
@@ -55,7 +56,7 @@ class PostgresqlConnection final : public Connection {
   }
 
   void begin_reading() override { begin("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"); }
-  void begin_writing() override { begin("BEGIN ISOLATION LEVEL READ COMMITTED"); }
+  void begin_writing() override { begin(beginning_of_write(terms_)); }
 
   bool commit() override {
     if (!work_.has_written) {
@@ -65,7 +66,7 @@ class PostgresqlConnection final : public Connection {
     sent_commit_ = work_.commit = new_id("commit");
     persist([&] {
       if (!has_commit_arrived()) {
-        session_->run_script("UPDATE store_claim SET last_commit = '" + work_.commit + "'; COMMIT");
+        session_->run_script(marking_of_commit(terms_, work_.commit) + "; COMMIT");
       }
     });
     last_commit_ = std::exchange(work_, {}).commit;
@@ -91,7 +92,7 @@ class PostgresqlConnection final : public Connection {
   // The open transaction.
   struct Work {
     std::string beginning;                                         // empty outside one
-    std::vector<std::pair<SessionStatement, SessionReply>> steps;  // a writer's only if they wrote
+    std::vector<std::pair<SessionStatement, SessionReply>> steps;  // a lone writer's: its writes
     std::size_t size = 0;
     bool has_written = false;
     std::string commit;  // its mark, once that may have been sent
@@ -106,8 +107,8 @@ class PostgresqlConnection final : public Connection {
     std::optional<SessionReply> reply;
     persist([&] { reply = session_->run(statement); });
     const bool writes = statement.is_script || !statement.sql.starts_with("SELECT");
-    if (writes || !is_writer_) {
-      work_.has_written = writes;
+    if (writes || !is_writer_ || terms_.is_shared()) {
+      work_.has_written = work_.has_written || writes;
       work_.size += statement.size() + reply->size();
       work_.steps.emplace_back(std::move(statement), *reply);
     }
@@ -151,6 +152,9 @@ class PostgresqlConnection final : public Connection {
 
   void open_session() {
     PostgresqlSession session(settings_, terms_.name, is_writer_ ? terms_.client : "provostd");
+    if (is_writer_ && terms_.is_shared() && last_commit_ && work_.beginning.empty()) {
+      std::this_thread::sleep_for(head_start_of_other_replica);
+    }
     if (is_writer_) {
       claim(session);
     }
@@ -164,8 +168,8 @@ class PostgresqlConnection final : public Connection {
     try {
       note_last_commit(take_claim(session, terms_));
       if (has_commit_arrived()) {
-        // It may not have reached the replicas yet, and this waits for them.
-        session.run_script("UPDATE store_claim SET last_commit = last_commit");
+        // It may not have reached the server's standbys yet, and this waits for them.
+        session.run_script(marking_of_commit(terms_, work_.commit));
       }
     } catch (const SessionLost&) {
       throw;
@@ -210,15 +214,28 @@ class PostgresqlConnection final : public Connection {
   std::optional<std::string> sent_commit_;
 };
 
+ClaimTerms terms_for(const PostgresqlSettings& settings, const std::string& home,
+                     const std::string& replica_id) {
+  return {.name = PostgresqlAddress::parse(settings.url).text + " (schema " + settings.schema + ")",
+          .schema = settings.schema,
+          .home = home,
+          .client = new_id("provostd"),
+          .replica_id = replica_id};
+}
+
 }  // namespace
 
+std::string share_keys(const PostgresqlSettings& settings, const std::string& replica_id,
+                       const std::function<SealedKeys()>& make) {
+  const ClaimTerms terms = terms_for(settings, "", replica_id);
+  PostgresqlSession session(settings, terms.name, terms.client);
+  return share_keys(session, terms, make);
+}
+
 Engine postgresql_engine(const PostgresqlSettings& settings, const std::string& home,
-                         const LossHandler& on_loss, Duration patience) {
-  const ClaimTerms terms{
-      .name = PostgresqlAddress::parse(settings.url).text + " (schema " + settings.schema + ")",
-      .schema = settings.schema,
-      .home = home,
-      .client = new_id("provostd")};
+                         const LossHandler& on_loss, Duration patience,
+                         const std::string& replica_id) {
+  const ClaimTerms terms = terms_for(settings, home, replica_id);
   return {terms.name,
           [settings, terms, on_loss, patience](ConnectionUse use) {
             return std::make_unique<PostgresqlConnection>(settings, terms, on_loss, patience, use);

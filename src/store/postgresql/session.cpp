@@ -144,7 +144,7 @@ bool SessionReply::has_rows_of(const SessionReply& other) const {
     });
     return cells;
   };
-  return cells_of(*this) == cells_of(other);
+  return changed_rows() == other.changed_rows() && cells_of(*this) == cells_of(other);
 }
 
 std::size_t SessionReply::size() const {

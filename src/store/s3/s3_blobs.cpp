@@ -32,6 +32,7 @@ class CachedBucket {
       : bucket(settings, options.patience),
         disk(open_disk_blobs(options.cache_folder, options.spool_folder)),
         cache_folder(options.cache_folder),
+        watch(options.removals),
         cache_size_(settings.cache_size) {
     trim_cache();
   }
@@ -42,6 +43,9 @@ class CachedBucket {
     const std::shared_lock no_removal(removal_of(blob.content_hash));
     try {
       bucket.put_file(key_of(blob.content_hash), spooled.descriptor(), blob.size);
+      if (watch != nullptr && watch->may_have_taken(blob.content_hash)) {
+        bucket.put_file(key_of(blob.content_hash), spooled.descriptor(), blob.size);
+      }
     } catch (const std::exception&) {
       spooled.keep_spool_file();
       throw;
@@ -80,6 +84,7 @@ class CachedBucket {
   Bucket bucket;
   const std::unique_ptr<BlobStore> disk;
   const std::string cache_folder;
+  RemovalWatch* const watch;
 
  private:
   void note_cached(std::uint64_t size) {
@@ -173,8 +178,18 @@ class S3Blobs final : public BlobStore {
   std::vector<BlobFile> list() const override { return list_from(std::string(blob_key_start)); }
 
   bool remove(const BlobFile& listed) override {
-    const std::string key = key_of(listed.name);
     const std::scoped_lock lock(store_->removal_of(listed.name));
+    if (store_->watch == nullptr) {
+      return remove_if_untouched(listed);
+    }
+    bool is_removed = false;
+    store_->watch->announce(listed.name, [&] { is_removed = remove_if_untouched(listed); });
+    return is_removed;
+  }
+
+ private:
+  bool remove_if_untouched(const BlobFile& listed) {
+    const std::string key = key_of(listed.name);
     const std::vector<BlobFile> present = list_from(key);
     if (present.empty() || present.front().touched_at != listed.touched_at) {
       return false;
@@ -185,7 +200,6 @@ class S3Blobs final : public BlobStore {
     return true;
   }
 
- private:
   BlobStore& disk() const { return *store_->disk; }
 
   std::unique_ptr<BlobWriter> writer_for(std::unique_ptr<BlobWriter> spooled) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/elsewhere.h"
 #include "base/encoding.h"
 #include "base/http/server.h"
 #include "base/log.h"
@@ -131,6 +132,8 @@ void ReplyStream::serve(const Call& call, const std::function<void(ReplyStream&)
     stream.read_wishes();
     work(stream);
   } catch (const http::ConnectionLost&) {
+    throw;
+  } catch (const Elsewhere&) {
     throw;
   } catch (const std::exception& error) {
     const http::Problem problem = as_connect_error(error);

@@ -5,6 +5,7 @@
 #include "api/e2b/previews/port_address.h"
 #include "api/e2b/previews/request_relay.h"
 #include "api/e2b/route.h"
+#include "base/elsewhere.h"
 #include "harness/e2b/previews/previews.h"
 
 namespace provost::e2b {
@@ -64,6 +65,8 @@ http::Handler PreviewDoor::admit(const http::Request& request) {
                           exchange.request().head.field("E2B-Traffic-Access-Token")});
       relay_request(exchange, *link);
     } catch (const http::ConnectionLost&) {
+      throw;
+    } catch (const Elsewhere&) {
       throw;
     } catch (const std::exception& error) {
       throw as_api_error(error);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/codec.h"
 #include "base/text.h"
 #include "execution/providers/fleet/needs.h"
 #include "execution/providers/fleet/provider_fleet.h"
@@ -145,7 +146,12 @@ void ProviderFleet::place_check(EnvironmentSpec& spec) const {
 }
 
 void ProviderFleet::set_state(const std::string& provider, ProviderState state) {
-  station(provider).set_state(state);
+  Station& own = station(provider);
+  const std::scoped_lock lock(setting_state_);
+  if (commons_ != nullptr) {
+    commons_->put_note(NoteKind::provider_state, provider, to_json_text(state));
+  }
+  own.set_state(state);
 }
 
 std::optional<std::pair<FilesDigest, FilesDigest>> ProviderFleet::export_digests(

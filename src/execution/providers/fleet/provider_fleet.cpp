@@ -19,12 +19,18 @@ namespace {
 
 constexpr std::string_view note_ending = ".json";
 
-std::string home_id_in(const std::string& folder) {
+// Replicas take that of the first, and keep it should one go on alone.
+std::string home_id_in(const std::string& folder, FleetCommons* commons) {
   const std::string file = folder + "/id";
-  if (!status_of(file)) {
-    replace_file_durably(file, to_hex(random_bytes(12)));
+  const std::optional<std::string> kept = read_file_if_present(file);
+  std::string id = kept.value_or(to_hex(random_bytes(12)));
+  if (commons != nullptr) {
+    id = commons->put_first_note(NoteKind::fleet, "id", id);
   }
-  return read_file(file);
+  if (id != kept) {
+    replace_file_durably(file, id);
+  }
+  return id;
 }
 
 // Without their ending.
@@ -46,25 +52,29 @@ OutpostNote read_note(const std::string& file) {
 }  // namespace
 
 ProviderFleet::ProviderFleet(LocalProvider& local, FleetSettings settings,
-                             const std::string& folder, Settings operators)
+                             const std::string& folder, Settings operators, FleetCommons* commons)
     : local_(local),
       settings_(std::move(settings)),
       outposts_folder_(folder + "/environments"),
       memories_folder_(folder + "/memories"),
-      operators_(std::move(operators)) {
+      operators_(std::move(operators)),
+      commons_(commons) {
   for (const ProviderSettings& provider : settings_.providers) {
     const std::string own = path_below(folder + "/named", provider.name);
     for (const std::string& needed : {own, outposts_folder_, memories_folder_}) {
       make_folders(needed);
     }
-    const EngineSurroundings around{provider, home_id_in(folder), real_path(own).value(), local_,
-                                    operators_};
+    const EngineSurroundings around{provider, home_id_in(folder, commons), real_path(own).value(),
+                                    local_, operators_};
     std::unique_ptr<MachineEngine> engine = std::visit(
         [&](const auto& chosen) { return make_engine(chosen, around); }, provider.engine);
     stations_[provider.name] =
-        std::make_unique<Station>(provider, std::move(engine), own, *watcher_);
+        std::make_unique<Station>(provider, std::move(engine), own, *watcher_, commons);
   }
   read_notes();
+  if (commons != nullptr && !stations_.empty()) {
+    join_replicas();
+  }
   drop_stale_memories();
   for (const auto& [name, one] : stations_) {
     one->begin_upkeep();
@@ -81,17 +91,30 @@ ProviderFleet::~ProviderFleet() {
 }
 
 void ProviderFleet::read_notes() {
+  const auto standing =
+      commons_ == nullptr ? std::map<std::string, bool>() : commons_->standing_environments();
   for (const std::string& id : notes_in(outposts_folder_)) {
     const std::string file = note_file_of(outposts_folder_, id);
-    // A loss of power can empty that of one operation. Its copy must not pass for its work.
-    OutpostNote note =
-        read_file(file).empty() ? OutpostNote{.has_lost_files = true} : read_note(file);
-    Station* own = find_station(note.provider);
-    if (own != nullptr && note.machine) {
-      own->adopt(note.machine->name);
+    // Another replica has taken it over, with its machine.
+    if (standing.contains(id) && !standing.at(id)) {
+      remove_tree(file);
+      continue;
     }
-    outposts_[id] = std::make_shared<Outpost>(id, std::move(note), own, local_, outposts_folder_);
+    // A loss of power can empty that of one operation. Its copy must not pass for its work.
+    restore_outpost(
+        id, read_file(file).empty() ? OutpostNote{.has_lost_files = true} : read_note(file));
   }
+}
+
+std::shared_ptr<Outpost> ProviderFleet::restore_outpost(const std::string& environment_id,
+                                                        OutpostNote note) {
+  Station* own = find_station(note.provider);
+  if (own != nullptr && note.machine) {
+    own->adopt(note.machine->name);
+  }
+  const std::scoped_lock lock(mutex_);
+  return outposts_[environment_id] = std::make_shared<Outpost>(environment_id, std::move(note), own,
+                                                               local_, outposts_folder_, commons_);
 }
 
 std::shared_ptr<Outpost> ProviderFleet::find_outpost(const std::string& environment_id) {
@@ -105,7 +128,7 @@ std::shared_ptr<Outpost> ProviderFleet::add_outpost(const std::string& environme
   const OutpostNote note{
       .provider = spec.provider, .is_living = is_living, .shadow = shadow_of(spec)};
   auto outpost = std::make_shared<Outpost>(environment_id, note, &station(spec.provider), local_,
-                                           outposts_folder_);
+                                           outposts_folder_, commons_);
   const std::scoped_lock lock(mutex_);
   return outposts_[environment_id] = std::move(outpost);
 }

@@ -21,9 +21,9 @@ class ProviderFleet final : public Provider, public Fleet {
  public:
   using Settings = std::function<std::shared_ptr<const OperatorSettings>()>;
 
-  // `folder` is its own. It contacts no provider before it returns.
+  // `folder` is its own. It contacts no provider before it returns. A lone daemon has no `commons`.
   ProviderFleet(LocalProvider& local, FleetSettings settings, const std::string& folder,
-                Settings operators);
+                Settings operators, FleetCommons* commons = nullptr);
   ProviderFleet(const ProviderFleet&) = delete;
   ProviderFleet& operator=(const ProviderFleet&) = delete;
   ~ProviderFleet() override;
@@ -57,6 +57,10 @@ class ProviderFleet final : public Provider, public Fleet {
       const std::optional<NetworkSetUp>& network) override;
   std::optional<Time> files_lost_after(const std::string& environment_id) override;
   void keep_memory(const std::string& environment_id, const std::string& snapshot_id) override;
+  std::set<std::string> within_reach(const std::set<std::string>& environment_ids) override;
+  void adopt(const std::set<std::string>& environment_ids) override;
+  void sweep() override;
+  void follow_states() override;
   std::vector<ProviderDescriptor> descriptors() const override;
   ProviderDescriptor descriptor(const std::string& provider) const override;
   ProviderDescriptor inspect(const std::string& provider) override;
@@ -72,6 +76,9 @@ class ProviderFleet final : public Provider, public Fleet {
                                     Isolation least) const;
 
   void read_notes();
+  std::shared_ptr<Outpost> restore_outpost(const std::string& environment_id, OutpostNote note);
+  // With `commons_`, at the start.
+  void join_replicas();
   std::shared_ptr<Outpost> find_outpost(const std::string& environment_id);
   std::shared_ptr<Outpost> add_outpost(const std::string& environment_id,
                                        const EnvironmentSpec& spec, bool is_living);
@@ -83,6 +90,8 @@ class ProviderFleet final : public Provider, public Fleet {
   std::string outposts_folder_;
   std::string memories_folder_;
   Settings operators_;
+  FleetCommons* commons_;
+  std::mutex setting_state_;
   std::unique_ptr<StreamWatcher> watcher_ = std::make_unique<StreamWatcher>();
   std::map<std::string, std::unique_ptr<Station>> stations_;
 

@@ -16,7 +16,16 @@ constexpr std::size_t most_tops_remembered = 64;
 }  // namespace
 
 LayerStore::Draft::Draft(LayerStore& store, std::string source)
-    : store_(store), source_(std::move(source)), id_(new_id("layer")) {
+    : Draft(store, std::move(source), new_id("layer")) {}
+
+// A sweep that began before the layer was pinned may still be removing it.
+LayerStore::Draft::Draft(LayerStore& store, const Copy& copy) : Draft(store, copy.id, copy.id) {
+  const std::scoped_lock after_any_sweep(store.sweep_mutex_);
+  is_committed_ = status_of(store.folder_.layer_file(id_)).has_value();
+}
+
+LayerStore::Draft::Draft(LayerStore& store, std::string source, std::string id)
+    : store_(store), source_(std::move(source)), id_(std::move(id)) {
   std::unique_lock lock(store.mutex_);
   store.source_freed_.wait(lock, [&] { return !store.busy_sources_.contains(source_); });
   for (tops_ = store.tops_from(source_); !tops_.empty(); tops_.pop_back()) {
@@ -42,7 +51,7 @@ LayerStore::Draft::~Draft() {
   for (const std::string& id : latest_) {
     store_.pinned_.erase(store_.pinned_.find(id));
   }
-  store_.pinned_.erase(id_);
+  store_.pinned_.erase(store_.pinned_.find(id_));
   store_.busy_sources_.erase(source_);
   store_.source_freed_.notify_all();
 }

@@ -23,6 +23,11 @@ class LayerStore {
   class Draft {
    public:
     Draft(LayerStore& store, std::string source);
+    // Of a layer that another store has under this id, and this one may have already.
+    struct Copy {
+      std::string id;
+    };
+    Draft(LayerStore& store, const Copy& copy);
     Draft(const Draft&) = delete;
     Draft& operator=(const Draft&) = delete;
     ~Draft();
@@ -31,10 +36,13 @@ class LayerStore {
     const std::vector<std::string>& latest() const { return latest_; }
     std::string folder() const { return store_.folder_.layer(id_); }
 
+    bool is_committed() const { return is_committed_; }
     // Returns its id.
     std::string commit(std::vector<std::string> below, LayerSize size);
 
    private:
+    Draft(LayerStore& store, std::string source, std::string id);
+
     LayerStore& store_;
     std::string source_;
     std::string id_;

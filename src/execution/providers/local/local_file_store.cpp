@@ -63,6 +63,8 @@ void LocalFileStore::hold(const std::string& environment_id, const EnvironmentSp
   if (wanted == StoreHold()) {
     return;
   }
+  fetch({ShelfKind::base, wanted.base_digest});
+  fetch({ShelfKind::snapshot, wanted.snapshot_id});
   {
     const std::scoped_lock lock(mutex_);
     if (const auto known = holds_.find(environment_id);
@@ -107,7 +109,12 @@ void LocalFileStore::release(const std::string& environment_id) {
 }
 
 std::string LocalFileStore::capture(const EnvironmentSpec& spec) {
-  return spec.has_host_workspace() && !spec.write ? copy_base(spec) : "";
+  if (!spec.has_host_workspace() || spec.write) {
+    return "";
+  }
+  std::string digest = copy_base(spec);
+  shelve({ShelfKind::base, digest});
+  return digest;
 }
 
 std::string LocalFileStore::digest_in_place(EnvironmentSpec spec) {
@@ -157,6 +164,10 @@ void LocalFileStore::keep_base(const std::string& digest, const std::string& top
 }
 
 bool LocalFileStore::has_base(const std::string& digest) {
+  if (Shelf* shelf = host_.options.shelf;
+      shelf != nullptr && shelf->find({ShelfKind::base, digest})) {
+    return true;
+  }
   const std::scoped_lock lock(mutex_);
   return !digest.empty() && status_of(folder_.base_file(digest));
 }
@@ -164,6 +175,7 @@ bool LocalFileStore::has_base(const std::string& digest) {
 std::optional<std::string> LocalFileStore::read_base_file(const std::string& digest,
                                                           const std::string& path,
                                                           std::size_t longest) {
+  fetch({ShelfKind::base, digest});
   const std::optional<StoredBase> base = read_record<StoredBase>(folder_.base_file(digest));
   for (const std::string& layer : folder_.paths_of(folder_.stack(base ? base->top : ""), "files")) {
     const Descriptor file =
@@ -210,9 +222,12 @@ StoredFiles LocalFileStore::snapshot(const std::string& environment_id, const En
   if (copied.size.entries > 0) {
     made.top = draft.commit(below, copied.size);
   }
-  const std::scoped_lock lock(mutex_);
-  uses_[snapshot_id] = {1, now()};
-  write_record(file, made);
+  {
+    const std::scoped_lock lock(mutex_);
+    uses_[snapshot_id] = {1, now()};
+    write_record(file, made);
+  }
+  shelve({ShelfKind::snapshot, snapshot_id});
   return {made.files, made.bytes, copied.source.copied_bytes};
 }
 

@@ -21,6 +21,9 @@ class LocalFileStore : public FileStore {
   void hold(const std::string& environment_id, const EnvironmentSpec& spec);
   void release(const std::string& environment_id);
 
+  // Puts on the Shelf all that it lacks, such as what a lone daemon has stored.
+  void shelve_all();
+
   std::string capture(const EnvironmentSpec& spec) override;
   std::string digest_in_place(EnvironmentSpec spec) override;
   void unpack_base(const Identity& owner, int archive, std::uint64_t most_bytes,
@@ -39,6 +42,10 @@ class LocalFileStore : public FileStore {
   RemovedFiles collect(const NeededFiles& needed, bool dry_run) override;
 
  private:
+  // Both do nothing without a Shelf. fetch() leaves alone what is here, or is not there either.
+  void shelve(const ShelfItem& item);
+  void fetch(const ShelfItem& item);
+
   std::string copy_base(const EnvironmentSpec& spec);
   // A base or a snapshot between its making and the moment when a record refers to it.
   struct Use {

@@ -56,6 +56,7 @@ void LocalFileStore::unpack_base(const Identity& owner, int archive, std::uint64
     keep_base(unpacked.base_digest, draft.commit({}, {.entries = 1, .bytes = unpacked.bytes}),
               {.repository = has_repository ? BaseRepository::own : BaseRepository::none});
   }
+  shelve({ShelfKind::base, unpacked.base_digest});
   record(unpacked);
   const std::scoped_lock lock(mutex_);
   Use& use = uses_[unpacked.base_digest];
@@ -81,6 +82,11 @@ void LocalFileStore::remove_bases(const std::set<std::string>& digests) {
         remove_tree(folder_.base_file(digest));
         uses_.erase(digest);
       }
+    }
+  }
+  if (Shelf* shelf = host_.options.shelf) {
+    for (const std::string& digest : digests) {
+      shelf->remove({ShelfKind::base, digest});
     }
   }
   sync_folder(folder_.path("bases"));

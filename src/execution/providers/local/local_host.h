@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "contract/commons.h"
 #include "contract/environment_spec.h"
 #include "execution/providers/local/cgroup_parents.h"
 #include "execution/providers/local/host_template.h"
@@ -22,6 +23,7 @@ struct LocalOptions {
   std::vector<std::string> own_paths;  // Provost's state and config, never visible inside
   std::vector<std::string> owner_homes;
   std::function<ResourceBudget()> default_limits;
+  Shelf* shelf = nullptr;  // null: no other daemon needs its stored files, or has any
 };
 
 struct LocalHost {

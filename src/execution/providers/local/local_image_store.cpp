@@ -4,6 +4,8 @@
 
 #include <cstdio>
 
+#include "base/codec.h"
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/ids.h"
@@ -16,6 +18,7 @@
 #include "execution/providers/local/image_folder.h"
 #include "execution/providers/local/image_planner.h"
 #include "execution/providers/local/image_view.h"
+#include "execution/providers/local/shelved_folder.h"
 #include "execution/providers/local/unpacker/programs.h"
 
 namespace provost {
@@ -37,6 +40,18 @@ void check_hash(const std::string& found, const std::string& diff_id) {
   }
 }
 
+struct ShelvedImageLayer {
+  int version = 1;
+  std::uint64_t bytes = 0;
+  std::string implied_folders;  // in base64
+
+  static void describe(auto& self, auto& field) {
+    field("version", self.version, required);
+    field("bytes", self.bytes);
+    field("implied_folders", self.implied_folders);
+  }
+};
+
 }  // namespace
 
 struct LocalImageStore::Answer {
@@ -50,22 +65,74 @@ LocalImageStore::LocalImageStore(LocalHost& host)
   discard(host_, scratch_);
 }
 
+void LocalImageStore::shelve(const std::string& key) {
+  Shelf* shelf = host_.options.shelf;
+  if (shelf == nullptr || shelf->renew({ShelfKind::image_layer, key})) {
+    return;
+  }
+  const std::string folder = ImageFolder(host_).layer(key);
+  const ShelvedImageLayer record{
+      .bytes = parse_number<std::uint64_t>(provost::read_file(folder + "/size")).value_or(0),
+      .implied_folders = to_base64(provost::read_file(folder + "/implied", gibibyte))};
+  shelf->put({ShelfKind::image_layer, key}, to_json_text(record), {key}, [&](const std::string&) {
+    return pack_for_shelf(host_, folder + "/files", Owner::unchanged);
+  });
+}
+
+void LocalImageStore::shelve_all() {
+  const std::set<std::string> there = host_.options.shelf->list(ShelfKind::image_layer);
+  for (const std::string& key : layers()) {
+    try {
+      if (!there.contains(key)) {
+        shelve(key);
+      }
+    } catch (const Error& error) {
+      log_line("cannot share the layer " + key + " with the other replicas: " + error.what());
+    }
+  }
+}
+
+void LocalImageStore::fetch(const std::vector<std::string>& keys) {
+  Shelf* shelf = host_.options.shelf;
+  const auto is_missing = [&](const std::string& key) {
+    return shelf != nullptr && !status_of(ImageFolder(host_).layer(key));
+  };
+  for (const std::string& key : keys) {
+    if (!is_missing(key)) {
+      continue;
+    }
+    const std::scoped_lock one_at_a_time(fetching_);
+    if (const auto text =
+            is_missing(key) ? shelf->find({ShelfKind::image_layer, key}) : std::nullopt) {
+      const auto record = from_json_text<ShelvedImageLayer>(*text, "the shared record of " + key);
+      add_layer(key, [&](const std::string& files) {
+        restore_from_shelf(host_, key, files);
+        return Answer{key, record.bytes, from_base64(record.implied_folders).value_or("")};
+      });
+    }
+  }
+}
+
 bool LocalImageStore::has_layer(const std::string& key) {
+  fetch({key});
   return status_of(ImageFolder(host_).layer(key)).has_value();
 }
 
 std::uint64_t LocalImageStore::unpack_layer(const std::string& diff_id, int archive) {
   if (const auto size = read_file_if_present(ImageFolder(host_).layer(diff_id) + "/size")) {
     check_hash(run_on_layer("hash", "", archive).diff_id, diff_id);
+    shelve(diff_id);
     return parse_number<std::uint64_t>(*size).value_or(0);
   }
-  return add_layer(diff_id, [&](const std::string& files) {
+  const std::uint64_t bytes = add_layer(diff_id, [&](const std::string& files) {
     make_helper_folder(host_, files);
     Answer answer =
         run_on_layer(host_.ids.has_many_ids() ? "unpack" : "unpack-as-one-id", files, archive);
     check_hash(answer.diff_id, diff_id);
     return answer;
   });
+  shelve(diff_id);
+  return bytes;
 }
 
 std::uint64_t LocalImageStore::keep_layer(const std::string& key, const std::string& environment_id,
@@ -78,16 +145,19 @@ std::uint64_t LocalImageStore::keep_layer(const std::string& key, const std::str
         "cannot keep a layer of " + environment_id +
             ": it has no image, or held its files in memory, as with a `disk_mb` of up to 1024");
   }
-  return add_layer(key, [&](const std::string& files) {
+  const std::uint64_t bytes = add_layer(key, [&](const std::string& files) {
     Answer answer = run_on_layer(tmp == TmpFolder::kept ? "seal-with-tmp" : "seal", written, -1);
     check_call(std::rename(written.c_str(), files.c_str()), "move", written);
     return answer;
   });
+  shelve(key);
+  return bytes;
 }
 
 std::optional<std::string> LocalImageStore::read_file(const std::vector<std::string>& layers,
                                                       const std::string& path,
                                                       std::size_t longest) {
+  fetch(layers);
   ImageView view(ImageFolder(host_).layers(layers));
   try {
     return view.read(path, longest);
@@ -101,6 +171,7 @@ std::optional<std::string> LocalImageStore::read_file(const std::vector<std::str
 
 std::optional<std::string> LocalImageStore::find_home(const std::vector<std::string>& layers,
                                                       const std::string& user) {
+  fetch(layers);
   ImageView view(ImageFolder(host_).layers(layers));
   try {
     const std::string passwd = view.read("/etc/passwd", longest_account_file).value_or("");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 
 #include "contract/image_store.h"
 #include "execution/providers/local/local_host.h"
@@ -12,6 +13,11 @@ class LocalImageStore : public ImageStore {
  public:
   // Removes what an earlier daemon left unfinished.
   explicit LocalImageStore(LocalHost& host);
+
+  // Gets from the Shelf those that are missing here, as each method does that reads a layer.
+  void fetch(const std::vector<std::string>& keys);
+  // Puts on the Shelf all that it lacks.
+  void shelve_all();
 
   bool has_layer(const std::string& key) override;
   std::uint64_t unpack_layer(const std::string& diff_id, int archive) override;
@@ -32,9 +38,11 @@ class LocalImageStore : public ImageStore {
   std::uint64_t add_layer(const std::string& key,
                           const std::function<Answer(const std::string&)>& make_files);
   std::string new_scratch_path() const;
+  void shelve(const std::string& key);
 
   LocalHost& host_;
   std::string scratch_;
+  std::mutex fetching_;
 };
 
 }  // namespace provost

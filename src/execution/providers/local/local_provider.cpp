@@ -7,6 +7,7 @@
 #include "execution/providers/local/local_environment.h"
 #include "execution/providers/local/local_living_environment.h"
 #include "execution/providers/local/self_test.h"
+#include "execution/providers/local/shelved_folder.h"
 
 namespace provost {
 namespace {
@@ -28,6 +29,11 @@ void check_needs(const EnvironmentSpec& spec) {
 
 LocalProvider::LocalProvider(LocalOptions options) : host_{std::move(options)}, spare_(host_) {
   make_folders(host_.environments_folder);
+  if (host_.options.shelf != nullptr) {
+    drop_shelving_leftovers(host_);
+    files_.shelve_all();
+    images_.shelve_all();
+  }
 }
 
 std::string LocalProvider::template_digest(const EnvironmentSpec& spec) {
@@ -70,6 +76,7 @@ std::unique_ptr<LocalEnvironment> LocalProvider::start(const std::string& enviro
   const SandboxLimits limits =
       choose_limits(spec, host_.options.default_limits(), host_.cgroups, capacity);
   files_.hold(environment_id, spec);
+  fetch_system(spec);
   const EnvironmentFolder folder(host_.environments_folder, environment_id);
   const bool spare_fits = !folder.exists() && host_.ids.scope_for(spec) == IdScope::one_user;
   std::unique_ptr<Sandbox> prepared = spare_fits ? spare_.take(limits, folder) : nullptr;
@@ -103,6 +110,12 @@ std::vector<std::string> LocalProvider::list() {
     ids.push_back(std::move(entry.name));
   }
   return ids;
+}
+
+void LocalProvider::fetch_system(const EnvironmentSpec& spec) {
+  if (spec.origin.image) {
+    images_.fetch(spec.origin.image->layers);
+  }
 }
 
 bool LocalProvider::has_snapshot(const std::string& snapshot_id) const {

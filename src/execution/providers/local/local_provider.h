@@ -37,6 +37,7 @@ class LocalProvider : public Provider {
 
   // For other providers, which do their work on files here.
   LocalHost& host() { return host_; }
+  void fetch_system(const EnvironmentSpec& spec);
   bool has_snapshot(const std::string& snapshot_id) const;
 
  private:

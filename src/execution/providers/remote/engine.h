@@ -66,7 +66,7 @@ struct Machine {
 // What an engine is given besides its own settings.
 struct EngineSurroundings {
   const ProviderSettings& settings;
-  std::string home_id;  // tells this daemon's machines from others
+  std::string home_id;  // tells the machines of this daemon and its replicas from others
   std::string folder;   // the engine's own
   LocalProvider& local;
   std::function<std::shared_ptr<const OperatorSettings>()> operators;

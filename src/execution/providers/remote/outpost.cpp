@@ -26,6 +26,14 @@ RunCommand run_in(Guest& guest) {
   };
 }
 
+// As it holds for a replica that has none of the files yet, and so must gather all.
+OutpostNote without_shadow(OutpostNote note) {
+  note.index.clear();
+  note.gathered_at = note.filled_at;
+  note.held = note.exported = std::nullopt;
+  return note;
+}
+
 std::string new_index() {
   return path_below(remote_storage, new_id("index"));
 }
@@ -37,11 +45,12 @@ std::string note_file_of(const std::string& folder, const std::string& id) {
 }
 
 Outpost::Outpost(std::string id, OutpostNote note, Station* station, LocalProvider& local,
-                 const std::string& folder)
+                 const std::string& folder, FleetCommons* commons)
     : id_(std::move(id)),
       station_(station),
       local_(local),
       folder_(folder),
+      commons_(commons),
       note_(std::move(note)),
       shown_note_(note_) {}
 
@@ -61,6 +70,7 @@ Station& Outpost::station() const {
 
 // An environment of one operation does not outlast a loss of power, here or on a local sandbox.
 void Outpost::save_note() {
+  const std::scoped_lock turn(mutex_);
   const std::string file = note_file_of(folder_, id_);
   if (note_.is_living) {
     replace_file_durably(file, to_json_text(note_, Emit::set_only));
@@ -68,8 +78,18 @@ void Outpost::save_note() {
     write_file(file + ".new", to_json_text(note_, Emit::set_only));
     check_call(std::rename((file + ".new").c_str(), file.c_str()), "write", file);
   }
-  const std::scoped_lock lock(shown_mutex_);
-  shown_note_ = note_;
+  {
+    const std::scoped_lock lock(shown_mutex_);
+    shown_note_ = note_;
+  }
+  if (commons_ == nullptr) {
+    return;
+  }
+  if (std::string text = to_json_text(without_shadow(note_), Emit::set_only);
+      text != shared_text_) {
+    commons_->put_note(NoteKind::outpost, id_, text);
+    shared_text_ = std::move(text);
+  }
 }
 
 Environment& Outpost::shadow() {
@@ -126,6 +146,7 @@ GuestConnection Outpost::start(const EnvironmentSpec& spec,
   const std::scoped_lock lock(mutex_);
   MachinePlan plan =
       plan_machine(station().engine(), spec, local_.host().options.default_limits(), network);
+  local_.fetch_system(spec);
   MirrorRequest request = mirror_request();
   const MirroredFiles files =
       take_files(std::bind_front(&Environment::run, &shadow()), request, folder_, 0);
@@ -139,6 +160,7 @@ GuestConnection Outpost::start(const EnvironmentSpec& spec,
     note_.guest = plan.guest.guest;
     note_.gateway_folder = plan.guest.gateway_folder;
     note_.gathered_at = now();
+    note_.filled_at = note_.filled_at == Time() ? now() : note_.filled_at;
     note_.has_lost_files = false;
     note_.held = note_.exported = std::nullopt;
     save_note();
@@ -175,7 +197,7 @@ std::shared_ptr<LivingConnection> Outpost::restore(const MachinePlan& plan,
     note_.gateway_folder = memory.gateway_folder;
     note_.base_space = memory.base_space;
     note_.index = memory.index;
-    note_.gathered_at = now();
+    note_.filled_at = note_.gathered_at = now();
     save_note();
     return guest;
   } catch (const std::exception&) {
@@ -338,6 +360,9 @@ void Outpost::destroy() {
     note_.machine.reset();
   }
   local_.destroy(id_);
+  if (commons_ != nullptr) {
+    commons_->drop_note(NoteKind::outpost, id_);
+  }
   remove_tree(note_file_of(folder_, id_));
 }
 

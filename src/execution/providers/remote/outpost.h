@@ -24,9 +24,11 @@ class Outpost {
  public:
   // `station` is null if its provider is no longer configured.
   Outpost(std::string id, OutpostNote note, Station* station, LocalProvider& local,
-          const std::string& folder);
+          const std::string& folder, FleetCommons* commons);
 
   OutpostNote note() const;
+  // Durably, and for the other replicas too.
+  void save_note();
 
   // Each needs it to have no machine, and gives it one that has its files.
   GuestConnection start(const EnvironmentSpec& spec, const std::optional<NetworkSetUp>& network);
@@ -55,7 +57,6 @@ class Outpost {
 
  private:
   Station& station() const;
-  void save_note();
   MirrorRequest mirror_request() const;
   GuestConnection obtain_machine(const EnvironmentSpec& spec, MachinePlan& plan);
   std::shared_ptr<LivingConnection> restore(const MachinePlan& plan, const OutpostNote& memory);
@@ -67,11 +68,14 @@ class Outpost {
   Station* station_;
   LocalProvider& local_;
   std::string folder_;
+  FleetCommons* commons_;  // null for a lone daemon
 
   mutable std::recursive_mutex mutex_;
   OutpostNote note_;
   std::unique_ptr<Environment> shadow_;
   std::weak_ptr<LivingConnection> living_;
+
+  std::string shared_text_;  // as the other replicas have the note
 
   mutable std::mutex shown_mutex_;  // so that a look at the note waits for no machine
   OutpostNote shown_note_;

@@ -23,6 +23,7 @@ struct OutpostNote {
   std::string gateway_folder;
   std::optional<std::uint64_t> base_space;  // of its first files, which count toward no limit
   std::string index;                        // in the machine: of the files as the copy has them
+  Time filled_at;                           // of its first machine
   Time gathered_at;
   bool has_lost_files = false;  // its machine vanished with what was written after that
   // Of its last machine and of the copy, if that went while its provider was draining.
@@ -42,6 +43,7 @@ struct OutpostNote {
     field("gateway_folder", self.gateway_folder);
     field("base_space", self.base_space);
     field("index", self.index);
+    field("filled_at", self.filled_at);
     field("gathered_at", self.gathered_at);
     field("has_lost_files", self.has_lost_files);
     field("held", self.held);

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/ids.h"
 #include "base/log.h"
+#include "execution/providers/remote/outpost_note.h"
 
 namespace provost {
 namespace {
@@ -20,11 +21,12 @@ constexpr Duration refill_delay(100);
 }  // namespace
 
 Station::Station(const ProviderSettings& settings, std::unique_ptr<MachineEngine> engine,
-                 const std::string& folder, StreamWatcher& watcher)
+                 const std::string& folder, StreamWatcher& watcher, FleetCommons* commons)
     : settings_(settings),
       engine_(std::move(engine)),
       state_file_(folder + "/state.json"),
       watcher_(watcher),
+      commons_(commons),
       pools_(settings.warm) {
   if (const std::optional<std::string> text = read_file_if_present(state_file_)) {
     state_ = from_json_text<ProviderState>(*text, state_file_);
@@ -55,6 +57,13 @@ MachineEngine& Station::engine() const {
   return *engine_;
 }
 
+MachineEngine& Station::engine_under_lease() const {
+  if (commons_ != nullptr) {
+    commons_->confirm_lease();
+  }
+  return engine();
+}
+
 void Station::require_active() const {
   if (const ProviderState state = state_; state != ProviderState::active) {
     throw Error(ErrorKind::unsupported,
@@ -77,6 +86,12 @@ void Station::disown(const std::string& name) {
 
 void Station::begin_upkeep() {
   upkeep_ = std::jthread([this](const std::stop_token& stop) { keep_up(stop); });
+}
+
+void Station::sweep_soon() {
+  const std::scoped_lock lock(mutex_);
+  is_sweep_due_ = has_news_ = true;
+  news_.notify_one();
 }
 
 void Station::set_state(ProviderState state) {
@@ -109,7 +124,9 @@ GuestLink Station::start(Machine& machine) {
   require_active();
   const std::shared_lock under_way(starting_);
   require_active();
-  machine.name = fmt::format("{}{}-{}", machine_prefix, settings_.name, to_hex(random_bytes(8)));
+  machine.name =
+      fmt::format("{}{}-{}{}", machine_prefix, settings_.name,
+                  commons_ == nullptr ? "" : commons_->own_tag(), to_hex(random_bytes(8)));
   adopt(machine.name);
   try {
     engine_->launch(machine);
@@ -150,7 +167,7 @@ std::pair<Machine, GuestLink> Station::restore(const Machine& parent,
 }
 
 std::optional<GuestLink> Station::reach(const Machine& machine, bool revives) {
-  std::optional<FerryLink> link = engine().connect(machine, revives);
+  std::optional<FerryLink> link = engine_under_lease().connect(machine, revives);
   if (!link) {
     return std::nullopt;
   }
@@ -173,7 +190,7 @@ void Station::await(const std::string& name, MachineEngine::Presence wanted) {
 
 void Station::halt(const std::string& name) {
   try {
-    engine().halt(name);
+    engine_under_lease().halt(name);
     await(name, MachineEngine::Presence::halted);
   } catch (const std::exception&) {
     const std::scoped_lock lock(mutex_);
@@ -184,7 +201,7 @@ void Station::halt(const std::string& name) {
 
 void Station::remove(const std::string& name) {
   try {
-    engine().remove(name);
+    engine_under_lease().remove(name);
     await(name, MachineEngine::Presence::gone);
   } catch (const std::exception&) {
     disown(name);
@@ -195,7 +212,7 @@ void Station::remove(const std::string& name) {
 
 void Station::abandon(const std::string& name) {
   try {
-    engine().remove(name);
+    engine_under_lease().remove(name);
   } catch (const std::exception& error) {
     log_line("cannot remove " + name + ": " + error.what());
   }
@@ -208,11 +225,30 @@ std::vector<std::string> Station::strays() {
   const std::set<std::string> before = owned_;
   lock.unlock();
   std::vector<std::string> found = engine().list();
+  if (commons_ != nullptr && !found.empty()) {
+    drop_those_of_replicas(found);
+  }
   lock.lock();
   std::erase_if(found, [&](const std::string& name) {
     return before.contains(name) || owned_.contains(name);
   });
   return found;
+}
+
+// A replica answers for the machines that it has started while it is present, and a note for one
+// that has an environment.
+void Station::drop_those_of_replicas(std::vector<std::string>& names) const {
+  const std::set<std::string> tags = commons_->other_tags();
+  std::set<std::string> noted;
+  for (const auto& [id, text] : commons_->notes(NoteKind::outpost)) {
+    if (const auto note = from_json_text<OutpostNote>(text, "the note on " + id); note.machine) {
+      noted.insert(note.machine->name);
+    }
+  }
+  std::erase_if(names, [&](const std::string& name) {
+    return noted.contains(name) ||
+           tags.contains(name.substr(name.rfind('-') + 1, commons_->own_tag().size()));
+  });
 }
 
 std::vector<std::string> Station::residue() {
@@ -230,7 +266,8 @@ std::vector<std::string> Station::residue() {
 void Station::keep_up(const std::stop_token& stop) {
   for (Clock::time_point next_sweep; !stop.stop_requested();) {
     try {
-      if (Clock::now() >= next_sweep && state_ != ProviderState::left) {
+      const bool is_due = is_sweep_due_.exchange(false) || Clock::now() >= next_sweep;
+      if (is_due && state_ != ProviderState::left) {
         next_sweep = Clock::now() + sweep_interval;
         for (const std::string& name : strays()) {
           abandon(name);

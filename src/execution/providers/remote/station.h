@@ -10,6 +10,7 @@
 #include <shared_mutex>
 #include <thread>
 
+#include "contract/commons.h"
 #include "execution/providers/remote/guest_link.h"
 #include "execution/providers/remote/warm_pools.h"
 
@@ -19,7 +20,7 @@ namespace provost {
 class Station {
  public:
   Station(const ProviderSettings& settings, std::unique_ptr<MachineEngine> engine,
-          const std::string& folder, StreamWatcher& watcher);
+          const std::string& folder, StreamWatcher& watcher, FleetCommons* commons);
 
   const ProviderSettings& settings() const { return settings_; }
   ProviderDescriptor descriptor() const;
@@ -30,6 +31,8 @@ class Station {
   // For those of an earlier daemon. Upkeep, which removes all others, begins after that.
   void adopt(const std::string& name);
   void begin_upkeep();
+  // Has upkeep remove the machines that nobody has, now.
+  void sweep_soon();
   // Asks for the removal of its warm machines.
   void end_upkeep();
 
@@ -64,13 +67,16 @@ class Station {
   void await(const std::string& name, MachineEngine::Presence wanted);
   void disown(const std::string& name);
   void keep_up(const std::stop_token& stop);
+  MachineEngine& engine_under_lease() const;
   std::vector<std::string> strays();
+  void drop_those_of_replicas(std::vector<std::string>& names) const;
   bool tend_pools();
 
   const ProviderSettings& settings_;
   std::unique_ptr<MachineEngine> engine_;
   std::string state_file_;
   StreamWatcher& watcher_;
+  FleetCommons* commons_;  // null for a lone daemon
   std::atomic<ProviderState> state_ = ProviderState::active;
   std::atomic<Clock::time_point> unhealthy_until_;
   WarmPools pools_;
@@ -81,6 +87,7 @@ class Station {
   std::set<std::string> owned_;
   std::set<std::string> runaways_;
   bool has_news_ = false;
+  std::atomic<bool> is_sweep_due_ = false;
   std::condition_variable_any news_;
   std::jthread upkeep_;
 };

@@ -33,7 +33,7 @@ Signer find_signer(const Parts& parts, const SandboxBook& book, const SignedUrl&
   if (url.path.size() > PATH_MAX || url.user.size() > NAME_MAX) {
     throw Error(ErrorKind::unauthenticated, "the path or the user of the signed URL is too long");
   }
-  for (const std::shared_ptr<const SandboxRecord>& record : book.records()) {
+  for (const std::shared_ptr<const SandboxRecord>& record : book.all_records()) {
     const std::string object = pass_object(record->sandbox_id);
     for (const std::string& token_id : record->token_ids) {
       const std::string pass = parts.passes.issue(token_id, object);

@@ -62,6 +62,13 @@ void end_trial(Parts& parts, const std::string& tenant, const BuildRecord& build
   }
 }
 
+void cut_short(BuildRecord& build) {
+  if (!build.is_over()) {
+    build.status = BuildStatus::error;
+    build.problem = "the daemon stopped during this build; build again, and the cache is used";
+  }
+}
+
 }  // namespace
 
 class Builds::Job {
@@ -258,10 +265,10 @@ class Builds::Job {
 };
 
 Builds::Builds(Parts& parts, Uploads& uploads) : parts_(parts), files_(parts, uploads) {
-  const auto cut_short = [](BuildRecord& build) {
-    build.status = BuildStatus::error;
-    build.problem = "the daemon stopped during this build; build again, and the cache is used";
-  };
+  // Another replica may be at work on them. report() finds those that nobody is.
+  if (parts.services.replicas.is_shared()) {
+    return;
+  }
   for (const TemplateEntry& entry : parts_.objects.of_all_tenants<TemplateEntry>()) {
     for (const BuildRecord& build : entry.builds) {
       // A daemon that stops leaves its environments running.
@@ -317,6 +324,9 @@ BuildReport Builds::report(const Identity& caller, const std::string& name,
     const std::scoped_lock lock(mutex_);
     if (const auto job = jobs_.find(build_id); job != jobs_.end()) {
       return {*build, job->second->log().page(log_offset)};
+    }
+    if (build->status == BuildStatus::building) {
+      return {parts_.templates.change_build(caller.tenant, name, build_id, cut_short), {}};
     }
   }
   const StoredLog log =

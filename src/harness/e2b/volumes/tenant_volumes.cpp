@@ -8,6 +8,7 @@
 #include "contract/validation.h"
 #include "harness/e2b/inside/file_call.h"
 #include "harness/e2b/parts.h"
+#include "harness/replicas/whereabouts.h"
 
 namespace provost::e2b {
 namespace {
@@ -24,6 +25,7 @@ std::string volume_pass_object(const VolumeLife& volume) {
 
 std::optional<VolumeLife> find_volume(Parts& parts, const Identity& caller,
                                       const std::string& name) {
+  require_volumes_here(parts.services, caller.tenant);
   for (const Volume& volume : parts.services.provider.files().volumes(caller.tenant)) {
     if (volume.kind == VolumeKind::volume && volume.name == name) {
       return VolumeLife{name, std::to_string(volume.created_at.time_since_epoch().count())};

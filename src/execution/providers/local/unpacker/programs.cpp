@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "contract/upload.h"
 #include "execution/providers/local/containment/plan.h"
+#include "execution/providers/local/unpacker/exact_archive.h"
 #include "execution/providers/local/unpacker/layer_archive.h"
 #include "execution/providers/local/unpacker/unpack.h"
 
@@ -84,6 +85,16 @@ Unpacked carry_out(std::string_view mode) {
   const Descriptor folder = open_folder(helper_layer_folder);
   if (mode == "seal" || mode == "seal-with-tmp") {
     return seal(folder.get(), mode != "seal");
+  }
+  if (mode == "pack" || mode.starts_with("restore")) {
+    check_call(fchdir(folder.get()), "enter the layer");
+    if (mode == "pack") {
+      const std::string archive = path_below(helper_archive_folder, "archive");
+      pack_exactly(open_file(archive, O_WRONLY | O_CREAT | O_EXCL).get());
+    } else {
+      restore_exactly(STDIN_FILENO, mode == "restore");
+    }
+    return {};
   }
   if (mode.starts_with(upload_mode)) {
     return unpack_upload(folder.get(),
