@@ -27,12 +27,13 @@ PeerLinkOptions join_replicas(const Home& home, const ReplicaSettings& settings,
   http::TcpListener listener = http::listen_on_host(settings.listen);
   PeerLinkOptions link{std::move(listener.socket), home.state_folder + "/replica.pem",
                        replica_id_of(home), read_replica_key(settings.key_file)};
-  join_keys(home, store.postgresql.value(), link.key, make_later_keys);
+  const std::string founder_id =
+      join_keys(home, store.postgresql.value(), link.key, make_later_keys);
   http::HostPort address = settings.address;
   address.port = address.port == 0 ? listener.address.port : address.port;
   store.membership = {link.replica_id, address.text(),
-                      tls::open_self_signed(link.certificate_file, link.replica_id),
-                      settings.lease};
+                      tls::open_self_signed(link.certificate_file, link.replica_id), settings.lease,
+                      founder_id};
   return link;
 }
 

@@ -118,7 +118,8 @@ void Chain::take_up() {
   open_streams();
   streams_->take_up();
   note(Presence::rooted);
-  if (operation_.state == OperationState::cancelling ||
+  if (services_.ledger.find_state(caller.tenant, operation_.operation_id) ==
+          OperationState::cancelling ||
       services_.revocations.is_revoked(caller.tenant, ticket_->claims().nonce)) {
     live_->interrupts().cancel();
   }

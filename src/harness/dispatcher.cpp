@@ -294,9 +294,11 @@ void Dispatcher::begin_cancel(const std::string& tenant, const std::string& oper
   if (desk.withdraw(tenant, operation_id, "it was cancelled while it waited for approval")) {
     return;
   }
-  const std::shared_ptr<LiveOperation> live = in_flight.find(tenant, operation_id);
+  std::shared_ptr<LiveOperation> live = in_flight.find(tenant, operation_id);
   if (!live && services.replicas.is_shared()) {
+    // A take-over either finds the note, or has it in flight by now.
     note_cancel(tenant, operation_id);
+    live = in_flight.find(tenant, operation_id);
   }
   if (!live) {
     calls.cancel(tenant, operation_id);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/elsewhere.h"
+#include "base/log.h"
 #include "control/policy/history.h"
 #include "execution/gateway/gateway.h"
 #include "harness/calls/compensation.h"
@@ -333,6 +334,13 @@ void Harness::shut_down() {
   }
   templates_->shut_down();
   dispatcher_->shut_down();
+  try {
+    if (duties_) {
+      place_stored_volumes(dispatcher_->services);
+    }
+  } catch (const std::exception& error) {
+    log_line(std::string("cannot tell the other replicas which volumes are here: ") + error.what());
+  }
 }
 
 }  // namespace provost

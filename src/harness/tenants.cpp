@@ -76,6 +76,7 @@ StoppedTenant Administration::stop_tenant(const Identity& caller, const std::str
 TenantRecord Administration::resume_tenant(const Identity& caller, const std::string& tenant) {
   require_managed_tenant(services_, caller, tenant);
   const std::unique_lock after_stops(resuming_);
+  services_.assignments.await_all_like({Duty::end_work, tenant});
   Transaction transaction = services_.database.begin();
   if (services_.standing.tenant(tenant).stopped_at) {
     Standing::save(transaction, {tenant});

@@ -146,10 +146,14 @@ void forget_withdrawal(Transaction& transaction, const Withdrawal& withdrawal) {
                       {withdrawal.tenant, withdrawal.token_id});
 }
 
-EndedWork end_own_work(Services& services, Harness& harness, const Withdrawal& withdrawal) {
-  const std::string& token_id = withdrawal.token_id;
-  const std::optional<TokenRecord> token = services.tokens.find(token_id);
-  const auto concerns = [&](const Identity& identity) {
+std::string Withdrawal::reason() const {
+  return token_id.empty() ? "its tenant's agents were stopped"
+                          : "the token " + token_id + " was revoked";
+}
+
+std::function<bool(const Identity&)> concern_of(Services& services, const Withdrawal& withdrawal) {
+  return [withdrawal, token = services.tokens.find(withdrawal.token_id)](const Identity& identity) {
+    const std::string& token_id = withdrawal.token_id;
     if (identity.tenant != withdrawal.tenant) {
       return false;
     }
@@ -161,6 +165,9 @@ EndedWork end_own_work(Services& services, Harness& harness, const Withdrawal& w
                ? token && token->holder.token_ids.empty() && token->holder == identity
                : std::ranges::count(identity.token_ids, token_id) > 0;
   };
+}
+
+EndedWork end_own_work(Services& services, Harness& harness, const Withdrawal& withdrawal) {
   std::vector<Operation> unfinished =
       list_records<Operation>(services.database.read(),
                               "SELECT record FROM operations WHERE tenant = $1 AND state IN "
@@ -168,9 +175,8 @@ EndedWork end_own_work(Services& services, Harness& harness, const Withdrawal& w
                               "'unknown', 'needs_human') AND " +
                                   holder_in("operations") + " = $2",
                               {withdrawal.tenant, services.replicas.own_id()});
-  const std::string reason = token_id.empty() ? "its tenant's agents were stopped"
-                                              : "the token " + token_id + " was revoked";
-  return Sweep(services, harness, reason, concerns).run(std::move(unfinished));
+  return Sweep(services, harness, withdrawal.reason(), concern_of(services, withdrawal))
+      .run(std::move(unfinished));
 }
 
 EndedWork carry_out(Services& services, Harness& harness, const Withdrawal& withdrawal) {

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <thread>
 
+#include "contract/identity.h"
 #include "contract/tenant.h"
 
 namespace provost {
@@ -17,7 +19,12 @@ struct Services;
 struct Withdrawal {
   std::string tenant;
   std::string token_id;  // with those delegated from it; empty: all of the tenant's agents
+
+  std::string reason() const;
 };
+
+// Whether it takes away the authority of an identity.
+std::function<bool(const Identity&)> concern_of(Services& services, const Withdrawal& withdrawal);
 
 // In the transaction that takes the authority away, so that a crash leaves the rest to be done.
 void note_withdrawal(Transaction& transaction, const Withdrawal& withdrawal);

@@ -8,10 +8,17 @@ namespace provost {
 namespace {
 
 void enrol_replica(Transaction& transaction, const Membership& member, std::int64_t epoch) {
-  // The first is of the home that any lone daemons had.
-  const bool is_first = !transaction.find_integer("SELECT 1 FROM lease_holders LIMIT 1");
-  transaction.execute("INSERT INTO lease_holders (epoch, replica_id) VALUES ($1, $2)",
-                      {is_first ? 0 : epoch, member.replica_id});
+  const char* const add_holder = "INSERT INTO lease_holders (epoch, replica_id) VALUES ($1, $2)";
+  if (!transaction.find_integer("SELECT 1 FROM lease_holders LIMIT 1")) {
+    // What lone daemons have left waits for their home, whichever starts first.
+    const std::string& founder = member.founder_id.empty() ? member.replica_id : member.founder_id;
+    transaction.execute(add_holder, {std::int64_t{0}, founder});
+    transaction.execute(
+        "INSERT INTO replicas (replica_id, epoch, beats, is_present, lease_ms, address, "
+        "certificate) VALUES ($1, 0, 0, 0, $2, '', '')",
+        {founder, member.lease.count()});
+  }
+  transaction.execute(add_holder, {epoch, member.replica_id});
   transaction.execute(
       "INSERT INTO replicas (replica_id, epoch, beats, is_present, lease_ms, address, certificate) "
       "VALUES ($1, $2, 0, 1, $3, $4, $5) ON CONFLICT (replica_id) "

@@ -35,7 +35,8 @@ struct Membership {
   std::string replica_id;  // the same for all daemons of one home
   std::string address;     // at which the others reach it
   std::string certificate;
-  Duration lease{};  // the silence after which another may take over
+  Duration lease{};        // the silence after which another may take over
+  std::string founder_id;  // the home of the lone daemon before them, if that is not this one
 };
 
 struct StoreSettings {

@@ -68,9 +68,9 @@ void require_served_here(const Route& route, const Call& call) {
     return;
   }
   if (!call.sandbox_id.empty()) {
-    call.backend.sandboxes.book().find(call.sandbox_id);
+    call.backend.sandboxes.book().find(call.sandbox_id, &call.caller);
   } else if (route.path.starts_with("/volumecontent")) {
-    require_volumes_here(services, call.caller.tenant);
+    require_no_volumes_elsewhere(services, call.caller.tenant);
   } else if (route.path.find("/templates") != std::string_view::npos ||
              route.path.starts_with("/secrets")) {
     // Changes to those take turns, and builds are followed, in one daemon's memory.

@@ -305,6 +305,15 @@ std::vector<Operation> Ledger::abandoned() const {
                                  {lease_.epoch(), lease_.replica_id()});
 }
 
+void Ledger::hand_over(Transaction& transaction, const std::string& tenant,
+                       const std::string& operation_id, std::int64_t epoch) {
+  lease_.check(transaction);
+  transaction.execute(
+      "UPDATE operations SET epoch = $3 "
+      "WHERE tenant = $1 AND operation_id = $2 AND state = 'awaiting_approval'",
+      {tenant, operation_id, epoch});
+}
+
 std::vector<Operation> Ledger::take_over(Transaction& transaction, const std::string& replica_id) {
   const std::string is_theirs = holder_in("operations") + " = $1";
   for (const char* is_open :

@@ -108,6 +108,9 @@ class Ledger {
   // Makes the unsettled operations of a replica that is away this daemon's. Returns those in
   // flight, for each of which it is audited.
   std::vector<Operation> take_over(Transaction& transaction, const std::string& replica_id);
+  // Makes a parked one another replica's.
+  void hand_over(Transaction& transaction, const std::string& tenant,
+                 const std::string& operation_id, std::int64_t epoch);
   // Makes one this daemon's.
   void claim(Transaction& transaction, const std::string& tenant, const std::string& operation_id);
 

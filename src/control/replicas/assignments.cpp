@@ -106,6 +106,27 @@ std::optional<DutyAnswer> Assignments::await(const std::string& replica_id,
   return answer;
 }
 
+void Assignments::await_all_like(const DutyRequest& request) const {
+  const auto deadline = std::chrono::steady_clock::now() + longest_wait_for_replica;
+  while (const auto busy = database_.read().find_text(
+             "SELECT replica_id FROM assignments JOIN replicas USING (replica_id) "
+             "WHERE is_present = 1 AND answer IS NULL AND request = $1 LIMIT 1",
+             {to_record(request)})) {
+    if (is_closed_ || std::chrono::steady_clock::now() > deadline) {
+      throw Error(ErrorKind::unavailable, "the replica " + *busy + " has not done its part yet");
+    }
+    std::this_thread::sleep_for(pause_between_looks_for_answer);
+  }
+}
+
+std::vector<DutyRequest> Assignments::left_for(Reader& reader, const std::string& replica_id) {
+  std::vector<DutyRequest> left;
+  reader.for_each("SELECT request FROM assignments WHERE replica_id = $1 AND answer IS NULL",
+                  {replica_id},
+                  [&](const Row& row) { left.push_back(from_record<DutyRequest>(row.text(0))); });
+  return left;
+}
+
 std::vector<std::pair<std::string, std::string>> Assignments::waiting() const {
   std::vector<std::pair<std::string, std::string>> found;
   database_.read().for_each(

@@ -68,6 +68,10 @@ class Assignments {
   void tell(const std::string& replica_id, const DutyRequest& request);
   void tell(Transaction& transaction, const std::string& replica_id, const DutyRequest& request);
 
+  // Returns once no replica that is present has such an assignment left.
+  void await_all_like(const DutyRequest& request) const;
+  static std::vector<DutyRequest> left_for(Reader& reader, const std::string& replica_id);
+
   // Those who wait, now or later, are told that the daemon is stopping.
   void close() { is_closed_ = true; }
 

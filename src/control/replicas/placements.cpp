@@ -75,6 +75,21 @@ void Placements::release(const Placed& thing) {
   transaction.commit();
 }
 
+std::vector<std::string> Placements::tenants_with_volumes() const {
+  std::vector<std::string> tenants;
+  database_.read().for_each("SELECT tenant FROM placements WHERE kind = $1 AND replica_id = $2",
+                            {name_of(PlacedKind::volumes), replicas_.own_id()},
+                            [&](const Row& row) { tenants.emplace_back(row.text(0)); });
+  return tenants;
+}
+
+void Placements::drop_volumes(const std::string& tenant) {
+  Transaction transaction = database_.begin();
+  transaction.execute("DELETE FROM placements WHERE kind = $1 AND tenant = $2 AND replica_id = $3",
+                      {name_of(PlacedKind::volumes), tenant, replicas_.own_id()});
+  transaction.commit();
+}
+
 bool Placements::has_volumes(Reader& reader, const std::string& replica_id) {
   return reader
       .find_integer("SELECT 1 FROM placements WHERE kind = $1 AND replica_id = $2 LIMIT 1",

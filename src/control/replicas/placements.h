@@ -47,6 +47,9 @@ class Placements final : public RemovalWatch {
   // If it is this one's.
   void release(const Placed& thing);
 
+  // Those whose volumes are placed here.
+  std::vector<std::string> tenants_with_volumes() const;
+  void drop_volumes(const std::string& tenant);
   static bool has_volumes(Reader& reader, const std::string& replica_id);
   static void drop_ended(Transaction& transaction);
   // At a start: frees what an earlier daemon of this home had in its memory.

@@ -64,18 +64,18 @@ std::string replica_id_of(const Home& home) {
   return id;
 }
 
-void join_keys(const Home& home, const PostgresqlSettings& database, const SealingKey& key,
-               const std::function<void(const Home&)>& complete) {
+std::string join_keys(const Home& home, const PostgresqlSettings& database, const SealingKey& key,
+                      const std::function<void(const Home&)>& complete) {
   const std::string audience_file = home.keys_folder() + "/audience";
   // Keys that the database never gets must not stay in the home.
   const Home draft{home.state_folder + "/draft"};
   remove_tree(draft.state_folder);
-  const std::string sealed = share_keys(database, replica_id_of(home), [&] {
+  const SharedKeys shared = share_keys(database, replica_id_of(home), [&] {
     SealedKeys keys = seal_keys_of(status_of(audience_file) ? home : draft, key, complete);
     remove_tree(draft.state_folder);
     return keys;
   });
-  const std::optional<Secret> text = key.unseal(sealed, keys_context);
+  const std::optional<Secret> text = key.unseal(shared.text, keys_context);
   if (!text) {
     throw Error(ErrorKind::conflict,
                 "`replica.key_file` does not hold the key that the first replica had");
@@ -91,6 +91,7 @@ void join_keys(const Home& home, const PostgresqlSettings& database, const Seali
       replace_file_durably(path, files[std::string(name)]);
     }
   }
+  return shared.founder_id;
 }
 
 }  // namespace provost

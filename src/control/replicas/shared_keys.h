@@ -20,7 +20,8 @@ std::string replica_id_of(const Home& home);
 // Gives the home the keys that it lacks. The first replica stores its own; `complete` adds to a
 // home those that are otherwise made only when they are first needed. Throws `conflict` if the home
 // has other keys, or the replicas another `key`.
-void join_keys(const Home& home, const PostgresqlSettings& database, const SealingKey& key,
-               const std::function<void(const Home&)>& complete);
+// Returns the id of the home whose lone daemon came before the replicas.
+std::string join_keys(const Home& home, const PostgresqlSettings& database, const SealingKey& key,
+                      const std::function<void(const Home&)>& complete);
 
 }  // namespace provost

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/ids.h"
+#include "control/replicas/going_alone.h"
 #include "store/postgresql/claim.h"
 #include "store/postgresql/postgresql.h"
 #include "store/s3/s3_blobs.h"
@@ -80,6 +81,9 @@ Database& take_into_use(Database& database, const Home& home, const StoreSetting
   transaction.execute("UPDATE store_claim SET stage = $1", {used_stage});
   transaction.commit();
   note_use_of_postgresql(home);
+  if (!settings.membership) {
+    prepare_going_alone(database, home);
+  }
   return database;
 }
 

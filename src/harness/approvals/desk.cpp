@@ -8,6 +8,7 @@
 #include "contract/validation.h"
 #include "control/approvals/approval_store.h"
 #include "control/approvals/voting.h"
+#include "control/policy/prohibitions.h"
 #include "control/secrets/redaction/redactor.h"
 #include "harness/approvals/lapses.h"
 #include "harness/dispatcher.h"
@@ -93,6 +94,19 @@ void ApprovalDesk::take_up(const std::vector<Approval>& left) {
     }
   }
   dispatcher_.gate.asking().announcer.look_again();
+}
+
+void ApprovalDesk::inherit(const std::vector<Approval>& left) {
+  for (const Approval& approval : left) {
+    const std::optional<Operation> parked =
+        services_.ledger.find(approval.caller.tenant, approval.operation_id);
+    if (parked && approval.sequel != Sequel::is_claimed &&
+        uses_host(parked->proposal.environment)) {
+      close(approval, ApprovalState::withdrawn, OperationState::not_executed,
+            "its replica went away while it waited, and its paths are those of that machine");
+    }
+  }
+  take_up(left);
 }
 
 // One that its caller claims has no operation yet.
@@ -246,7 +260,11 @@ void ApprovalDesk::attend(const std::string& tenant, const std::string& approval
     } else if (approval->state == ApprovalState::approved &&
                approval->sequel != Sequel::is_claimed) {
       services_.faults.reach("release");
-      release(*approval);
+      try {
+        release(*approval);
+      } catch (const Elsewhere& elsewhere) {
+        hand_over(*approval, elsewhere);
+      }
     } else {
       alarms.set(key, approval->expires_at);
     }
@@ -254,6 +272,21 @@ void ApprovalDesk::attend(const std::string& tenant, const std::string& approval
     log_line("cannot act on the approval " + approval_id + " yet: " + error.what());
     alarms.set(key, now() + pause_after_failure);
   }
+}
+
+// Its environment or its volumes stayed behind when it was taken over.
+void ApprovalDesk::hand_over(const Approval& approval, const Elsewhere& elsewhere) {
+  const std::string& tenant = approval.caller.tenant;
+  Transaction transaction = services_.database.begin();
+  const Replica holder = services_.replicas.find(elsewhere.replica_id());
+  if (!holder.is_present() || holder.replica_id == services_.replicas.own_id()) {
+    throw elsewhere;
+  }
+  services_.ledger.hand_over(transaction, tenant, approval.operation_id, holder.epoch);
+  services_.assignments.tell(transaction, holder.replica_id,
+                             {Duty::attend_approval, tenant, approval.approval_id});
+  transaction.commit();
+  dispatcher_.gate.asking().lobby.send_away(tenant, approval.operation_id);
 }
 
 void ApprovalDesk::release(const Approval& approval) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/elsewhere.h"
 #include "contract/approval.h"
 #include "contract/operation.h"
 #include "contract/replica.h"
@@ -24,7 +25,7 @@ class ApprovalDesk {
   void start();
   void stop();
   // The same for those that were another replica's.
-  void take_up(const std::vector<Approval>& left);
+  void inherit(const std::vector<Approval>& left);
   // Does what is due, or sets the alarm for when something will be. A parked operation goes on at
   // the replica that has it.
   void attend(const std::string& tenant, const std::string& approval_id);
@@ -52,6 +53,8 @@ class ApprovalDesk {
 
  private:
   std::optional<Replica> holder_of(const Approval& approval) const;
+  void take_up(const std::vector<Approval>& left);
+  void hand_over(const Approval& approval, const Elsewhere& elsewhere);
   void release(const Approval& approval);
   bool close(const Approval& seen, ApprovalState state, OperationState outcome,
              const std::string& reason);

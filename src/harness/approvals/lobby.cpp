@@ -47,6 +47,17 @@ void Lobby::leave(const Operation& operation) {
   lock.unlock();
 }
 
+void Lobby::send_away(const std::string& tenant, const std::string& operation_id) {
+  std::unique_lock lock(mutex_);
+  const auto seat = seats_.extract({tenant, operation_id});
+  lock.unlock();
+  if (const auto live = seat ? seat.mapped().live.lock() : nullptr) {
+    live->fail(std::make_exception_ptr(
+        Error(ErrorKind::unavailable,
+              "the operation " + operation_id + " goes on at another replica; ask for it again")));
+  }
+}
+
 void Lobby::close() {
   std::unique_lock lock(mutex_);
   is_closed_ = true;

@@ -22,6 +22,8 @@ class Lobby {
   std::optional<SubmitOptions> options_of(const Operation& operation) const;
   // Call it after the ledger has ceased to say `awaiting_approval`.
   void leave(const Operation& operation);
+  // It has become another replica's. Those who wait are told to ask again.
+  void send_away(const std::string& tenant, const std::string& operation_id);
 
   // Those who wait, now or later, are told that the daemon is stopping.
   void close();

@@ -3,6 +3,7 @@
 #include "harness/e2b/parts.h"
 #include "harness/harness.h"
 #include "harness/living/environments.h"
+#include "harness/records.h"
 #include "harness/replicas/whereabouts.h"
 
 namespace provost::e2b {
@@ -42,13 +43,15 @@ std::shared_ptr<const SandboxRecord> SandboxBook::record_of(const std::string& s
   return found == records_.end() ? nullptr : found->second;
 }
 
-std::optional<Sandbox> SandboxBook::find(const std::string& sandbox_id) const {
+std::optional<Sandbox> SandboxBook::find(const std::string& sandbox_id,
+                                         const Identity* viewer) const {
   Sandbox sandbox{record_of(sandbox_id)};
   if (sandbox.record) {
     sandbox.environment = parts_.harness.environments().peek(sandbox.record->environment_id);
   } else if (parts_.services.replicas.is_shared()) {
     const auto stored = parts_.objects.find_in_any_tenant<SandboxRecord>(sandbox_id);
-    if (const auto environment = stored ? distant_environment_of(*stored) : std::nullopt) {
+    const auto environment = stored ? distant_environment_of(*stored) : std::nullopt;
+    if (environment && (viewer == nullptr || may_see(*viewer, *environment))) {
       require_environment_here(parts_.services, *environment);
     }
   }

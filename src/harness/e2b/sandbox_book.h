@@ -35,8 +35,10 @@ class SandboxBook {
     return key_mark.empty() ? std::nullopt : std::optional(hold("key " + key_mark));
   }
 
-  // In any tenant. Nothing once its environment's clean-up has begun. Throws Elsewhere.
-  std::optional<Sandbox> find(const std::string& sandbox_id) const;
+  // In any tenant. Nothing once its environment's clean-up has begun. Throws Elsewhere, unless
+  // there is a `viewer` who may not see it.
+  std::optional<Sandbox> find(const std::string& sandbox_id,
+                              const Identity* viewer = nullptr) const;
   // In no order, and perhaps gone.
   std::vector<std::shared_ptr<const SandboxRecord>> records() const;
   // The same with those of other replicas.

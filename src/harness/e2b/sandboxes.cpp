@@ -257,7 +257,7 @@ NamedSnapshot Sandboxes::snapshot(const Identity& caller, const std::string& san
 }
 
 Sandbox Sandboxes::show(const Identity& caller, const std::string& sandbox_id) const {
-  std::optional<Sandbox> sandbox = book_.find(sandbox_id);
+  std::optional<Sandbox> sandbox = book_.find(sandbox_id, &caller);
   if (!sandbox || !may_see(caller, *sandbox->environment)) {
     throw Error(ErrorKind::not_found, "the sandbox " + in_backticks(sandbox_id) + " was not found");
   }

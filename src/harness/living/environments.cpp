@@ -44,7 +44,12 @@ void have_holder_stop(Services& services, const DutyRequest& request) {
   const auto holder = [&] {
     return services.replicas.holder_of_environment(request.tenant, request.id);
   };
-  for (std::optional<Replica> asked = holder(); asked;) {
+  std::optional<Replica> asked = holder();
+  if (!asked) {
+    // It is being taken over, maybe by this very thread.
+    services.assignments.tell(services.replicas.own_id(), request);
+  }
+  while (asked) {
     if (services.assignments.ask(asked->replica_id, request) || !asked->is_present()) {
       return;
     }
@@ -173,13 +178,18 @@ std::shared_ptr<const EnvironmentRecord> Environments::peek(
 
 void Environments::withdraw(const std::string& tenant, const std::string& environment_id,
                             const std::string& reason) {
-  const std::shared_ptr<Resident> resident = parts_->roster.find(environment_id);
-  if (!resident && parts_->services.replicas.is_shared()) {
+  if (parts_->services.replicas.is_shared() && !parts_->roster.find(environment_id)) {
     const auto record = parts_->services.environments.find(tenant, environment_id);
     if (record && record->purpose == Purpose::living && !record->is_gone()) {
       have_holder_stop(parts_->services, {Duty::stop_environment, tenant, environment_id, reason});
     }
   }
+  withdraw_own(tenant, environment_id, reason);
+}
+
+void Environments::withdraw_own(const std::string& tenant, const std::string& environment_id,
+                                const std::string& reason) {
+  const std::shared_ptr<Resident> resident = parts_->roster.find(environment_id);
   if (!resident || resident->record()->tenant != tenant) {
     return;
   }

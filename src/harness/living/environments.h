@@ -55,6 +55,9 @@ class Environments {
   // The authority under which it runs has been revoked. Stops it, and keeps its files.
   void withdraw(const std::string& tenant, const std::string& environment_id,
                 const std::string& reason);
+  // Does nothing unless this daemon has it in hand.
+  void withdraw_own(const std::string& tenant, const std::string& environment_id,
+                    const std::string& reason);
 
   // For callers. These three also serve the environment of a single operation.
 

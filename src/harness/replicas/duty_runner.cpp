@@ -41,14 +41,35 @@ void DutyRunner::listen(const std::stop_token& stop) {
 void DutyRunner::start_waiting_ones() {
   const std::scoped_lock lock(mutex_);
   const auto waiting = dispatcher_.services.assignments.waiting();
-  // They may be about work that it does not have in hand yet.
-  if (succession_.is_taking_over()) {
-    return;
+  const bool is_early = succession_.is_taking_over();
+  if (!is_early) {
+    begun_early_.clear();
   }
   for (const auto& assignment : waiting) {
-    if (begun_.size() < most_duties_at_once && begun_.insert(assignment.first).second) {
-      workers_.start([this, assignment] { answer(assignment.first, assignment.second); });
+    if (begun_.size() >= most_duties_at_once || begun_early_.contains(assignment.first) ||
+        !begun_.insert(assignment.first).second) {
+      continue;
     }
+    if (is_early) {
+      begun_early_.insert(assignment.first);
+    }
+    workers_.start([this, assignment, is_early] {
+      is_early ? do_own_part(assignment.second) : answer(assignment.first, assignment.second);
+      const std::scoped_lock ending(mutex_);
+      begun_.erase(assignment.first);
+    });
+  }
+}
+
+// During a take-over a duty may be about work that is not in hand yet, so it is done again after
+// that. But what is to be ended must not run on meanwhile.
+void DutyRunner::do_own_part(const std::string& request) {
+  try {
+    if (const auto duty = from_record<DutyRequest>(request); duty.duty != Duty::attend_approval) {
+      carry_out(duty);
+    }
+  } catch (const std::exception& error) {
+    log_line(std::string("cannot do all that another replica has asked for yet: ") + error.what());
   }
 }
 
@@ -68,8 +89,6 @@ void DutyRunner::answer(const std::string& assignment_id, const std::string& req
   } catch (const std::exception& error) {
     log_line(std::string("cannot answer another replica: ") + error.what());
   }
-  const std::scoped_lock lock(mutex_);
-  begun_.erase(assignment_id);
 }
 
 DutyAnswer DutyRunner::carry_out(const DutyRequest& request) {
@@ -82,7 +101,7 @@ DutyAnswer DutyRunner::carry_out(const DutyRequest& request) {
       dispatcher_.desk.attend(request.tenant, request.id);
       break;
     case Duty::stop_environment:
-      dispatcher_.environments.withdraw(request.tenant, request.id, request.reason);
+      dispatcher_.environments.withdraw_own(request.tenant, request.id, request.reason);
       break;
     case Duty::end_work:
       return {.ended = end_own_work(services, harness_, {request.tenant, request.id})};

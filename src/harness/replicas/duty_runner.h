@@ -26,6 +26,7 @@ class DutyRunner {
  private:
   void listen(const std::stop_token& stop);
   void start_waiting_ones();
+  void do_own_part(const std::string& request);
   void answer(const std::string& assignment_id, const std::string& request);
   DutyAnswer carry_out(const DutyRequest& request);
 
@@ -34,6 +35,7 @@ class DutyRunner {
   const Succession& succession_;
   std::mutex mutex_;
   std::set<std::string> begun_;
+  std::set<std::string> begun_early_;
   WorkerPool workers_;
   std::jthread thread_;
 };

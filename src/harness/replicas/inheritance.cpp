@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "control/approvals/approval_store.h"
+#include "control/environments/description.h"
 #include "harness/services.h"
+#include "harness/withdrawal.h"
 
 namespace provost {
 namespace {
@@ -28,6 +30,7 @@ class Inheriting {
     for (EnvironmentRecord& record : services_.environments.not_destroyed(id_)) {
       holds_more = !take(std::move(record)) || holds_more;
     }
+    take_stops();
     if (terms_.forgotten_by) {
       audit("replica.forgotten", {{"subject", *terms_.forgotten_by}});
     }
@@ -51,6 +54,24 @@ class Inheriting {
           services_.replicas.holder_of_operation(approval.caller.tenant, approval.operation_id);
       if (approval.sequel == Sequel::is_claimed || (holder && holder->replica_id == id_)) {
         taken_.approvals.push_back(std::move(approval));
+      }
+    }
+  }
+
+  // Those that were waiting for its return.
+  void take_stops() {
+    for (const DutyRequest& left : Assignments::left_for(transaction_, id_)) {
+      const bool is_withdrawal = left.duty == Duty::end_work;
+      const Withdrawal withdrawal{left.tenant, left.id};
+      const auto concerns = concern_of(services_, withdrawal);
+      for (const EnvironmentRecord& record : taken_.environments) {
+        if (is_withdrawal
+                ? concerns(owner_of(record))
+                : left.duty == Duty::stop_environment && left.id == record.environment_id) {
+          services_.assignments.tell(transaction_, services_.replicas.own_id(),
+                                     {Duty::stop_environment, record.tenant, record.environment_id,
+                                      is_withdrawal ? withdrawal.reason() : left.reason});
+        }
       }
     }
   }

@@ -156,7 +156,7 @@ void Succession::take_in_hand(const std::vector<Operation>& operations) {
 
   dispatcher_.profiles.leases().take_over();
   dispatcher_.calls.take_up_unknown();
-  dispatcher_.desk.take_up(approvals_);
+  dispatcher_.desk.inherit(approvals_);
   approvals_.clear();
   Transaction transaction = services_.database.begin();
   drop_orphaned_notes(transaction);

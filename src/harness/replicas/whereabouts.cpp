@@ -36,7 +36,17 @@ void require_volumes_here(Services& services, const std::string& tenant) {
                "each volume and home of the tenant " + tenant);
 }
 
+void require_no_volumes_elsewhere(Services& services, const std::string& tenant) {
+  require_here(services.placements.holder_of({PlacedKind::volumes, tenant}),
+               "each volume and home of the tenant " + tenant);
+}
+
 void place_stored_volumes(Services& services) {
+  for (const std::string& tenant : services.placements.tenants_with_volumes()) {
+    if (services.provider.files().volumes(tenant).empty()) {
+      services.placements.drop_volumes(tenant);
+    }
+  }
   for (const AuditHead& head : services.audit.signed_heads()) {
     if (!services.provider.files().volumes(head.tenant).empty()) {
       services.placements.claim({PlacedKind::volumes, head.tenant});

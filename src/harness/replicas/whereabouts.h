@@ -16,7 +16,9 @@ void require_environment_here(Services& services, const EnvironmentRecord& recor
 
 // All volumes and homes of a tenant are on the disk of the replica that was first asked for one.
 void require_volumes_here(Services& services, const std::string& tenant);
-// Says so of those that are here already.
+// The same for a mere look, which does not make them this replica's.
+void require_no_volumes_elsewhere(Services& services, const std::string& tenant);
+// Says which tenants have volumes here, and which have none. Call it while none can be made.
 void place_stored_volumes(Services& services);
 
 // Its living environment, if the caller may see that, or else its volumes. Whether there are such.

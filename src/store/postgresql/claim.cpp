@@ -147,20 +147,21 @@ std::string marking_of_commit(const ClaimTerms& terms, const std::string& mark) 
                            : "UPDATE store_claim SET last_commit = '" + mark + "'";
 }
 
-std::string share_keys(PostgresqlSession& session, ClaimTerms terms,
-                       const std::function<SealedKeys()>& make) {
+SharedKeys share_keys(PostgresqlSession& session, ClaimTerms terms,
+                      const std::function<SealedKeys()>& make) {
   lock_schema(session, terms);
   session.run_script(beginning_of_write(terms));
   if (!has_table(session, "store_keys")) {
     const SealedKeys keys = make();
     terms.home = keys.home;
     require_schema_of_home(session, terms);
-    session.run_script("CREATE TABLE store_keys (sealed TEXT NOT NULL)");
-    ask_server(session, "INSERT INTO store_keys VALUES ($1)", {keys.text});
+    session.run_script("CREATE TABLE store_keys (sealed TEXT NOT NULL, founder_id TEXT NOT NULL)");
+    ask_server(session, "INSERT INTO store_keys VALUES ($1, $2)", {keys.text, terms.replica_id});
   }
-  std::string text = session.run_script("SELECT sealed FROM store_keys").text();
+  SharedKeys shared{session.run_script("SELECT sealed FROM store_keys").text(),
+                    session.run_script("SELECT founder_id FROM store_keys").text()};
   session.run_script("COMMIT");
-  return text;
+  return shared;
 }
 
 }  // namespace provost

@@ -39,9 +39,14 @@ struct SealedKeys {
   std::string text;
 };
 
-// The text that the first replica has stored. If there is none, `make` is called, by one at a time.
+struct SharedKeys {
+  std::string text;
+  std::string founder_id;  // the replica that stored it, or that has since gone on alone
+};
+
+// What the first replica has stored. If there is nothing, `make` is called, by one at a time.
 // `terms.home` is not used.
-std::string share_keys(PostgresqlSession& session, ClaimTerms terms,
-                       const std::function<SealedKeys()>& make);
+SharedKeys share_keys(PostgresqlSession& session, ClaimTerms terms,
+                      const std::function<SealedKeys()>& make);
 
 }  // namespace provost

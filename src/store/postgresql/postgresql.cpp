@@ -225,8 +225,8 @@ ClaimTerms terms_for(const PostgresqlSettings& settings, const std::string& home
 
 }  // namespace
 
-std::string share_keys(const PostgresqlSettings& settings, const std::string& replica_id,
-                       const std::function<SealedKeys()>& make) {
+SharedKeys share_keys(const PostgresqlSettings& settings, const std::string& replica_id,
+                      const std::function<SealedKeys()>& make) {
   const ClaimTerms terms = terms_for(settings, "", replica_id);
   PostgresqlSession session(settings, terms.name, terms.client);
   return share_keys(session, terms, make);

@@ -28,7 +28,7 @@ Engine postgresql_engine(const PostgresqlSettings& settings, const std::string& 
                          const std::string& replica_id = "");
 
 // See share_keys() in claim.h. `replica_id` is a plain name here and above.
-std::string share_keys(const PostgresqlSettings& settings, const std::string& replica_id,
-                       const std::function<SealedKeys()>& make);
+SharedKeys share_keys(const PostgresqlSettings& settings, const std::string& replica_id,
+                      const std::function<SealedKeys()>& make);
 
 }  // namespace provost

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/home.h"
 #include "base/text.h"
 
 namespace provost {
@@ -35,7 +36,8 @@ HostRestrictions HostRestrictions::read(std::string guest_program) {
           .unprivileged_user_namespaces_are_off =
               !is_root && setting_is("kernel/unprivileged_userns_clone", "0"),
           .under_seccomp = mentions(read_file("/proc/self/status"), "Seccomp:\t2"),
-          .in_container = status_of("/.dockerenv") || status_of("/run/.containerenv"),
+          .in_container = status_of("/.dockerenv") || status_of("/run/.containerenv") ||
+                          environment_variable("KUBERNETES_SERVICE_HOST"),
           .guest_program = std::move(guest_program)};
 }
 
@@ -80,7 +82,8 @@ StartFailure::Advice StartFailure::advise(const std::string& message, int error_
                     "or mounts"),
             "run Provost on the host, or as an ordinary user in a container started with "
             "--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
-            "--security-opt systempaths=unconfined, with PROVOST_HOME on a volume"};
+            "--security-opt systempaths=unconfined, with PROVOST_HOME on a volume; "
+            "in a pod, with the security context of Provost's Helm chart"};
   }
   if (mentions(message, "with nftables")) {
     return {because("a network needs nftables NAT, which this kernel does not offer"),

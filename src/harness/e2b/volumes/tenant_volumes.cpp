@@ -25,7 +25,7 @@ std::string volume_pass_object(const VolumeLife& volume) {
 
 std::optional<VolumeLife> find_volume(Parts& parts, const Identity& caller,
                                       const std::string& name) {
-  require_volumes_here(parts.services, caller.tenant);
+  require_no_volumes_elsewhere(parts.services, caller.tenant);
   for (const Volume& volume : parts.services.provider.files().volumes(caller.tenant)) {
     if (volume.kind == VolumeKind::volume && volume.name == name) {
       return VolumeLife{name, std::to_string(volume.created_at.time_since_epoch().count())};
