@@ -1358,6 +1358,7 @@ export interface OperationRecord {
   reconciliations: Array<Reconciliation>;
   cancel_requested: boolean;
   compensated_by: string | null;
+  taken_from: string | null;
   environment_id: string | null;
   workspace: Workspace | null;
   boundary: Boundary | null;

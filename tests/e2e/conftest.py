@@ -19,6 +19,7 @@ from driver import CACHE, MINIO, NODE, VAULT, Provost
 from e2b_census import Census
 from e2b_cloud import cloud, sandbox, sdk  # noqa: F401
 from engines.fixtures import own_user, place, places, user  # noqa: F401
+from replicas import group  # noqa: F401
 from residue import finish
 from sdk_clients import as_user, connect  # noqa: F401
 

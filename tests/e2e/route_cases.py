@@ -37,6 +37,8 @@ class Case:
     claims: bool = False
     # A ticket is signed, so there is no false one to compare with.
     is_signed: bool = False
+    # A lone daemon has nothing to do it to; test_take_over.py calls it rightfully.
+    needs_replicas: bool = False
     headers: dict = field(default_factory=dict)
 
     @property
@@ -244,6 +246,7 @@ def destroying():
     for verb in ("drain", "activate"):
         yield Case("POST /v1/providers/{id}/" + verb, "spare")
     yield Case("POST /v1/providers/{id}/leave", "spare", body={"to": "local"})
+    yield Case("DELETE /v1/replicas/{id}", "rep_0", needs_replicas=True)
     yield Case("POST /v1/daemon/stop")
 
 

@@ -116,7 +116,9 @@ def test_every_route_serves_its_rightful_caller_as_the_document_says(world):
         for role in roles if case.method == "GET" and not is_private_to_subject else roles[:1]:
             token = world.tokens.get(role, role)
             reply = call(world, None if is_public(world, case) else token, case)
-            if reply.status >= 300 or is_denial(reply):
+            if (reply.status != 404 if case.needs_replicas else reply.status >= 300) or is_denial(
+                reply
+            ):
                 failures.append(f"{case} as {role}: {reply.status} {reply.body}")
             elif kinds_in(world, case) and reply.body.strip() == b"[]":
                 failures.append(f"{case} as {role}: found nothing")

@@ -62,7 +62,7 @@ def build_initramfs(folder):
     subprocess.run(pack, input=names, text=True, cwd=tree, check=True)
 
 
-def build_disk(folder, programs, script):
+def build_disk(folder, programs, script, furnish=None, size="1G"):
     tree = folder / "disk"
     for name in ("dev", "etc", "home", "proc", "results", "sys", "tmp"):
         (tree / name).mkdir(parents=True)
@@ -75,20 +75,22 @@ def build_disk(folder, programs, script):
     for library in re.findall(r"/(\S+) \(0x", listing):
         (tree / library).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy("/" + library, tree / library)
+    if furnish:
+        furnish(tree)
     write_program(tree / "init", INIT)
     shutil.copy(script, tree / "script")
     subprocess.run(["chmod", "-R", "a+rX", tree], check=True)
     (tree / "tmp").chmod(0o1777)
-    make = [tool("mke2fs"), "-q", "-t", "ext4", "-d", tree, folder / "disk.img", "1G"]
+    make = [tool("mke2fs"), "-q", "-t", "ext4", "-d", tree, folder / "disk.img", size]
     subprocess.run(make, stdout=subprocess.DEVNULL, check=True)
     shutil.rmtree(tree)
 
 
-def boot(folder):
+def boot(folder, memory="512M", console="file:console.log", timeout=LONGEST_RUN):
     # Not microvm: on a busy host, the kernel needs the timers of a PC to calibrate its clock.
-    options = """
-        -machine pc -accel tcg -cpu qemu64,+rdrand -smp 1 -m 512M -no-reboot
-        -nodefaults -no-user-config -nic none -display none -serial file:console.log
+    options = f"""
+        -machine pc -accel tcg -cpu qemu64,+rdrand -smp 1 -m {memory} -no-reboot
+        -nodefaults -no-user-config -nic none -display none -serial {console}
         -drive id=disk,file=disk.img,format=raw,if=none,cache=unsafe
         -device virtio-blk-pci,drive=disk
         -drive id=results,file=results.tar,format=raw,if=none,cache=unsafe
@@ -96,7 +98,7 @@ def boot(folder):
         -initrd initramfs.cpio"""
     kernel = ["-kernel", KERNEL / "vmlinuz", "-append", "console=ttyS0 quiet panic=-1 reboot=t"]
     command = ["nice", "-n", "19", tool("qemu-system-x86_64"), *options.split(), *kernel]
-    subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, timeout=LONGEST_RUN, check=True)
+    subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, timeout=timeout, check=True)
 
 
 def run_script(folder, programs, script):

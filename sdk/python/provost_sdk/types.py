@@ -1522,6 +1522,7 @@ class OperationRecord(TypedDict):
     reconciliations: list[Reconciliation]
     cancel_requested: bool
     compensated_by: str | None
+    taken_from: str | None
     environment_id: str | None
     workspace: Workspace | None
     boundary: Boundary | None

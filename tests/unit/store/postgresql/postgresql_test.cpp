@@ -139,6 +139,77 @@ TEST_F(Postgresql, OnlyAWriterThatCannotConnectHasLostTheDatabase) {
   EXPECT_EQ(losses, 1);
 }
 
+class PostgresqlReplicas : public Postgresql {
+ protected:
+  PostgresqlReplicas() {
+    database_.reset();
+    first_ = join_as("first");
+    second_ = join_as("second");
+  }
+
+  std::unique_ptr<Connection> join_as(const std::string& replica_id) {
+    return postgresql_engine(settings_, "home", {}, usual_store_patience, replica_id)
+        .open(ConnectionUse::writing);
+  }
+
+  // It reads first, so that two at once would lose a count.
+  static void begin_counting(Connection& writer) {
+    std::int64_t count = 0;
+    writer.begin_writing();
+    writer.run("SELECT count FROM tally", {}, [&](const Row& row) { count = row.integer(0); });
+    writer.run("UPDATE tally SET count = $1", std::array{Parameter(count + 1)}, {});
+  }
+
+  std::string tally() { return outsider_.run_script("SELECT count FROM tally").text(); }
+
+  std::unique_ptr<Connection> first_;
+  std::unique_ptr<Connection> second_;
+};
+
+TEST_F(PostgresqlReplicas, WriteInTurnsAndShutOutALoneDaemon) {
+  const auto count_often = [](Connection* writer) {
+    for (int round = 0; round < 100; ++round) {
+      begin_counting(*writer);
+      writer->commit();
+    }
+  };
+  std::jthread other(count_often, second_.get());
+  count_often(first_.get());
+  other.join();
+  EXPECT_EQ(tally(), "200");
+  EXPECT_THAT(
+      error_from([&] { Database(postgresql_engine(settings_, "home"), tally_table).sync(); },
+                 ErrorKind::unavailable),
+      HasSubstr("another daemon is using"));
+}
+
+TEST_F(PostgresqlReplicas, ACutTransactionIsFinishedOnlyIfWhatItHasReadIsTheSame) {
+  begin_counting(*first_);
+  end_sessions();
+  first_->commit();
+  EXPECT_EQ(tally(), "1");
+
+  begin_counting(*first_);
+  end_sessions();
+  begin_counting(*second_);
+  second_->commit();
+  EXPECT_THAT(error_from([&] { first_->commit(); }, ErrorKind::unavailable), HasSubstr("broke"));
+  first_->roll_back();
+  begin_counting(*first_);
+  first_->commit();
+  EXPECT_EQ(tally(), "3");
+}
+
+TEST_F(PostgresqlReplicas, OneWritesNoMoreOnceItsOwnCommitIsMissing) {
+  begin_counting(*first_);
+  first_->commit();
+  outsider_.run_script("UPDATE store_writers SET last_commit = ''");
+  begin_counting(*first_);
+  end_sessions();
+  EXPECT_THAT(error_from([&] { first_->commit(); }, ErrorKind::internal),
+              HasSubstr("lost commits"));
+}
+
 TEST_F(Postgresql, ManyReadersShareAFewSessions) {
   std::mutex mutex;
   std::set<std::int64_t> sessions;
