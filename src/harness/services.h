@@ -17,6 +17,7 @@ class DeviceSlots;
 class Fleet;
 class Gateway;
 class Profiles;
+class Scanner;
 class Templates;
 
 struct Services {
@@ -55,6 +56,7 @@ struct Services {
   DeviceSlots* devices = nullptr;
   Profiles* profiles = nullptr;
   Fleet* fleet = nullptr;  // what is behind `provider`; null: that is the only one
+  Scanner* scanner = nullptr;
 
   static Services of(ControlPlane& control, Provider& provider, Gateway& gateway,
                      const Faults& faults, std::function<void()> refresh_policy) {
