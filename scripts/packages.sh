@@ -303,6 +303,15 @@ fetch_oidc_provider() {
   fetch_from_npm oidc-provider oidc-provider@8.8.1
 }
 
+# The installers of each kind of registry, a real one for npm, and the schemas of CycloneDX.
+fetch_package_tools() {
+  install_packages python3-pip maven
+  [[ -x /usr/local/go/bin/go || -x /usr/bin/go ]] || install_packages golang-go
+  fetch_from_conda cargo rust
+  fetch_from_npm verdaccio verdaccio@6.1.6
+  fetch_from_pypi cyclonedx
+}
+
 # The official SDKs: `sdk` speaks the protocol with sessions, and `server` the one without.
 fetch_mcp_servers() {
   fetch_from_npm mcp @modelcontextprotocol/{sdk@1.32.3,server@2.6.0,node@2.1.2}

@@ -20,6 +20,7 @@
 #pragma once
 
 #include <string>
+#include <type_traits>
 
 #include "base/enum_names.h"
 
@@ -35,5 +36,15 @@ struct JsonText {
 
 struct Required {};
 inline constexpr Required required;
+
+// For an optional whose key is never written with null.
+template <class Optional>
+void field_unless_null(auto& field, std::string_view name, Optional& value) {
+  if constexpr (requires { field.add_unless_null(name, value); }) {
+    field.add_unless_null(name, value);
+  } else if (value || !std::is_const_v<Optional>) {
+    field(name, value);
+  }
+}
 
 }  // namespace provost

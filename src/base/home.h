@@ -24,6 +24,7 @@ struct Home {
   std::string gateway_authority_file() const { return keys_folder() + "/gateway-ca.pem"; }
   std::string audit_heads_file() const { return state_folder + "/audit-heads.jsonl"; }
   std::string blobs_folder() const { return state_folder + "/blobs"; }
+  std::string packages_folder() const { return state_folder + "/packages"; }
   std::string spool_folder() const { return state_folder + "/spool"; }
   std::string local_provider_folder() const { return state_folder + "/local"; }
   std::string apply_journal_folder() const { return state_folder + "/apply"; }

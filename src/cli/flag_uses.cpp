@@ -12,11 +12,12 @@ namespace {
 
 constexpr auto of_any_operation = names("timeout", "operation-id", "run-id", "label", "expect");
 constexpr auto of_one_command =
-    names("env", "cwd", "user", "cpu", "memory", "pids", "max-output", "tty");
+    names("env", "cwd", "user", "cpu", "memory", "pids", "max-output", "tty", "install");
 constexpr auto changeable = names("network", "allow", "secret", "ssh-key", "unsafe-expose-secret",
                                   "bandwidth", "max-transfer", "publish", "idle-ttl", "hard-ttl");
 constexpr auto of_fork = names("name", "idle-ttl", "hard-ttl", "publish", "label");
-constexpr auto not_of_mcp = names("write", "tty", "operation-id", "run-id", "snapshot", "target");
+constexpr auto not_of_mcp =
+    names("write", "tty", "install", "operation-id", "run-id", "snapshot", "target");
 
 constexpr Flag preset_flag{
     "preset", "NAME",
@@ -106,7 +107,8 @@ std::string where_it_applies(const Setting& setting, Use use) {
 }  // namespace
 
 bool applies_to(const Setting& setting, Use use) {
-  const bool is_of_checks = setting.scope == Scope::step || is_among(setting, of_any_operation);
+  const bool is_of_checks = (setting.scope == Scope::step && !is_among(setting, of_one_command)) ||
+                            is_among(setting, of_any_operation);
   switch (use) {
     case Use::run:
       return setting.scope != Scope::living;

@@ -5,6 +5,7 @@
 #include "cli/client.h"
 #include "cli/exit_code.h"
 #include "cli/operation_call.h"
+#include "cli/package_table.h"
 #include "cli/reply.h"
 #include "contract/approval.h"
 #include "contract/rerun.h"
@@ -12,22 +13,6 @@
 
 namespace provost::cli {
 namespace {
-
-struct Package {
-  std::string name;
-  std::string version;
-
-  static void describe(auto& self, auto& field) {
-    field("name", self.name);
-    field("version", self.version);
-  }
-};
-
-struct BillOfMaterials {
-  std::vector<Package> components;
-
-  static void describe(auto& self, auto& field) { field("components", self.components); }
-};
 
 struct ProgressLine {
   std::optional<std::string> progress;
@@ -168,14 +153,9 @@ int show_manifest(const Arguments& arguments) {
 }
 
 int list_packages(const Arguments& arguments) {
-  const std::string reply = Client().get(operation_path(arguments.operands.front(), "/packages"));
-  show_reply<BillOfMaterials>(arguments, reply, [](const BillOfMaterials& bill) {
-    std::vector<Row> rows{{"PACKAGE", "VERSION"}};
-    for (const Package& package : bill.components) {
-      rows.push_back({package.name, package.version});
-    }
-    return format_table(rows);
-  });
+  const std::string query = arguments.has("fetched") ? "?fetched=true" : "";
+  show_packages(arguments,
+                Client().get(operation_path(arguments.operands.front(), "/packages") + query));
   return 0;
 }
 
@@ -201,8 +181,8 @@ std::vector<Subcommand> rerun_subcommands() {
       {"op packages",
        "OP",
        "List the packages of the system that an operation started from. With --json, as CycloneDX.",
-       "provost op packages fix-7",
-       {},
+       "provost op packages fix-7 --fetched",
+       {{"fetched", "", "List those that it, or all of a Run, fetched instead. Default: off."}},
        list_packages},
       {"replay",
        "RUN",

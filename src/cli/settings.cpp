@@ -181,7 +181,8 @@ constexpr auto common_settings = std::to_array<Setting>({
     {{"allow", "RULE",
       "Let it reach '[METHODS ]HOST[:PORT][/PATH-GLOB]', as in api.test, '*.cdn.test', "
       "db.test:5432, "
-      "10.1.0.0/16 or 'GET,HEAD git.test/acme/**'. No port means 80 and 443. Default: nothing.",
+      "10.1.0.0/16 or 'GET,HEAD git.test/acme/**'. No port means 80 and 443. @npm, @pip, @apt, "
+      "@cargo, @go and @maven grant reading that registry. Default: nothing.",
       Repeat::many},
      Scope::task,
      [](Draft& draft, Text value) { add_rule(draft.proposal.environment.grants, value); }},
@@ -260,6 +261,17 @@ constexpr auto common_settings = std::to_array<Setting>({
     {{"tty", "", "Give it a terminal. A hang-up then detaches. Default: pipes.", Repeat::once, 't'},
      Scope::flag_only,
      ask_for_terminal},
+    {{"install", "",
+      "It installs packages, so it gets no secret, and of the network only groups such as @npm. "
+      "Default: off."},
+     Scope::step,
+     [](Draft& draft, Text) {
+       auto* exec = std::get_if<ExecAction>(&draft.proposal.action);
+       if (exec == nullptr) {
+         refuse_input("only a command can be an install");
+       }
+       exec->install = true;
+     }},
     {{"timeout", "T", "How long it may run, as in 30s or 5m. Default: 1h, or no limit with -t."},
      Scope::task_or_step,
      [](Draft& draft, Text value) { draft.proposal.timeout = parse_timeout(value); }},

@@ -10,6 +10,7 @@
 #include "cli/client.h"
 #include "cli/flag_values.h"
 #include "cli/host_path.h"
+#include "cli/package_table.h"
 #include "cli/reply.h"
 #include "contract/template.h"
 #include "contract/validation.h"
@@ -190,6 +191,11 @@ int show_template(const Arguments& arguments) {
   return 0;
 }
 
+int list_template_packages(const Arguments& arguments) {
+  show_packages(arguments, Client().get(template_path(arguments) + "/packages"));
+  return 0;
+}
+
 std::string format_removed(const std::vector<TemplateRecord>& records) {
   std::string text;
   for (const TemplateRecord& record : records) {
@@ -239,6 +245,13 @@ std::vector<Subcommand> template_subcommands() {
        "provost template show debian:2",
        {},
        show_template},
+      {"template packages",
+       "TEMPLATE",
+       "List the packages that a template holds, with their known vulnerabilities. With --json, as "
+       "CycloneDX.",
+       "provost template packages debian:2",
+       {},
+       list_template_packages},
       {"template remove",
        "TEMPLATE",
        "Remove NAME, or only NAME:VERSION. Its digest works until the image is collected.",

@@ -28,6 +28,7 @@ struct ExecAction {
   std::string cwd;
   std::string user;
   ResourceBudget limits;
+  bool install = false;  // it gets no secret, and reaches only package registries
 
   void validate() const;
   static void describe(auto& self, auto& field) {
@@ -38,6 +39,7 @@ struct ExecAction {
     field("cwd", self.cwd);
     field("user", self.user);
     field("limits", self.limits);
+    field("install", self.install);
   }
 };
 

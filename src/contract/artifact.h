@@ -25,10 +25,11 @@ enum class ArtifactKind : std::uint8_t {
   screenshot,       // of a page or a desktop
   download,         // downloads/NAME
   recording,        // of a browser
+  packages,         // sbom.cdx.json: what it fetched, in CycloneDX
 };
 constexpr auto names_of(ArtifactKind) {
   return names("file", "stdout", "stderr", "patch", "originals", "bundle", "check_log",
-               "check_file", "screenshot", "download", "recording");
+               "check_file", "screenshot", "download", "recording", "packages");
 }
 
 enum class ScanStatus : std::uint8_t {

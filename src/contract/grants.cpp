@@ -33,6 +33,19 @@ void NetworkPolicy::validate() const {
   }
 }
 
+bool Grants::has_groups() const {
+  return std::ranges::any_of(network.allow,
+                             [](const std::string& rule) { return trim(rule).starts_with('@'); });
+}
+
+Grants Grants::for_install() const {
+  Grants left{network};
+  left.network.stated_level.reset();
+  std::erase_if(left.network.allow,
+                [](const std::string& rule) { return !NetworkRule(rule).is_group(); });
+  return left;
+}
+
 std::vector<std::string> Grants::secret_names() const {
   std::vector<std::string> all = handed_secrets();
   for (const AddedHeaders& added : headers) {

@@ -52,12 +52,16 @@ struct Grants {
   std::map<std::string, std::string> placeholders;  // by secret: its own, in place of a random one
 
   bool has_network() const { return network.level() != NetworkLevel::none; }
+  // Such as `@npm`.
+  bool has_groups() const;
   // Of all kinds, and those in headers.
   std::vector<std::string> secret_names() const;
   // Without those that are only in headers.
   std::vector<std::string> handed_secrets() const;
   // Those that the gateway puts into requests.
   std::vector<std::string> sent_secrets() const;
+  // What is left for an install: the groups such as `@npm`, and the limits.
+  Grants for_install() const;
   // With the headers that have it. Returns whether it was there.
   bool drop_secret(const std::string& name);
 

@@ -33,6 +33,9 @@ class ImageStore {
   // there is none, or if it is longer than `longest`.
   virtual std::optional<std::string> read_file(const std::vector<std::string>& layers,
                                                const std::string& path, std::size_t longest) = 0;
+  // What a folder holds, likewise, and sorted. Empty if there is none.
+  virtual std::vector<std::string> list_names(const std::vector<std::string>& layers,
+                                              const std::string& path) = 0;
 
   // Of USER or USER:GROUP. Nothing if the layers do not list the user, or lack that folder.
   virtual std::optional<std::string> find_home(const std::vector<std::string>& layers,

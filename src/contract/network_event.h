@@ -8,6 +8,7 @@
 
 #include "base/fields.h"
 #include "base/time.h"
+#include "contract/package.h"
 
 namespace provost {
 
@@ -28,6 +29,7 @@ struct NetworkEvent {
   bool only_reads = false;
   std::vector<std::string> secrets;    // whose values went with it
   std::optional<std::uint64_t> check;  // the number of the check that made it; absent: the action
+  std::optional<FetchedPackage> package;  // that the request got
 
   std::uint64_t count = 1;
   std::uint64_t bytes_sent = 0;  // of connections only
@@ -49,11 +51,16 @@ struct NetworkEvent {
     field("only_reads", self.only_reads);
     field("secrets", self.secrets);
     field("check", self.check);
+    // The hash in an earlier version's receipt is over events without this key.
+    field_unless_null(field, "package", self.package);
     field("count", self.count);
     field("bytes_sent", self.bytes_sent);
     field("bytes_received", self.bytes_received);
     field("first_at", self.first_at);
   }
 };
+
+// Each once, by ecosystem, name and version.
+std::vector<FetchedPackage> packages_in(const std::vector<NetworkEvent>& events);
 
 }  // namespace provost

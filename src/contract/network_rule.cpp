@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "contract/package.h"
 #include "contract/validation.h"
 
 namespace provost {
@@ -61,9 +62,14 @@ std::string Host::with_port(std::uint16_t port) const {
 
 NetworkRule::NetworkRule(std::string_view text, DefaultPorts default_ports) : text_(trim(text)) {
   std::string_view rest = text_;
-  if (rest.starts_with('@')) {
-    throw Error(ErrorKind::unsupported, "groups such as " + in_backticks(rest) +
-                                            " are not available in this version; name the hosts");
+  if (is_group()) {
+    if (default_ports != DefaultPorts::web || !ecosystem_of_group(rest)) {
+      refuse_input(in_backticks(rest) +
+                   " is no host; only `allow` takes groups, and they are @npm, @pip, @apt, @cargo, "
+                   "@go and @maven");
+    }
+    name_ = text_;
+    return;
   }
   try {
     validate_text(rest, longest_rule, "it");

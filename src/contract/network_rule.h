@@ -35,11 +35,13 @@ enum class DefaultPorts : std::uint8_t { web, any };
 
 class NetworkRule {
  public:
-  // Throws `invalid`, or `unsupported` for a group such as `@npm`.
+  // Throws `invalid`. A group such as `@npm` is taken only with the web's ports, and matches no
+  // host.
   explicit NetworkRule(std::string_view text, DefaultPorts default_ports = DefaultPorts::web);
 
   const std::string& text() const { return text_; }
   const std::optional<IpRange>& range() const { return range_; }
+  bool is_group() const { return text_.starts_with('@'); }
   bool is_wildcard() const { return name_.starts_with('.'); }
 
   // A rule for names matches no address, and the other way round.

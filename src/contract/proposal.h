@@ -31,6 +31,7 @@ struct Proposal {
   // Both are null for any other action.
   const ExecAction* exec() const { return std::get_if<ExecAction>(&action); }
   const CallAction* call() const { return std::get_if<CallAction>(&action); }
+  bool is_install() const { return exec() != nullptr && exec()->install; }
   // Whether it is a step in a browser or on a desktop.
   bool is_on_screen() const {
     return std::holds_alternative<BrowserAction>(action) ||

@@ -30,17 +30,6 @@ constexpr Duration longest_ticket_ttl = std::chrono::hours(24);
 // File times are coarse, so a file this fresh may change again and keep its stamp.
 constexpr Duration stamp_resolution = std::chrono::milliseconds(50);
 
-// A setting that silently did nothing would leave the operator believing in it.
-void check_keys(const Node& node, std::span<const std::string_view> known,
-                std::span<const std::string_view> unavailable) {
-  for (const auto& [key, value] : node.members()) {
-    if (std::ranges::count(unavailable, key) > 0) {
-      value.refuse("`" + key + "` is not available in this version of Provost; remove it");
-    }
-  }
-  node.allow_only(known);
-}
-
 ListenAddress parse_listen(std::string_view text) {
   const std::size_t colon = text.rfind(':');
   std::string_view host = text.substr(0, colon);
@@ -134,7 +123,7 @@ std::vector<Rule> read_tenant_rules(const std::string& name, const Node& tenant,
   if (tenant.value().is_null()) {
     return {};
   }
-  check_keys(tenant, names("policy", "quota", "oidc", "capabilities", "approvals"), {});
+  tenant.allow_only(names("policy", "quota", "oidc", "capabilities", "approvals", "packages"));
   const std::optional<Node> policy = tenant.find("policy");
   return policy ? read_rules(*policy, common) : std::vector<Rule>();
 }
@@ -173,19 +162,18 @@ Config Config::read(const std::string& path) {
                                : read_file_if_present(path, largest_config).value_or("");
   const Document document = yaml_document(text, path);
   const Node root(document);
-  check_keys(
-      root,
-      names("listen", "tls", "previews", "uploads", "audit", "policy", "tenants", "ticket_ttl",
-            "limits", "network", "vault", "environments", "presets", "devices", "registries",
-            "default_registry", "retention", "oidc", "workload_tokens", "quota", "capabilities",
-            "approvals", "store", "replica", "providers", "provider_order", "least_isolation"),
-      names("packages"));
+  root.allow_only(names("listen", "tls", "previews", "uploads", "audit", "policy", "tenants",
+                        "ticket_ttl", "limits", "network", "vault", "environments", "presets",
+                        "devices", "registries", "default_registry", "retention", "oidc",
+                        "workload_tokens", "quota", "capabilities", "approvals", "store", "replica",
+                        "providers", "provider_order", "least_isolation", "packages"));
 
   Config config{.rules = read_rule_set(root, read_capability_files(path)),
                 .settings = read_operator_settings(root)};
   if (const std::optional<Node> listen = root.find("listen")) {
     config.listen = parse_at(*listen, parse_listen);
   }
+  config.rules.packages = PackageSettings::read(root, parent_of(path));
   config.tls = read_tls(root, parent_of(path));
   config.store = read_store_settings(root, parent_of(path));
   if (config.store.postgresql) {

@@ -30,6 +30,7 @@
 #include "daemon/store_settings.h"
 #include "execution/gateway/fetching.h"
 #include "execution/gateway/gateway.h"
+#include "execution/gateway/packages/depot.h"
 #include "execution/providers/fleet/provider_fleet.h"
 #include "harness/administration.h"
 #include "harness/e2b/inside/watchers.h"
@@ -202,7 +203,9 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
       control.secrets.catch_up();
     }
   };
+  PackageDepot packages(control.database, home.packages_folder(), scanner);
   Gateway gateway(control.policy, refresh_policy, control.secrets, home.gateway_authority_file());
+  gateway.facilities().set_packages(packages);
   control.policy.set_way_out([&](const std::string& url, const std::string& body) {
     return post_json(url, body, gateway.facilities());
   });

@@ -9,6 +9,7 @@
 #include "harness/check_world.h"
 #include "harness/command_plan.h"
 #include "harness/outcome.h"
+#include "harness/package_lists.h"
 #include "harness/queueing.h"
 #include "harness/redaction.h"
 #include "harness/reruns/hold_back.h"
@@ -395,6 +396,7 @@ std::shared_ptr<const Operation> Chain::finish() {
   services_.faults.reach("record");
   if (network_) {
     operation_.network_events = network_->events();
+    add_package_list(services_, operation_);
   }
   Transaction transaction = services_.database.begin(Durability::synced);
   if (venue_) {

@@ -95,9 +95,9 @@ class EnvironmentNetwork::Outlet final : public Egress,
     next.terms.closes_cookies = closes_cookies_;
     SharedSession open = current();
     if (open) {
-      open->renew(next.ticket, next.terms);
+      open->renew(next.ticket, in_force(next.terms));
     } else if (!next.terms.grants.secret_names().empty()) {
-      open = services.gateway.open(next.ticket, next.terms, log);
+      open = services.gateway.open(next.ticket, in_force(next.terms), log);
     }
     audit_credentials(services, next.ticket.claims(), next.terms.grants, environment_id);
     const std::scoped_lock lock(mutex_);
@@ -123,6 +123,26 @@ class EnvironmentNetwork::Outlet final : public Egress,
     revoke_finishing();
   }
 
+  // A session that cannot be put under the new terms is ended, and the next is opened under them.
+  void count_install(int change) {
+    const std::scoped_lock one_at_a_time(opening_);
+    installs_ += change;
+    const std::shared_ptr<const Charter> own = charter();
+    SharedSession open = current();
+    try {
+      if (open && own) {
+        open->renew(own->ticket, in_force(own->terms));
+      }
+    } catch (const std::exception& error) {
+      log_line("cannot renew the network of " + environment_id + ": " + error.what());
+      open->revoke();
+      const std::scoped_lock lock(mutex_);
+      session_.reset();
+    }
+    const std::scoped_lock lock(mutex_);
+    revoke_finishing();
+  }
+
   // Null while it is closed.
   SharedSession session() {
     if (SharedSession open = current()) {
@@ -133,7 +153,7 @@ class EnvironmentNetwork::Outlet final : public Egress,
     if (SharedSession open = current(); open || !own) {
       return open;
     }
-    SharedSession opened = services.gateway.open(own->ticket, own->terms, log);
+    SharedSession opened = services.gateway.open(own->ticket, in_force(own->terms), log);
     const std::scoped_lock lock(mutex_);
     return session_ = std::move(opened);
   }
@@ -176,6 +196,14 @@ class EnvironmentNetwork::Outlet final : public Egress,
   std::atomic<std::size_t> commands = 0;  // whose operations are running
 
  private:
+  // Call it with `opening_` held.
+  SessionTerms in_force(SessionTerms terms) const {
+    if (installs_ > 0) {
+      terms.grants = terms.grants.for_install();
+    }
+    return terms;
+  }
+
   SharedSession current() const {
     const std::scoped_lock lock(mutex_);
     return session_;
@@ -256,6 +284,7 @@ class EnvironmentNetwork::Outlet final : public Egress,
 
   std::mutex opening_;           // held while credentials are issued; taken before `mutex_`
   bool closes_cookies_ = false;  // under `opening_`
+  int installs_ = 0;             // likewise
   std::atomic<bool> is_closing_ = false;
 
   mutable std::mutex mutex_;
@@ -325,6 +354,11 @@ void EnvironmentNetwork::open(const Authority& authority, LivingEnvironment& san
 
 void EnvironmentNetwork::set_cookies_closed(bool are_closed) {
   outlet_->set_cookies_closed(are_closed);
+}
+
+std::shared_ptr<void> EnvironmentNetwork::narrow_for_install() {
+  outlet_->count_install(1);
+  return {outlet_.get(), [outlet = outlet_](void*) { outlet->count_install(-1); }};
 }
 
 void EnvironmentNetwork::close() {

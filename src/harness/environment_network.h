@@ -43,6 +43,9 @@ class EnvironmentNetwork {
   // pass unread move no further byte. It outlasts close().
   void set_cookies_closed(bool are_closed);
 
+  // For as long as the result is held, all its processes have only what an install gets.
+  [[nodiscard]] std::shared_ptr<void> narrow_for_install();
+
   // Returns when every connection is closed. Placeholders are worthless until the next open().
   void close();
 

@@ -50,6 +50,7 @@ class FreshVenue final : public Venue {
     }
     operation.environment_id = record().environment_id;
     operation_id_ = operation.operation_id;
+    is_install_ = operation.proposal.is_install();
     if (record().spec.origin.profile_id != spec.origin.profile_id) {
       throw Error(ErrorKind::conflict, "the profile has been replaced since the task began");
     }
@@ -67,7 +68,8 @@ class FreshVenue final : public Venue {
 
   void issue_credentials(OperationNetwork& network, const Resolution& resolution) override {
     profile_.emplace(services_, record(), operation_id_);
-    session_ = network.open(resolution.environment.grants);
+    const Grants& grants = resolution.environment.grants;
+    session_ = network.open(is_install_ ? grants.for_install() : grants);
   }
 
   void end_credentials() override {
@@ -108,6 +110,7 @@ class FreshVenue final : public Venue {
   std::shared_ptr<EnvironmentSlot> slot_;
   std::optional<Artifact> starting_patch_;
   std::string operation_id_;
+  bool is_install_ = false;
   std::optional<ProfileHold> profile_;
   std::unique_ptr<GatewaySession> session_;  // until the command is dispatched
 };

@@ -35,6 +35,7 @@ class LivingVenue final : public Venue {
   void enter(Operation& operation, const Resolution& resolution) override {
     need_ = need_of(operation);
     is_command_ = operation.proposal.exec() != nullptr;
+    is_install_ = operation.proposal.is_install();
     is_on_screen_ = operation.proposal.is_on_screen();
     in_flight_.note(operation.caller.tenant, operation.operation_id, Presence::outside);
     visit_.emplace(environments_.visit(operation.caller, resolution.environment_id, need_));
@@ -53,6 +54,9 @@ class LivingVenue final : public Venue {
     }
     log_ = network.log();
     visit_->network().add_log(log_);
+    if (is_install_) {
+      narrowing_ = visit_->network().narrow_for_install();
+    }
     if (need_ != Need::follow) {
       variables_ = visit_->network().variables(resolution.secret_ids);
     }
@@ -62,6 +66,7 @@ class LivingVenue final : public Venue {
     if (const std::shared_ptr<NetworkLog> log = std::exchange(log_, nullptr)) {
       visit_->network().remove_log(*log, [&] { return visit_->sandbox().is_busy(); });
     }
+    narrowing_.reset();
   }
 
   Ending run(Command command, CommandLinks links) override {
@@ -159,10 +164,12 @@ class LivingVenue final : public Venue {
   InFlight& in_flight_;
   Need need_ = Need::commands;
   bool is_command_ = false;
+  bool is_install_ = false;
   bool is_on_screen_ = false;
   std::optional<Visit> visit_;
   std::optional<EnvironmentRecord> left_;  // if the visit has ended before the operation
   std::shared_ptr<NetworkLog> log_;        // while it gets the environment's events
+  std::shared_ptr<void> narrowing_;
   std::map<std::string, std::string> variables_;
   std::string command_id_;
   std::function<std::uint64_t(Stream)> kept_output_;

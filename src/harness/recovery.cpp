@@ -8,6 +8,7 @@
 #include "harness/dispatcher.h"
 #include "harness/operation_network.h"
 #include "harness/outcome.h"
+#include "harness/package_lists.h"
 #include "harness/saving.h"
 
 namespace provost {
@@ -127,6 +128,7 @@ void settle(Services& services, Operation operation, const std::string& obstacle
       salvage(services, operation, environment.emplace(services, std::move(*own)));
     }
   }
+  add_package_list(services, operation);
   try {
     Transaction transaction = services.database.begin();
     if (environment) {

@@ -57,7 +57,9 @@ std::vector<std::string> rules_for(const Needs& needs) {
   std::vector<std::string> rules;
   for (const auto& [destination, need] : needs) {
     if (!need.is_whole_port && need.paths.empty() && !need.rule.empty()) {
-      rules.push_back(need.rule);
+      if (std::ranges::count(rules, need.rule) == 0) {
+        rules.push_back(need.rule);
+      }
     } else if (need.is_whole_port || need.paths.empty()) {
       rules.push_back(rule_for(need.host, destination.second));
     } else {
@@ -70,6 +72,10 @@ std::vector<std::string> rules_for(const Needs& needs) {
 void note_need(const NetworkEvent& event, const Host& host, Needs& needs) {
   Need& need = needs[{host.text, event.port}];
   need.host = host;
+  if (event.rule.starts_with('@')) {
+    need.rule = event.rule;
+    return;
+  }
   const std::string method = event.method.value_or("");
   if (!method.empty() && method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-") == method.npos) {
     need.paths[method].insert(event.path.value_or("/"));

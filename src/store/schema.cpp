@@ -426,8 +426,19 @@ CREATE INDEX operations_for_people ON operations (epoch)
 CREATE INDEX e2b_objects_by_id ON e2b_objects (kind, object_id);
 )sql";
 
-constexpr std::array migrations{first_tables, gateway_tables, living_tables, team_tables,
-                                e2b_tables,   profile_tables, bucket_tables, replica_tables};
+// The bytes that a tenant has first got for each version of a package.
+constexpr std::string_view package_tables = R"sql(
+CREATE TABLE known_packages (
+  tenant TEXT NOT NULL,
+  file_key TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, file_key)
+);
+)sql";
+
+constexpr std::array migrations{first_tables,  gateway_tables, living_tables,
+                                team_tables,   e2b_tables,     profile_tables,
+                                bucket_tables, replica_tables, package_tables};
 
 }  // namespace
 

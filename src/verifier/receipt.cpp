@@ -1,5 +1,7 @@
 #include "verifier/receipt.h"
 
+#include <set>
+
 #include "base/codec.h"
 #include "base/hash.h"
 #include "verifier/receipt_format/envelope.h"
@@ -63,6 +65,14 @@ std::optional<ReceiptNetwork> network_of(const Operation& operation) {
   ReceiptNetwork network{.events_hash = sha256(canonical_json(to_json(operation.network_events)))};
   for (const NetworkEvent& event : operation.network_events) {
     (event.allowed ? network.allowed : network.denied) += event.count;
+  }
+  std::set<std::string> advisories;
+  for (const FetchedPackage& package : packages_in(operation.network_events)) {
+    network.packages = network.packages.value_or(0) + 1;
+    if (package.vulnerabilities) {
+      advisories.insert(package.vulnerabilities->begin(), package.vulnerabilities->end());
+      network.vulnerabilities = advisories.size();
+    }
   }
   return network;
 }

@@ -19,6 +19,7 @@ from driver import CACHE, MINIO, NODE, VAULT, Provost
 from e2b_census import Census
 from e2b_cloud import cloud, sandbox, sdk  # noqa: F401
 from engines.fixtures import own_user, place, places, user  # noqa: F401
+from installing import installs  # noqa: F401
 from replicas import group  # noqa: F401
 from residue import finish
 from sdk_clients import as_user, connect  # noqa: F401
@@ -33,6 +34,7 @@ USERS = {"root": 0, "ordinary": ORDINARY_UID} if IS_ROOT else {"ordinary": ORDIN
 FETCHED = {
     "needs_vault": VAULT,
     "needs_opa": CACHE / "opa/bin/opa",
+    "needs_cargo": CACHE / "cargo/bin/cargo",
     "needs_minio": MINIO,
     "needs_node": NODE,
     "needs_kubectl": CACHE / "kubectl/bin/kubectl",

@@ -83,6 +83,9 @@ def reading():
     operation_parts += ["/explanation", "/receipt", "/manifest", "/packages"]
     yield from (Case("GET /v1/operations/{id}" + part, "$operation") for part in operation_parts)
     yield from each("GET /v1/operations/{id}/manifest", id=["$run"])
+    yield from each(
+        "GET /v1/operations/{id}/packages", id=["$operation", "$run"], query=["fetched"]
+    )
     yield from each("GET /v1/operations/{id}/logs/stdout", id=["$running"])
     yield from each(
         "GET /v1/operations",
@@ -104,6 +107,7 @@ def reading():
     yield Case("GET /v1/uploads/{id}", "$upload")
     yield Case("GET /v1/templates")
     yield from each("GET /v1/templates/{id}", id=["$template", "$template_digest"])
+    yield from each("GET /v1/templates/{id}/packages", id=["$template", "$template_digest"])
     yield Case("GET /v1/presets/{id}", "small")
     for path in (
         "volumes",

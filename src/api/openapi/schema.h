@@ -41,6 +41,10 @@ class Properties {
   void operator()(std::string_view name, const Value&, Required) {
     add(name, shape_of<Value>, codec::Bytes<Value>, true);
   }
+  template <class Value>
+  void add_unless_null(std::string_view name, const std::optional<Value>&) {
+    properties_[name] = shape_of<Value>(schemas_);
+  }
 
   void add_tag(std::string_view type);
   void make_sparse() { is_sparse_ = true; }

@@ -31,6 +31,7 @@ const QueryKey& query_key(std::string_view name) {
     {"operation_id", text, "The id of the operation"},
     {"output", flag, "Whether to send output frames. Only with `Upgrade: provost-stream/1`"},
     {"path", text, "Absolute, or relative to the workspace"},
+    {"fetched", flag, "Those that it, or all of a Run, fetched, and not those of its system"},
     {"progress", flag, "Stream the progress, and then the result"},
     {"run_id", text, "Only those of this Run"},
     {"size", number, "The most bytes to read"},

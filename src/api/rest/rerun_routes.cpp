@@ -57,6 +57,10 @@ void show_manifest(Call& call) {
 }
 
 void list_packages(Call& call) {
+  if (call.query.flag("fetched")) {
+    call.reply_json(call.backend.reruns.fetched_packages(call.caller, call.id));
+    return;
+  }
   const PackageList list = call.backend.reruns.packages(call.caller, call.id);
   json::array components;
   for (const auto& [name, version] : list.versions) {
@@ -74,7 +78,7 @@ std::vector<Route> rerun_routes() {
   return {
       {"POST", "/v1/operations/{id}/retry", retry_operation, {"detach"}},
       {"GET", "/v1/operations/{id}/manifest", show_manifest},
-      {"GET", "/v1/operations/{id}/packages", list_packages},
+      {"GET", "/v1/operations/{id}/packages", list_packages, {"fetched"}},
       {"POST", "/v1/replays", replay, {"progress"}},
       {"POST", "/v1/cancellations", cancel_operations},
   };

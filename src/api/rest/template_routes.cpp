@@ -80,6 +80,10 @@ void list_templates(Call& call) {
   call.reply(call.backend.templates.list(call.caller));
 }
 
+void list_template_packages(Call& call) {
+  call.reply_json(call.backend.templates.packages(call.caller, call.id));
+}
+
 void show_template(Call& call) {
   call.reply(call.backend.templates.show(call.caller, call.id));
 }
@@ -96,6 +100,7 @@ std::vector<Route> template_routes() {
       {"POST", "/v1/template-builds", build_template, {"progress"}},
       {"GET", "/v1/templates", list_templates},
       {"GET", "/v1/templates/{id}", show_template},
+      {"GET", "/v1/templates/{id}/packages", list_template_packages},
       {"DELETE", "/v1/templates/{id}", remove_template},
   };
 }

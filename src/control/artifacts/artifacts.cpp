@@ -119,6 +119,8 @@ ContentType classify(ArtifactKind kind, std::string_view path, std::string_view 
       return {"application/octet-stream", "patch"};
     case ArtifactKind::bundle:
       return {"application/x-git-bundle", "archive"};
+    case ArtifactKind::packages:
+      return {"application/vnd.cyclonedx+json", "report"};
     case ArtifactKind::file:
     case ArtifactKind::check_file:
     case ArtifactKind::screenshot:

@@ -38,6 +38,16 @@ DestinationRules::DestinationRules(const NetworkPolicy& granted,
       edition_(std::move(edition)),
       flag_(std::move(flag)) {}
 
+std::vector<Ecosystem> DestinationRules::ecosystems() const {
+  std::vector<Ecosystem> granted;
+  for (const NetworkRule& rule : rules_) {
+    if (const auto ecosystem = ecosystem_of_group(rule.text()); ecosystem && !withdrawal_) {
+      granted.push_back(*ecosystem);
+    }
+  }
+  return granted;
+}
+
 NetworkRuling DestinationRules::judge_name(const Host& host, std::uint16_t port) const {
   if (withdrawal_) {
     return *withdrawal_;

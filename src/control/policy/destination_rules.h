@@ -43,6 +43,9 @@ class DestinationRules {
 
   const PolicyEdition& edition() const { return *edition_; }
 
+  // Those whose registries it may read.
+  std::vector<Ecosystem> ecosystems() const;
+
   NetworkRuling judge_name(const Host& host, std::uint16_t port) const;
 
   // For a host that judge_name() allows. Nothing if the address may be dialled.

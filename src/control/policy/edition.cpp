@@ -108,6 +108,8 @@ PolicyEdition::PolicyEdition(RuleSet rule_set) : rules(std::move(rule_set)) {
     state_capabilities(tenant, *this);
   }
   state_network(rules.network, *this);
+  statements.insert(statements.end(), rules.packages.statements.begin(),
+                    rules.packages.statements.end());
   for (const auto& [risk, level] : rules.least_isolation) {
     statements.push_back(
         std::string("least_isolation.").append(name_of(risk)).append(": ").append(name_of(level)));

@@ -23,6 +23,7 @@ RuleGrant granted_to_link(const RuleSet& rules, const Identity& link, const Prop
               grants_in(proposal, resolution),
               std::move(action->types),
               resolution.target};
+  facts.is_install = proposal.is_install();
   facts.consult = [](const Rule& rule) { return rule; };
   const RuleFindings findings = apply_rules(rules, facts);
   return united(findings.granted);

@@ -118,7 +118,8 @@ RuleGrant united(const std::vector<const RuleGrant*>& grants) {
 
 // A narrow rule can open what a wide one leaves closed, so covering it is not always enough.
 bool is_covered(const NetworkRule& asked, const std::vector<NetworkRule>& granted, bool is_open) {
-  if (is_open && !asked.range() && !names_private(asked) && !has_database_port(asked)) {
+  if (is_open && !asked.is_group() && !asked.range() && !names_private(asked) &&
+      !has_database_port(asked)) {
     return true;
   }
   return std::ranges::any_of(granted, [&](const NetworkRule& rule) {

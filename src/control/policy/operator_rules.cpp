@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "control/capabilities/grading.h"
 #include "control/policy/call_defaults.h"
+#include "control/policy/piped_downloads.h"
 
 namespace provost {
 namespace {
@@ -89,6 +90,8 @@ bool matches(const Rule& rule, const Facts& facts) {
           (!facts.call && holds(match.provider, facts.environment.provider_name()))) &&
          holds(match.write, facts.environment.write) &&
          (!match.destructive || holds(match.destructive, facts.destructive() != nullptr)) &&
+         holds(match.install, facts.is_install) &&
+         (!match.piped_download || holds(match.piped_download, runs_download(facts.commands))) &&
          (match.risk.empty() || holds(match.risk, facts.risk())) &&
          workspace_holds(match.workspace, facts.environment.workspace) &&
          particulars_hold(rule, facts) && grants_hold(match, facts);

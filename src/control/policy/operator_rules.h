@@ -31,6 +31,7 @@ struct Facts {
   std::optional<CallFacts> call;
   // Gives a rule that has `opa` its effect.
   std::function<Rule(const Rule&)> consult;
+  bool is_install = false;
 
   // The first destructive command, or null.
   const SeenCommand* destructive() const;

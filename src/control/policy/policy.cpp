@@ -17,6 +17,7 @@
 #include "control/policy/delegation.h"
 #include "control/policy/granting.h"
 #include "control/policy/operator_rules.h"
+#include "control/policy/piped_downloads.h"
 #include "control/policy/profile_rules.h"
 #include "control/policy/ticket_format.h"
 
@@ -76,6 +77,12 @@ Decision by_rules(const RuleSet& rules, const Facts& facts) {
     decision = {Effect::ask, "builtin.inexact-request",
                 "it has the method and path of " + facts.call->capability->name +
                     ", but is not what that capability would send"};
+  }
+  if (rule == nullptr && decision.effect == Effect::allow && runs_download(facts.commands)) {
+    decision = {rules.packages.piped_downloads, "builtin.piped-download",
+                "it runs a download, which no rule about packages has judged; "
+                "`packages.piped_downloads` in config.yaml decides on that, or a rule with "
+                "`match: {piped_download: true}`"};
   }
   if (const Isolation least = rules.least_isolation_for(facts.risk());
       decision.effect != Effect::deny && !facts.call && facts.environment.isolation < least) {
@@ -159,6 +166,14 @@ Decision judge(const ProtectedPaths& paths, const PolicyEdition& edition, const 
               grants_in(proposal, resolution),
               std::move(action->types),
               resolution.target};
+  facts.is_install = proposal.is_install();
+  if (facts.is_install && !resolution.environment_id.empty() &&
+      !resolved.grants.exposed_secrets.empty()) {
+    return prohibited(
+        {"builtin.install",
+         "an install gets no secret, and this environment has been shown the value of " +
+             resolved.grants.exposed_secrets.front() + "; install in another"});
+  }
   if (const CallAction* call = proposal.call()) {
     facts.call = facts_of_call(caller, *call, resolution,
                                is_strictly_guarded(edition, caller.tenant, call->capability));

@@ -11,6 +11,7 @@
 #include "contract/identity.h"
 #include "control/approvals/approval_settings.h"
 #include "control/capabilities/catalog.h"
+#include "control/packages/package_settings.h"
 #include "control/policy/network_settings.h"
 #include "control/policy/quota_settings.h"
 
@@ -29,6 +30,8 @@ struct Match {
   std::vector<std::string> workspace;  // globs over its real path, or that of a folder above it
   std::optional<bool> write;
   std::optional<bool> destructive;
+  std::optional<bool> install;
+  std::optional<bool> piped_download;
   std::vector<Risk> risk;
   std::vector<NetworkLevel> network;  // of the action or of a check
   std::vector<std::string> secret;
@@ -60,6 +63,8 @@ struct Match {
     field("group", self.group);
     field("isolation", self.isolation);
     field("provider", self.provider);
+    field("install", self.install);
+    field("piped_download", self.piped_download);
   }
 };
 
@@ -119,6 +124,7 @@ struct RuleSet {
   std::map<std::string, std::vector<Rule>> for_tenants;  // on top of those
   NetworkSettings network;
   QuotaSettings quota;
+  PackageSettings packages;
   CapabilityCatalog capabilities;
   ApprovalSettings approvals;
   std::map<Risk, Isolation> least_isolation;  // for that risk and each higher one

@@ -3,4 +3,4 @@ provost_library(relay
   LINKS redaction PkgConfig::codings PkgConfig::nghttp2 ${ZLIB_ARCHIVE})
 provost_library(broker FOLDERS broker LINKS control)
 provost_library(ssh_agent FOLDERS ssh LINKS contract)
-provost_library(gateway FOLDERS . tls LINKS broker relay ssh_agent OpenSSL::SSL)
+provost_library(gateway FOLDERS . packages tls LINKS broker relay ssh_agent OpenSSL::SSL)

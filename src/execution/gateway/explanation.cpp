@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "contract/validation.h"
+#include "execution/gateway/packages/registry.h"
 #include "execution/gateway/secret_places.h"
 
 namespace provost {
@@ -73,6 +74,24 @@ NetworkRuling rule_on(const Asked& asked, const DestinationRules& rules,
   return ruling;
 }
 
+std::optional<NetworkRuling> rule_of_group(const Asked& asked, const DestinationRules& rules,
+                                           const std::string& tenant, Facilities& facilities) {
+  const std::string method = asked.request ? asked.request->methods.front() : "GET";
+  for (const Ecosystem ecosystem : rules.ecosystems()) {
+    if (!GrantedRegistry(ecosystem, tenant, facilities.edition(), facilities)
+             .has_own_server(asked.host, asked.port)) {
+      continue;
+    }
+    if (method != "GET" && method != "HEAD") {
+      return NetworkRuling{false, "packages.read-only",
+                           group_of(ecosystem) + " grants reading, and never publishing"};
+    }
+    return NetworkRuling{true, group_of(ecosystem),
+                         "it is a registry, so its indexes and the packages that pass are allowed"};
+  }
+  return std::nullopt;
+}
+
 bool permits_asked(const NetworkRule& own, const Asked& asked) {
   return own.matches(asked.host, asked.port) &&
          (!asked.request || (own.permits_method(asked.request->methods.front()) &&
@@ -107,7 +126,8 @@ DestinationAnswer explain_destination(Facilities& facilities, const std::string&
                                       const Grants& grants, const std::string& text) {
   const Asked asked = read_destination(text);
   const DestinationRules rules(grants.network, facilities.edition());
-  NetworkRuling ruling = rule_on(asked, rules, facilities.own_machine());
+  const std::optional<NetworkRuling> by_group = rule_of_group(asked, rules, tenant, facilities);
+  NetworkRuling ruling = by_group ? *by_group : rule_on(asked, rules, facilities.own_machine());
   DestinationAnswer answer{
       .destination = asked.request ? rule_for(asked.host, asked.port,
                                               asked.request->methods.front(), asked.request->path)
@@ -117,7 +137,8 @@ DestinationAnswer explain_destination(Facilities& facilities, const std::string&
       .reason = std::move(ruling.reason),
       .hint = std::move(ruling.hint),
       .policy_version = rules.edition().version};
-  if (!ruling.allowed) {
+  if (!ruling.allowed || by_group) {
+    answer.intercepted = by_group && asked.is_tls;
     return answer;
   }
   answer.intercepted =

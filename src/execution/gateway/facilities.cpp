@@ -31,6 +31,13 @@ OwnMachine Facilities::own_machine_for(const IpAddress& address, std::uint16_t p
                                                                  : own_machine();
 }
 
+PackageDepot& Facilities::packages() const {
+  if (packages_ == nullptr) {
+    throw Error(ErrorKind::unsupported, "this gateway has no cache for packages");
+  }
+  return *packages_;
+}
+
 CertificateAuthority& Facilities::authority() {
   const std::scoped_lock lock(mutex_);
   return authority_ ? *authority_ : authority_.emplace(authority_file_);

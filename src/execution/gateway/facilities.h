@@ -18,6 +18,7 @@
 namespace provost {
 
 class Leash;
+class PackageDepot;
 struct Catch;
 struct CatchOutcome;
 using Catcher = std::function<CatchOutcome(const Catch&)>;
@@ -48,6 +49,10 @@ class Facilities {
   // Made when it is first needed.
   CertificateAuthority& authority();
 
+  // Set it before the first session opens. Without one, packages() throws.
+  void set_packages(PackageDepot& depot) { packages_ = &depot; }
+  PackageDepot& packages() const;
+
   Catcher catcher;  // set before the first session opens
 
  private:
@@ -64,6 +69,7 @@ class Facilities {
   std::string authority_file_;
   std::atomic<std::uint16_t> daemon_port_ = 0;
   Trust trust_;
+  PackageDepot* packages_ = nullptr;
   std::mutex mutex_;
   std::optional<CertificateAuthority> authority_;
   std::map<std::string, Sighting> sightings_;

@@ -29,8 +29,10 @@ Fetched exchange(Wire& wire, const std::string& message, Leash& leash) {
   return {parser->head()->status, parser->take_body()};
 }
 
-Route route_to(const Host& host, std::uint16_t port, bool is_operators, Facilities& facilities,
-               Leash& leash) {
+}  // namespace
+
+Route route_for_own_request(const Host& host, std::uint16_t port, bool is_operators,
+                            Facilities& facilities, Leash& leash) {
   const DestinationRules rules({.stated_level = NetworkLevel::open}, facilities.edition());
   const NetworkRuling ruling = rules.judge_name(host, port);
   if (!is_operators && !ruling.allowed && is_protection(ruling.rule)) {
@@ -43,8 +45,6 @@ Route route_to(const Host& host, std::uint16_t port, bool is_operators, Faciliti
   };
   return {host, port, rules.edition(), judge, leash};
 }
-
-}  // namespace
 
 Fetched fetch(const FetchRequest& request, Facilities& facilities, Leash& leash) {
   const http::WebUrl url = http::parse_web_url(request.url);
@@ -64,7 +64,8 @@ Fetched fetch(const FetchRequest& request, Facilities& facilities, Leash& leash)
         http::format_head(request.method + " " + url.target + " HTTP/1.1", fields) + request.body;
 
     const std::unique_ptr<SocketWire> socket =
-        route_to(*host, url.address.port, request.is_operators, facilities, leash).dial(leash);
+        route_for_own_request(*host, url.address.port, request.is_operators, facilities, leash)
+            .dial(leash);
     socket->close_in_order();
     if (!url.is_https) {
       return exchange(*socket, message, leash);

@@ -10,6 +10,7 @@
 #include "base/worker_pool.h"
 #include "execution/gateway/connection.h"
 #include "execution/gateway/explanation.h"
+#include "execution/gateway/packages/serving.h"
 
 namespace provost {
 namespace {
@@ -26,7 +27,7 @@ std::size_t connections_that_fit() {
 bool needs_own_roots(const std::string& tenant, const Grants& grants,
                      const PolicyEdition& edition) {
   return grants.has_network() &&
-         (!grants.secrets.empty() || !grants.headers.empty() ||
+         (!grants.secrets.empty() || !grants.headers.empty() || grants.has_groups() ||
           !edition.rules.network.ca_files.empty() || !edition.guarded_hosts(tenant).empty() ||
           std::ranges::any_of(parse_network_rules(grants.network.allow),
                               &NetworkRule::is_for_requests));
@@ -52,6 +53,14 @@ void add_known_hosts(const SecretStore& secrets, const std::string& tenant,
   }
 }
 
+void add_files_once(std::vector<GatewayFile> files, NetworkSetUp& set_up) {
+  for (GatewayFile& file : files) {
+    if (std::ranges::count(set_up.files, file.name, &GatewayFile::name) == 0) {
+      set_up.files.push_back(std::move(file));
+    }
+  }
+}
+
 struct Carriers {
   const std::size_t capacity = connections_that_fit();
   std::atomic<std::size_t> busy = 0;
@@ -71,7 +80,9 @@ class Session final : public GatewaySession {
 
   void carry(const Destination& destination, Descriptor socket) override {
     const bool is_started = start(socket, [this, destination](Descriptor own) {
-      serve_connection(warrant_, destination, std::move(own));
+      if (!serve_installer(warrant_, mirror_, destination, own)) {
+        serve_connection(warrant_, destination, std::move(own));
+      }
     });
     if (!is_started) {
       refuse(destination,
@@ -108,6 +119,8 @@ class Session final : public GatewaySession {
     if (needs_own_roots(held->terms.tenant, held->terms.grants, *warrant_.facilities.edition())) {
       all.merge(Trust::sandbox_variables());
     }
+    all.merge(installer_settings_of(warrant_.facilities, held->terms.tenant, held->terms.grants)
+                  .variables);
     return all;
   }
 
@@ -175,6 +188,7 @@ class Session final : public GatewaySession {
   }
 
   Warrant warrant_;
+  PackageMirror mirror_{warrant_};
   Carriers& carriers_;
   std::mutex mutex_;
   std::condition_variable closed_;
@@ -221,6 +235,9 @@ std::optional<NetworkSetUp> Gateway::set_up_for(const std::string& tenant,
     set_up.files = root_files(facilities, *edition);
   }
   add_known_hosts(facilities.secrets(), tenant, grants, set_up);
+  for (const Grants* one : grants) {
+    add_files_once(installer_settings_of(facilities, tenant, *one).files, set_up);
+  }
   return set_up;
 }
 
@@ -228,6 +245,8 @@ NetworkSetUp Gateway::lasting_set_up(const std::string& tenant, const Grants& gr
   Facilities& facilities = parts_->facilities;
   NetworkSetUp set_up{root_files(facilities, *facilities.edition())};
   add_known_hosts(facilities.secrets(), tenant, {&grants}, set_up);
+  add_files_once(installer_settings_of(facilities, tenant, grants).files, set_up);
+  add_files_once(configured_installer_files(*facilities.edition(), tenant), set_up);
   return set_up;
 }
 

@@ -12,6 +12,7 @@ std::string kind_of(const NetworkEvent& event) {
   return join(std::vector{event.host, std::to_string(event.port), event.method.value_or(""),
                           event.path.value_or(""), event.rule, event.policy_version, event.reason,
                           join(event.secrets, " "), std::to_string(event.check.value_or(0)),
+                          event.package ? event.package->content_hash : "",
                           std::string(event.allowed ? "allowed" : "denied"),
                           std::string(event.only_reads && event.method ? "reads" : "")},
               "\n");
@@ -26,12 +27,18 @@ std::size_t NetworkLog::record(NetworkEvent event) {
   for (std::optional<std::string>* text : {&event.method, &event.path}) {
     *text = *text ? std::optional(clean(**text)) : std::nullopt;
   }
+  if (event.package) {
+    for (std::string* text :
+         {&event.package->name, &event.package->version, &event.package->origin}) {
+      *text = clean(*text);
+    }
+  }
   const std::scoped_lock lock(mutex_);
-  const auto is_new = [&] { return !places_.contains(kind_of(event)); };
-  if (events_.size() >= most_with_paths && event.path && is_new()) {
+  const auto is_new = [&] { return !event.package && !places_.contains(kind_of(event)); };
+  if (events_.size() - packages_ >= most_with_paths && event.path && is_new()) {
     event.path = "/" + std::string(omitted_text);
   }
-  if (events_.size() >= most_events && is_new()) {
+  if (events_.size() - packages_ >= most_events && is_new()) {
     event = {.host = std::string(omitted_text),
              .allowed = event.allowed,
              .rule = "builtin.record-full",
@@ -47,6 +54,7 @@ std::size_t NetworkLog::record(NetworkEvent event) {
     return entry->second;
   }
   event.first_at = now();
+  packages_ += event.package ? 1 : 0;
   events_.push_back(std::move(event));
   if (journal_) {
     journal_(events_.back());
@@ -76,7 +84,7 @@ NetworkRecorder::Amendment NetworkLog::note(NetworkEvent event) {
 
 bool NetworkLog::is_full() const {
   const std::scoped_lock lock(mutex_);
-  return events_.size() >= most_events;
+  return events_.size() - packages_ >= most_events || packages_ >= most_packages;
 }
 
 std::vector<NetworkEvent> NetworkLog::events() const {
@@ -98,6 +106,7 @@ void NetworkLog::restore(std::vector<NetworkEvent> events) {
   events_ = std::move(events);
   for (std::size_t place = 0; place < events_.size(); ++place) {
     places_.emplace(kind_of(events_[place]), place);
+    packages_ += events_[place].package ? 1 : 0;
   }
 }
 

@@ -34,6 +34,8 @@ class NetworkLog final : public NetworkRecorder {
   static constexpr std::size_t most_with_paths = 2000;
   // From this many on, the gateway refuses new connections rather than leave one unrecorded.
   static constexpr std::size_t most_events = 5000;
+  // The events of packages are counted apart from those, and always kept whole.
+  static constexpr std::size_t most_packages = 20'000;
 
   // `journal` is told of each event that is the first of its kind.
   explicit NetworkLog(std::function<SharedPatterns()> secrets,
@@ -60,6 +62,7 @@ class NetworkLog final : public NetworkRecorder {
   std::function<void(const NetworkEvent&)> journal_;
   mutable std::mutex mutex_;
   std::vector<NetworkEvent> events_;
+  std::size_t packages_ = 0;  // among the events
   std::map<std::string, std::size_t> places_;
   std::map<std::size_t, std::uint64_t> reading_connections_;  // by place, of those that have ended
 };

@@ -9,6 +9,9 @@ namespace provost {
 namespace {
 
 std::optional<std::string> reading_part(const NetworkRule& rule) {
+  if (rule.is_group()) {
+    return rule.text();
+  }
   const std::string place = rule.text().substr(rule.text().rfind(' ') + 1);
   if (rule.permits_method("GET")) {
     return (rule.permits_method("HEAD") ? "READ,HEAD " : "READ ") + place;

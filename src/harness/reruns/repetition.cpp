@@ -15,8 +15,9 @@ namespace {
 bool may_write(const Grants& grants) {
   return grants.network.level() == NetworkLevel::open ||
          !std::ranges::all_of(parse_network_rules(grants.network.allow), [](const auto& rule) {
-           return NetworkRule("READ,HEAD " + rule.text().substr(rule.text().rfind(' ') + 1))
-               .covers(rule);
+           return rule.is_group() ||
+                  NetworkRule("READ,HEAD " + rule.text().substr(rule.text().rfind(' ') + 1))
+                      .covers(rule);
          });
 }
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "harness/harness.h"
 #include "harness/manifest_sources.h"
+#include "harness/package_lists.h"
 #include "harness/records.h"
 #include "harness/reruns/repetition.h"
 #include "harness/reruns/replay.h"
@@ -165,6 +166,10 @@ Manifest Reruns::manifest(const Identity& caller, const std::string& id) {
                     " has no manifest: it was denied, has expired, or is from an earlier version");
   }
   return std::move(*operation.manifest);
+}
+
+json::value Reruns::fetched_packages(const Identity& caller, const std::string& id) {
+  return provost::fetched_packages(services_, caller, id);
 }
 
 PackageList Reruns::packages(const Identity& caller, const std::string& id) {

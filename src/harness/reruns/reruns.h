@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "contract/rerun.h"
 
 namespace provost {
@@ -42,6 +43,8 @@ class Reruns {
   // `id` is an operation's, or a Run's for its first. Both throw `not_found`.
   Manifest manifest(const Identity& caller, const std::string& id);
   PackageList packages(const Identity& caller, const std::string& id);
+  // See package_lists.h.
+  json::value fetched_packages(const Identity& caller, const std::string& id);
 
  private:
   Services& services_;

@@ -5,6 +5,7 @@
 #include "contract/image_store.h"
 #include "contract/validation.h"
 #include "harness/administration.h"
+#include "harness/package_lists.h"
 #include "harness/templates/build_plan.h"
 #include "harness/templates/builder.h"
 #include "harness/templates/image_fetcher.h"
@@ -156,6 +157,10 @@ std::vector<TemplateRecord> Templates::list(const Identity& caller) {
 
 std::vector<TemplateRecord> Templates::versions(const Identity& caller, const std::string& name) {
   return parts_->catalog.versions(caller.tenant, name);
+}
+
+json::value Templates::packages(const Identity& caller, const std::string& reference) {
+  return packages_of_template(services_, show(caller, reference));
 }
 
 TemplateRecord Templates::show(const Identity& caller, const std::string& reference) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "base/time.h"
 #include "contract/environment_spec.h"
 #include "contract/identity.h"
@@ -57,6 +58,8 @@ class Templates {
   std::vector<TemplateRecord> versions(const Identity& caller, const std::string& name);
   // `reference` is NAME, NAME:VERSION or a digest. Throws `not_found`.
   TemplateRecord show(const Identity& caller, const std::string& reference);
+  // In CycloneDX.
+  json::value packages(const Identity& caller, const std::string& reference);
   // Takes the name from one version or from all. Their images stay until they are collected.
   std::vector<TemplateRecord> remove(const Identity& caller, const std::string& reference);
 

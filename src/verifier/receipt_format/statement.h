@@ -94,11 +94,16 @@ struct ReceiptNetwork {
   std::uint64_t allowed = 0;
   std::uint64_t denied = 0;
   std::string events_hash;  // over the RFC 8785 form of the operation's `network_events`
+  // Of the artifact of the kind `packages`. The second is absent if nothing was looked up.
+  std::optional<std::uint64_t> packages;
+  std::optional<std::uint64_t> vulnerabilities;
 
   static void describe(auto& self, auto& field) {
     field("allowed", self.allowed);
     field("denied", self.denied);
     field("events_hash", self.events_hash);
+    field_unless_null(field, "packages", self.packages);
+    field_unless_null(field, "vulnerabilities", self.vulnerabilities);
   }
 };
 

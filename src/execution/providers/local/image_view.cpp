@@ -91,6 +91,22 @@ std::optional<std::string> ImageView::read(std::string_view path, std::size_t lo
   return file ? std::optional(read_to_end(file.get(), longest, real)) : std::nullopt;
 }
 
+std::vector<std::string> ImageView::list(std::string_view path) {
+  const std::string real = resolve(path);
+  std::set<std::string> entries;
+  for (const Found& one : find(real)) {
+    const Descriptor folder = open_beneath(
+        one.layer->files.get(), real == "/" ? "." : real.substr(1), O_RDONLY | O_DIRECTORY);
+    for (FolderEntry& entry : folder ? list_folder(folder.get()) : std::vector<FolderEntry>()) {
+      entries.insert(std::move(entry.name));
+    }
+  }
+  std::erase_if(entries, [&](const std::string& name) {
+    return find((real == "/" ? real : real + "/") + name).empty();
+  });
+  return {entries.begin(), entries.end()};
+}
+
 std::vector<std::string> ImageView::misstated_folders() {
   std::vector<std::string> folders;
   for (const Layer& layer : layers_) {

@@ -29,6 +29,8 @@ class ImageView {
   std::optional<struct stat> status(const std::string& path);
   // Nothing unless the path leads to a regular file of at most `longest` bytes.
   std::optional<std::string> read(std::string_view path, std::size_t longest);
+  // The names that show in a folder, sorted.
+  std::vector<std::string> list(std::string_view path);
 
   // Folders to which overlayfs would give another mode or owner than status() does.
   std::vector<std::string> misstated_folders();

@@ -169,6 +169,19 @@ std::optional<std::string> LocalImageStore::read_file(const std::vector<std::str
   }
 }
 
+std::vector<std::string> LocalImageStore::list_names(const std::vector<std::string>& layers,
+                                                     const std::string& path) {
+  fetch(layers);
+  try {
+    return ImageView(ImageFolder(host_).layers(layers)).list(path);
+  } catch (const SystemError& error) {
+    if (error.code() != ELOOP) {
+      throw;
+    }
+    return {};
+  }
+}
+
 std::optional<std::string> LocalImageStore::find_home(const std::vector<std::string>& layers,
                                                       const std::string& user) {
   fetch(layers);

@@ -23,6 +23,8 @@ class LocalImageStore : public ImageStore {
   std::uint64_t unpack_layer(const std::string& diff_id, int archive) override;
   std::uint64_t keep_layer(const std::string& key, const std::string& environment_id,
                            TmpFolder tmp) override;
+  std::vector<std::string> list_names(const std::vector<std::string>& layers,
+                                      const std::string& path) override;
   std::optional<std::string> find_home(const std::vector<std::string>& layers,
                                        const std::string& user) override;
   std::optional<std::string> read_file(const std::vector<std::string>& layers,
