@@ -19,6 +19,7 @@ pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(ssh REQUIRED IMPORTED_TARGET libssh)
 pkg_check_modules(xxhash REQUIRED libxxhash)
+pkg_check_modules(yara REQUIRED IMPORTED_TARGET yara)
 find_library(WSLAY wslay REQUIRED)
 
 find_library(SODIUM_ARCHIVE libsodium.a REQUIRED)

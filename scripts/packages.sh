@@ -38,7 +38,7 @@ install_build_packages() {
     "libboost$boost-dev" "libboost-json$boost-dev" "libboost-url$boost-dev" \
     libarchive-dev libbrotli-dev libcli11-dev libexpat1-dev libfmt-dev libgit2-dev libnghttp2-dev \
     libpq-dev libre2-dev libseccomp-dev libsodium-dev libsqlite3-dev libssh-dev libssl-dev \
-    libwslay-dev libyaml-cpp-dev libzstd-dev libxxhash-dev zlib1g-dev
+    libwslay-dev libyaml-cpp-dev libyara-dev libzstd-dev libxxhash-dev zlib1g-dev
   install_packages libpng-dev libxcb1-dev libxcb-damage0-dev libxcb-randr0-dev libxcb-xtest0-dev
 }
 

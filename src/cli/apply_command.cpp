@@ -218,6 +218,11 @@ int apply(const Arguments& arguments) {
     report.warnings.push_back(*failure);
   }
   apply_changes(client, operation, arguments.has("3way"), report);
+  const Artifact* patch = operation.find_artifact(ArtifactKind::patch);
+  if (const auto warning = patch != nullptr ? describe_token_shapes(*patch) : std::nullopt) {
+    remark(*warning);
+    report.warnings.push_back(*warning);
+  }
   if (const Artifact* bundle = operation.find_artifact(ArtifactKind::bundle)) {
     remark("its commits are not applied; `provost artifact get " + printable(bundle->artifact_id) +
            " -o commits.bundle` saves them for `git fetch`\n" +

@@ -9,6 +9,7 @@
 #include "cli/client.h"
 #include "cli/reply.h"
 #include "cli/saved_changes.h"
+#include "cli/terminal.h"
 
 namespace provost::cli {
 namespace {
@@ -77,6 +78,9 @@ int diff(const Arguments& arguments) {
     print_for_review(client, *patch);
   } else if (patch != nullptr) {
     client.fetch(*patch, print);
+  }
+  if (const auto warning = patch != nullptr ? describe_token_shapes(*patch) : std::nullopt) {
+    remark(*warning);
   }
   return 0;
 }
@@ -159,8 +163,9 @@ std::vector<Subcommand> artifact_subcommands() {
        get},
       {"artifact release",
        "ID",
-       "Let an artifact that was withheld for holding a secret be read, secret and all, by "
-       "everybody who can see its operation. For the owner and admins.",
+       "Let an artifact that its scan has withheld be read as it is, with any secret that it "
+       "holds, "
+       "by everybody who can see its operation. For the owner and admins.",
        "provost artifact release art_0198c1",
        {},
        release},

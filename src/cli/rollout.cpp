@@ -78,9 +78,10 @@ void await_approval(Observation& last, bool waits) {
 }
 
 // A clean second attempt would hide that.
-bool has_met_secret(const Observation& observation) {
+bool has_scan_finding(const Observation& observation) {
   return std::ranges::any_of(observation.artifacts, [](const ArtifactRef& artifact) {
     return artifact.scan_status == ScanStatus::contains_secret ||
+           artifact.scan_status == ScanStatus::flagged ||
            artifact.scan_status == ScanStatus::redacted;
   });
 }
@@ -99,7 +100,7 @@ void follow_attempts(Rollout& rollout, bool retry_faults, bool waits_for_approva
                             (last.state == OperationState::not_executed && !last.retryable);
       const bool is_wanted = is_final ? retry_faults && new_attempts == 0 && rollout.known_before
                                       : retry_faults || never_ran;
-      if (!is_wanted || has_met_secret(last) || ++new_attempts > most_new_attempts) {
+      if (!is_wanted || has_scan_finding(last) || ++new_attempts > most_new_attempts) {
         return;
       }
       back_off(new_attempts);

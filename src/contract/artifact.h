@@ -8,6 +8,7 @@
 
 #include "base/fields.h"
 #include "base/time.h"
+#include "contract/scan_findings.h"
 
 namespace provost {
 
@@ -32,13 +33,22 @@ constexpr auto names_of(ArtifactKind) {
 }
 
 enum class ScanStatus : std::uint8_t {
-  unscanned,
-  clean,            // its bytes spell none of the tenant's secrets
+  unscanned,        // output that was recovered after a crash; it was masked as it came
+  clean,            // nothing was found that withholds it
   redacted,         // a log in which a secret was masked
   contains_secret,  // it is stored sealed, and withheld until it is released
+  flagged,          // a signature matched, so it is withheld likewise
+  unscannable,      // it could not be scanned wholly, so it is withheld likewise
+  contains_token,   // it has a token's shape, and is withheld likewise from all but the owner
 };
 constexpr auto names_of(ScanStatus) {
-  return names("unscanned", "clean", "redacted", "contains_secret");
+  return names("unscanned", "clean", "redacted", "contains_secret", "flagged", "unscannable",
+               "contains_token");
+}
+
+constexpr bool needs_release(ScanStatus status) {
+  return status != ScanStatus::unscanned && status != ScanStatus::clean &&
+         status != ScanStatus::redacted;
 }
 
 struct Provenance {
@@ -69,6 +79,7 @@ struct Artifact {
   std::string classification;  // patch, log, data, image, report, notebook, build, archive, ...
   ScanStatus scan_status = ScanStatus::unscanned;
   std::vector<std::string> secrets_found;  // their names
+  ScanFindings findings;
   std::optional<std::string> sealed_hash;  // of the bytes that are stored in its place
   bool partial = false;
   bool restricted = false;  // may reveal acceptance files, so agents cannot read it
@@ -88,12 +99,16 @@ struct Artifact {
     field("classification", self.classification);
     field("scan_status", self.scan_status);
     field("secrets_found", self.secrets_found);
+    field("findings", self.findings);
     field("sealed_hash", self.sealed_hash);
     field("partial", self.partial);
     field("restricted", self.restricted);
     field("provenance", self.provenance);
   }
 };
+
+// For a warning. Nothing if no token shape was found.
+std::optional<std::string> describe_token_shapes(const Artifact& artifact);
 
 struct ArtifactRef {
   std::string artifact_id;

@@ -67,6 +67,7 @@ struct CollectRequest {
   std::vector<std::string> files;      // exact paths to keep; a missing one is no warning
   std::vector<std::string> junit;      // patterns of reports to count and keep
   bool show_packed = false;            // send `packed` frames
+  bool show_binary_files = false;      // send at least those for the patch
 
   static void describe(auto& self, auto& field) {
     field("layers", self.layers);
@@ -75,6 +76,7 @@ struct CollectRequest {
     field("files", self.files);
     field("junit", self.junit);
     field("show_packed", self.show_packed);
+    field("show_binary_files", self.show_binary_files);
   }
 };
 
@@ -83,7 +85,8 @@ enum class CollectFrame : std::uint8_t {
   data,      // more bytes of the last item
   changes,   // an array of Change
   summary,   // a CollectSummary
-  packed,    // among `data`: the plain bytes of what the item is about to hold compressed
+  packed,    // among `data`: the plain bytes of what the item is about to hold compressed;
+             // each file of a patch starts a new one
 };
 
 struct CollectedItem {

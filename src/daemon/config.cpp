@@ -19,6 +19,7 @@
 #include "daemon/config_values.h"
 #include "daemon/operator_settings.h"
 #include "daemon/provider_settings.h"
+#include "daemon/scan_settings.h"
 #include "daemon/store_settings.h"
 #include "store/postgresql/address.h"
 
@@ -173,13 +174,13 @@ Config Config::read(const std::string& path) {
                                : read_file_if_present(path, largest_config).value_or("");
   const Document document = yaml_document(text, path);
   const Node root(document);
-  check_keys(
-      root,
-      names("listen", "tls", "previews", "uploads", "audit", "policy", "tenants", "ticket_ttl",
-            "limits", "network", "vault", "environments", "presets", "devices", "registries",
-            "default_registry", "retention", "oidc", "workload_tokens", "quota", "capabilities",
-            "approvals", "store", "replica", "providers", "provider_order", "least_isolation"),
-      names("packages"));
+  check_keys(root,
+             names("listen", "tls", "previews", "uploads", "audit", "policy", "tenants",
+                   "ticket_ttl", "limits", "network", "vault", "environments", "presets", "devices",
+                   "registries", "default_registry", "retention", "oidc", "workload_tokens",
+                   "quota", "capabilities", "approvals", "store", "replica", "providers",
+                   "provider_order", "least_isolation", "scan"),
+             names("packages"));
 
   Config config{.rules = read_rule_set(root, read_capability_files(path)),
                 .settings = read_operator_settings(root)};
@@ -196,6 +197,7 @@ Config Config::read(const std::string& path) {
   config.replica = read_replica_settings(root, parent_of(path), config.store);
   config.fleet = read_fleet_settings(root, parent_of(path));
   config.previews = read_previews(root, config.listen);
+  config.scan = read_scan_settings(root, parent_of(path));
   config.uploads = read_upload_limits(root);
   config.timestamps = read_timestamp_settings(root, parent_of(path));
   if (const std::optional<Node> ttl = root.find("ticket_ttl")) {
@@ -211,6 +213,9 @@ void ConfigWatcher::refresh() {
   const std::scoped_lock lock(mutex_);
   std::vector<Stamp> current{stamp(path_)};
   for (const std::string& file : capability_files_beside(path_)) {
+    current.push_back(stamp(file));
+  }
+  for (const std::string& file : scan_->rules.files) {
     current.push_back(stamp(file));
   }
   if (loaded_ == current) {
@@ -233,7 +238,10 @@ void ConfigWatcher::refresh() {
   uploads_ = config.uploads;
   timestamps_ = config.timestamps;
   settings_ = std::make_shared<const OperatorSettings>(std::move(config.settings));
-  if (is_settled) {
+  // A file that was not known before it was read has no stamp yet.
+  const bool knew_rule_files = scan_->rules.files == config.scan.rules.files;
+  scan_ = std::make_shared<const ScanSettings>(std::move(config.scan));
+  if (is_settled && knew_rule_files) {
     loaded_ = current;
   }
 }
@@ -256,6 +264,11 @@ UploadLimits ConfigWatcher::uploads() {
 TimestampSettings ConfigWatcher::timestamps() {
   const std::scoped_lock lock(mutex_);
   return timestamps_;
+}
+
+std::shared_ptr<const ScanSettings> ConfigWatcher::scan() {
+  const std::scoped_lock lock(mutex_);
+  return scan_;
 }
 
 std::shared_ptr<const OperatorSettings> ConfigWatcher::settings() {

@@ -15,6 +15,7 @@
 #include "daemon/remote_settings.h"
 #include "daemon/replica_settings.h"
 #include "execution/providers/remote/settings.h"
+#include "execution/scanning/sandboxed_scanner.h"
 #include "harness/e2b/ingress.h"
 #include "store/settings.h"
 
@@ -34,6 +35,7 @@ struct Config {
   e2b::PreviewSettings previews;
   UploadLimits uploads;
   TimestampSettings timestamps;
+  ScanSettings scan;
   RuleSet rules;
   Duration ticket_ttl = default_ticket_ttl;
   ResourceBudget limits;  // for what a proposal leaves open
@@ -61,6 +63,7 @@ class ConfigWatcher {
   e2b::PreviewSettings previews();
   UploadLimits uploads();
   TimestampSettings timestamps();
+  std::shared_ptr<const ScanSettings> scan();
   std::shared_ptr<const OperatorSettings> settings();
 
  private:
@@ -86,6 +89,7 @@ class ConfigWatcher {
   e2b::PreviewSettings previews_;
   UploadLimits uploads_;
   TimestampSettings timestamps_;
+  std::shared_ptr<const ScanSettings> scan_ = std::make_shared<const ScanSettings>();
   std::shared_ptr<const OperatorSettings> settings_ = std::make_shared<const OperatorSettings>();
 };
 

@@ -31,6 +31,7 @@
 #include "execution/gateway/fetching.h"
 #include "execution/gateway/gateway.h"
 #include "execution/providers/fleet/provider_fleet.h"
+#include "execution/scanning/sandboxed_scanner.h"
 #include "harness/administration.h"
 #include "harness/e2b/inside/watchers.h"
 #include "harness/e2b/interpreter/interpreter.h"
@@ -193,6 +194,7 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   const bool uses_shelf = link || !is_shelf_empty(control.database);
   StoredCommons commons(control.database, control.lease, control.replicas, control.secrets);
   LocalProvider local(local_options(home, paths, watcher, uses_shelf ? &shelf : nullptr));
+  SandboxedScanner scanner(local.host(), [&] { return watcher.scan(); });
   ProviderFleet provider(
       local, config.fleet, home.state_folder + "/providers", [&] { return watcher.settings(); },
       link ? &commons : nullptr);
@@ -208,6 +210,7 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   });
   Services services = Services::of(control, provider, gateway, faults, refresh_policy);
   services.fleet = &provider;
+  services.scanner = &scanner;
   services.settings = [&] { return watcher.settings(); };
   control.workload_tokens.take_settings_from([&] { return watcher.settings()->workload_tokens; });
   Harness harness(services, [&] { return watcher.limits(); });

@@ -20,6 +20,7 @@
 #include "execution/providers/local/layer_copy.h"
 #include "execution/providers/local/unpacker/programs.h"
 #include "execution/providers/remote/system_archive.h"
+#include "execution/scanning/helper/scan_program.h"
 #include "execution/workspace/collector/programs.h"
 
 namespace provost {
@@ -108,6 +109,9 @@ int dispatch(std::span<char* const> arguments) {
   }
   if (words[0] == "empty-folder" && words.size() == 2) {
     return empty_folder(words[1]);
+  }
+  if (words[0] == "scan" && words.size() == 1) {
+    return scan_main();
   }
   if (words[0] == "snapshot") {
     return snapshot_main();

@@ -1,5 +1,6 @@
 add_subdirectory(workspace)
 add_subdirectory(providers)
+add_subdirectory(scanning)
 add_subdirectory(gateway)
 add_subdirectory(images)
 add_subdirectory(channels/browser)

@@ -189,7 +189,7 @@ std::vector<SecretOutline> Administration::outline_secrets(
 Artifact Administration::release_artifact(const Identity& caller, const std::string& artifact_id) {
   require_administrator(caller, "release an artifact");
   Artifact artifact = Records(services_).artifact(caller, artifact_id);
-  if (artifact.scan_status != ScanStatus::contains_secret) {
+  if (!needs_release(artifact.scan_status)) {
     throw Error(ErrorKind::conflict, "the artifact " + artifact_id + " is not withheld");
   }
   Transaction transaction = services_.database.begin();
@@ -199,7 +199,11 @@ Artifact Administration::release_artifact(const Identity& caller, const std::str
                             {"artifact_id", artifact_id},
                             {"operation_id", artifact.operation_id},
                             {"content_hash", artifact.content_hash},
-                            {"secrets", join(artifact.secrets_found, ", ")}});
+                            {"secrets", join(artifact.secrets_found, ", ")},
+                            {"scan_status", std::string(name_of(artifact.scan_status))},
+                            {"signatures", join(artifact.findings.signatures, ", ")},
+                            {"token_shapes", join(artifact.findings.token_shapes, ", ")},
+                            {"problem", artifact.findings.problem.value_or("")}});
     transaction.commit();
   }
   return artifact;

@@ -123,9 +123,10 @@ class CheckWorld::Site : public CheckSite {
 
   Kept collect(const std::vector<std::string>& artifact_patterns,
                const std::vector<std::string>& junit_patterns) override {
-    Collection collection = collect_from(
-        environment_.provision(), {.artifacts = artifact_patterns, .junit = junit_patterns},
-        world_.services_.blobs, world_.services_.secrets, world_.operation_.caller.tenant);
+    Collection collection = collect_from(environment_.provision(),
+                                         {.artifacts = artifact_patterns, .junit = junit_patterns},
+                                         world_.services_.blobs, world_.services_.secrets,
+                                         world_.services_.scanner, world_.operation_.caller.tenant);
     Kept kept{.tests = collection.summary.tests,
               .warnings = std::move(collection.summary.warnings)};
     for (const auto& [item, blob] : collection.blobs) {

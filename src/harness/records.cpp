@@ -147,7 +147,7 @@ OpenArtifact Records::open_artifact(const Identity& caller, const std::string& a
     throw Error(ErrorKind::forbidden, "the artifact " + artifact_id +
                                           " may reveal acceptance files, so agents cannot read it");
   }
-  if (is_withheld(services_.database, caller.tenant, found)) {
+  if (is_withheld(services_.database, caller, found)) {
     throw Error(ErrorKind::forbidden, why_withheld(found));
   }
   Descriptor content = open_content(services_.blobs, services_.secrets, found);

@@ -195,6 +195,9 @@ void redact_findings(Operation& operation, const SharedPatterns& secrets) {
   }
   for (Artifact& artifact : operation.artifacts) {
     mask(artifact.path);
+    mask(artifact.findings.signatures);
+    mask(artifact.findings.token_shapes);
+    mask(artifact.findings.problem);
   }
   for (CheckResult& check : operation.checks) {
     mask(check.name);

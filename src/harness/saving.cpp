@@ -50,6 +50,15 @@ void warn_of_damage(Operation& operation, const SecretStore& secrets) {
   }
 }
 
+void trace_pipeline(Operation& operation, const IntakeTimes& times) {
+  for (const auto& [step, at] :
+       {std::pair{"discover", times.discovered}, std::pair{"classify", times.classified},
+        std::pair{"scan", times.scanned}, std::pair{"hash", times.hashed},
+        std::pair{"store", times.stored}, std::pair{"provenance", now()}}) {
+    operation.trace.push_back({step, Stage::artifacts, at});
+  }
+}
+
 }  // namespace
 
 std::string spool_prefix(const std::string& environment_id, const std::string& operation_id) {
@@ -108,7 +117,7 @@ WorkspaceFindings save_workspace(Operation& operation, const std::vector<Declare
     return {};
   }
   Collection collection = collect_from(sandbox, request, services.blobs, services.secrets,
-                                       operation.caller.tenant, terms.suspected);
+                                       services.scanner, operation.caller.tenant, terms.suspected);
   const std::size_t first_new = operation.artifacts.size();
   for (auto& [item, blob] : collection.blobs) {
     const bool is_extra =
@@ -120,6 +129,9 @@ WorkspaceFindings save_workspace(Operation& operation, const std::vector<Declare
                terms.claim_file(item.path, blob.content_hash) || !is_extra) {
       add_artifact(operation, blob, item.kind, std::move(item.path));
     }
+  }
+  if (!collection.blobs.empty()) {
+    trace_pipeline(operation, collection.times);
   }
   warn_of_withheld(operation, first_new);
   operation.changes = std::move(collection.changes);
@@ -137,16 +149,18 @@ WorkspaceFindings save_workspace(Operation& operation, const std::vector<Declare
 }
 
 void warn_of_withheld(Operation& operation, std::size_t first) {
-  std::size_t withheld = 0;
+  std::size_t count = 0;
   for (const Artifact& artifact : std::span(operation.artifacts).subspan(first)) {
-    if (artifact.scan_status == ScanStatus::contains_secret &&
-        ++withheld <= most_withheld_warnings) {
-      operation.warnings.push_back(why_withheld(artifact));
+    std::optional<std::string> warning = needs_release(artifact.scan_status)
+                                             ? why_withheld(artifact)
+                                             : describe_token_shapes(artifact);
+    if (warning && ++count <= most_withheld_warnings) {
+      operation.warnings.push_back(std::move(*warning));
     }
   }
-  if (withheld > most_withheld_warnings) {
+  if (count > most_withheld_warnings) {
     operation.warnings.push_back(
-        "secrets were found in " + count_of(withheld - most_withheld_warnings, "more artifact") +
+        "the scan has findings on " + count_of(count - most_withheld_warnings, "more artifact") +
         "; `provost artifact list " + operation.operation_id + "` shows all that are withheld");
   }
 }

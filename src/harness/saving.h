@@ -49,7 +49,7 @@ std::set<std::string> forgotten_secrets(Services& services, const EnvironmentRec
 // The output of earlier operations in the same environment that could not be stored at the time.
 void save_stranded_output(Operation& operation, Services& services);
 
-// Adds a warning for each artifact from `first` on that is withheld.
+// Adds a warning for each artifact from `first` on that is withheld or has a token's shape.
 void warn_of_withheld(Operation& operation, std::size_t first);
 
 // After a failure to save: keeps the environment's files, and says what has become of them.

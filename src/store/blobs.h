@@ -11,6 +11,7 @@
 
 #include "base/descriptor.h"
 #include "base/time.h"
+#include "contract/scan_findings.h"
 
 namespace provost {
 
@@ -21,9 +22,11 @@ struct Blob {
   std::uint64_t size = 0;
   std::string first_bytes;  // enough to tell the format
 
-  // What a search for secrets found, if there was one.
+  // What a scan found, if there was one.
   bool scanned = false;
   std::vector<std::string> secrets_found;
+  ScanFindings findings;
+  bool withholds_token_shapes = false;
   std::optional<std::string> sealed_hash;  // what is stored in place of these bytes
 };
 

@@ -206,7 +206,12 @@ def test_the_chain_runs_in_order_and_saves_before_it_destroys(provost):
     operation = provost.operation(
         provost.observe("echo x | tee made", "--check", "true")["operation_id"]
     )
-    assert [step["step"] for step in operation["trace"]] == list(STATE_AFTER_CRASH)[:-2]
+    steps = [
+        step["step"]
+        for step in operation["trace"]
+        if step["stage"] != "artifacts" or step["step"] == "save"
+    ]
+    assert steps == list(STATE_AFTER_CRASH)[:-2]
     assert all(
         evidence["observed_at"] >= operation["ended_at"] for evidence in operation["evidence"]
     )

@@ -74,7 +74,7 @@ std::string attach_screenshot(const Request& request, const Observation& observa
     if (artifact.kind != ArtifactKind::screenshot) {
       continue;
     }
-    if (artifact.size > largest_image || artifact.scan_status == ScanStatus::contains_secret) {
+    if (artifact.size > largest_image || needs_release(artifact.scan_status)) {
       return "\nThe screenshot is withheld, or over " + format_size(largest_image) +
              "; take one of a smaller part.";
     }

@@ -102,6 +102,15 @@ ScanStatus scan_status_of(const Blob& blob) {
   if (blob.sealed_hash) {
     return ScanStatus::contains_secret;
   }
+  if (!blob.findings.signatures.empty()) {
+    return ScanStatus::flagged;
+  }
+  if (blob.findings.problem) {
+    return ScanStatus::unscannable;
+  }
+  if (blob.withholds_token_shapes && !blob.findings.token_shapes.empty()) {
+    return ScanStatus::contains_token;
+  }
   return blob.scanned ? ScanStatus::clean : ScanStatus::unscanned;
 }
 
@@ -145,6 +154,7 @@ Artifact make_artifact(const Blob& blob, const Operation& operation, std::string
           .classification = std::string(type.classification),
           .scan_status = scan_status_of(blob),
           .secrets_found = blob.secrets_found,
+          .findings = blob.findings,
           .sealed_hash = blob.sealed_hash,
           .provenance = operation.provenance};
 }

@@ -1,14 +1,15 @@
-// Which sealed artifacts may be read after all. Their bytes stay sealed on disk.
+// Which withheld artifacts may be read after all. Sealed bytes stay sealed on disk.
 #pragma once
 
 #include <string>
 
 #include "contract/artifact.h"
+#include "contract/identity.h"
 #include "store/database.h"
 
 namespace provost {
 
-bool is_withheld(Database& database, const std::string& tenant, const Artifact& artifact);
+bool is_withheld(Database& database, const Identity& reader, const Artifact& artifact);
 
 // False if it had been released before.
 bool record_release(Transaction& transaction, const std::string& tenant, const Artifact& artifact);

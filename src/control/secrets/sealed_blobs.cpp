@@ -90,10 +90,25 @@ void SealedWriter::write(std::string_view bytes) {
   }
 }
 
+Descriptor SealedWriter::unseal(const SealingKey& key) {
+  const std::string hash = finish().content_hash;
+  Descriptor plain(check_call(memfd_create("unsealed", MFD_CLOEXEC), "make room to unseal"));
+  if (unseal_into(plain.get(), state_->file->descriptor(), key) != hash) {
+    throw Error("a sealed spool file was altered");
+  }
+  return plain;
+}
+
+Blob SealedWriter::finish() {
+  if (state_->blob.content_hash.empty()) {
+    seal_chunk(true);
+    state_->blob.content_hash = state_->hash.hash();
+  }
+  return state_->blob;
+}
+
 Blob SealedWriter::commit() {
-  seal_chunk(true);
-  Blob blob = state_->blob;
-  blob.content_hash = state_->hash.hash();
+  Blob blob = finish();
   blob.sealed_hash = state_->file->commit().content_hash;
   return blob;
 }

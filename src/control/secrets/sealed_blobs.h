@@ -20,7 +20,12 @@ class SealedWriter {
 
   void write(std::string_view bytes);
 
-  // The hash and size of the plain bytes, with `sealed_hash`.
+  // Nothing can be written after any of these.
+  // The plain bytes, in a file in memory.
+  Descriptor unseal(const SealingKey& key);
+  // The hash and size of the plain bytes.
+  Blob finish();
+  // The same, with `sealed_hash`.
   Blob commit();
 
  private:

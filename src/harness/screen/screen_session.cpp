@@ -174,7 +174,7 @@ ScreenOutcome ScreenSession::exchange(ScreenMode mode, const ScreenRequest& requ
                    std::string("the profile was not saved: ") + error.what() + "\n");
     }
   };
-  ScreenAnswerReader reader(services_.blobs, services_.secrets,
+  ScreenAnswerReader reader(services_.blobs, services_.secrets, services_.scanner,
                             services_.secrets.patterns(environment_.tenant), links.output,
                             keep_state);
   reader.pass_on(client_);

@@ -1,1 +1,1 @@
-provost_library(shell_channel FOLDERS . LINKS control)
+provost_library(shell_channel FOLDERS . LINKS control scan_triage)

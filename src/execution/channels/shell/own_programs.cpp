@@ -1,13 +1,11 @@
 #include "execution/channels/shell/own_programs.h"
 
 #include <algorithm>
-#include <future>
 
 #include "base/codec.h"
 #include "base/frame.h"
 #include "base/text.h"
 #include "contract/validation.h"
-#include "execution/channels/shell/scanned_writer.h"
 
 namespace provost {
 namespace {
@@ -42,11 +40,12 @@ void run_own(Environment& environment, Program program, InputSource input,
 class AnswerReader {
  public:
   AnswerReader(BlobStore& blobs, const SecretStore& secrets, SharedPatterns patterns,
-               const std::set<std::string>& suspected)
+               ArtifactIntake& intake, const std::set<std::string>& suspected)
       : blobs_(blobs),
         secrets_(secrets),
         patterns_(std::move(patterns)),
         suspected_(suspected),
+        intake_(intake),
         secrets_in_patch_(suspected) {}
 
   void feed(std::string_view bytes) {
@@ -97,17 +96,10 @@ class AnswerReader {
     }
   }
 
-  // Side by side, because a file system serves syncs that wait together with one flush.
   void commit_items() {
-    std::vector<std::future<Blob>> commits;
-    commits.reserve(uncommitted_.size());
-    for (std::unique_ptr<ScannedWriter>& writer : std::exchange(uncommitted_, {})) {
-      commits.push_back(std::async(commits.empty() ? std::launch::deferred : std::launch::async,
-                                   [owned = std::move(writer)] { return owned->commit(); }));
-    }
-    std::size_t position = collection_.blobs.size() - commits.size();
-    for (std::future<Blob>& commit : commits) {
-      collection_.blobs[position++].blob = commit.get();
+    std::size_t position = collection_.blobs.size() - uncommitted_.size();
+    for (Blob& blob : intake_.store(std::exchange(uncommitted_, {}))) {
+      collection_.blobs[position++].blob = std::move(blob);
     }
   }
 
@@ -122,15 +114,19 @@ class AnswerReader {
     writer_ = std::make_unique<ScannedWriter>(
         blobs_, secrets_, patterns_,
         item.kind == ArtifactKind::bundle ? secrets_in_patch_ : suspected_);
+    if (item.kind == ArtifactKind::bundle && intake_.has_rules()) {
+      writer_->hold_packed();
+    }
     collection_.blobs.push_back({std::move(item)});
   }
 
   void end_item() {
-    const std::set<std::string>& found = writer_->finish();
-    if (collection_.blobs.back().item.kind == ArtifactKind::patch) {
-      secrets_in_patch_.insert(found.begin(), found.end());
+    writer_->finish();
+    const ArtifactKind kind = collection_.blobs.back().item.kind;
+    if (kind == ArtifactKind::patch) {
+      secrets_in_patch_ = writer_->secrets();
     }
-    uncommitted_.push_back(std::exchange(writer_, nullptr));
+    uncommitted_.push_back({kind, std::move(writer_)});
   }
 
   void add_changes(std::vector<Change> changes) {
@@ -145,10 +141,11 @@ class AnswerReader {
   const SecretStore& secrets_;
   SharedPatterns patterns_;
   const std::set<std::string>& suspected_;
+  ArtifactIntake& intake_;
   FrameDecoder decoder_;
   std::unique_ptr<ScannedWriter> writer_;
-  std::vector<std::unique_ptr<ScannedWriter>> uncommitted_;  // of the last whole items
-  std::set<std::string> secrets_in_patch_;                   // which comes before the bundle
+  std::vector<ArtifactIntake::File> uncommitted_;  // the last whole items
+  std::set<std::string> secrets_in_patch_;         // which comes before the bundle
   Collection collection_;
   bool has_summary_ = false;
 };
@@ -181,12 +178,14 @@ void mask_names(Collection& collection, const CollectRequest& request,
 }  // namespace
 
 Collection collect_from(Environment& environment, CollectRequest request, BlobStore& blobs,
-                        SecretStore& secrets, const std::string& tenant,
+                        SecretStore& secrets, Scanner* scanner, const std::string& tenant,
                         const std::set<std::string>& suspected) {
   request.layers = environment.layers();
   const SharedPatterns patterns = secrets.patterns(tenant);
-  request.show_packed = patterns != nullptr;
-  AnswerReader reader(blobs, secrets, patterns, suspected);
+  ArtifactIntake intake(scanner, patterns);
+  request.show_packed = patterns != nullptr || intake.has_rules();
+  request.show_binary_files = true;
+  AnswerReader reader(blobs, secrets, patterns, intake, suspected);
   try {
     run_own(environment, Program::collect, input_from_text(to_json_text(request)),
             [&](std::string_view bytes) { reader.feed(bytes); });
@@ -194,6 +193,7 @@ Collection collect_from(Environment& environment, CollectRequest request, BlobSt
     throw Error(error.kind(), redact(patterns, error.what()));
   }
   Collection collection = reader.finish();
+  collection.times = intake.times();
   if (patterns) {
     mask_names(collection, request, patterns);
   }

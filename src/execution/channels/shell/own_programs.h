@@ -8,6 +8,7 @@
 
 #include "contract/provider.h"
 #include "control/secrets/secret_store.h"
+#include "execution/channels/shell/artifact_intake.h"
 #include "store/blobs.h"
 
 namespace provost {
@@ -22,13 +23,14 @@ struct Collection {
   std::vector<Change> changes;
   bool has_masked_changes = false;  // the path of one held a secret
   CollectSummary summary;
+  IntakeTimes times;  // if there are blobs
 };
 
-// Fills in the request's layers. An item that holds one of the tenant's secrets is sealed, and
-// they are masked in warnings and in paths that the request does not name. With `suspected`
-// secrets, every item is sealed.
+// Fills in the request's layers, and scans each item. One that holds a secret of the tenant is
+// sealed, and secrets are masked in warnings and in paths that the request does not name. With
+// `suspected` secrets, every item is sealed.
 Collection collect_from(Environment& environment, CollectRequest request, BlobStore& blobs,
-                        SecretStore& secrets, const std::string& tenant,
+                        SecretStore& secrets, Scanner* scanner, const std::string& tenant,
                         const std::set<std::string>& suspected = {});
 
 void apply_patch_in(Environment& environment, int patch_file);

@@ -1,8 +1,11 @@
 #include "execution/channels/shell/scanned_writer.h"
 
+#include <sys/mman.h>
+
 #include <utility>
 
 #include "base/error.h"
+#include "execution/scanning/triage/packing.h"
 
 namespace provost {
 
@@ -22,6 +25,9 @@ ScannedWriter::ScannedWriter(BlobStore& blobs, const SecretStore& secrets,
 }
 
 void ScannedWriter::write(std::string_view bytes) {
+  size_ += bytes.size();
+  first_bytes_ += bytes.substr(0, bytes_that_tell_packing - first_bytes_.size());
+  shapes_.feed(bytes);
   std::size_t passed = 0;
   if (redactor_) {
     redactor_->feed(bytes, [&](std::string_view piece) { passed += piece.size(); });
@@ -41,13 +47,42 @@ void ScannedWriter::write(std::string_view bytes) {
 }
 
 void ScannedWriter::scan_packed(std::string_view bytes) {
+  has_packed_archive_ = has_packed_archive_ || packing_of(bytes) != Packing::none;
+  packed_shapes_.feed(bytes);
+  packed_size_ += bytes.size();
+  if (packed_size_ > most_in_memory) {
+    packed_copy_.close();
+  } else if (packed_copy_) {
+    write_all(packed_copy_.get(), bytes);
+  }
   packed_.feed(bytes, [](std::string_view) {});
   if (!packed_.found().empty()) {
     seal();
   }
 }
 
-const std::set<std::string>& ScannedWriter::finish() {
+void ScannedWriter::hold_packed() {
+  packed_copy_ = Descriptor(check_call(memfd_create("packed", MFD_CLOEXEC), "make room to scan"));
+}
+
+void ScannedWriter::suspect(const std::set<std::string>& secrets) {
+  names_.insert(secrets.begin(), secrets.end());
+  if (!names_.empty()) {
+    seal();
+  }
+}
+
+bool ScannedWriter::has_archive() const {
+  return has_packed_archive_ || packing_of(first_bytes_) != Packing::none;
+}
+
+std::set<std::string> ScannedWriter::token_shapes() const {
+  std::set<std::string> shapes = shapes_.found();
+  shapes.insert(packed_shapes_.found().begin(), packed_shapes_.found().end());
+  return shapes;
+}
+
+void ScannedWriter::finish() {
   if (redactor_) {
     packed_.finish([](std::string_view) {});
     names_.insert(packed_.found().begin(), packed_.found().end());
@@ -59,7 +94,24 @@ const std::set<std::string>& ScannedWriter::finish() {
       seal();
     }
   }
-  return names_;
+}
+
+Descriptor ScannedWriter::open_plain() {
+  if (!sealed_) {
+    return duplicate(plain_->descriptor());
+  }
+  return size_ > most_in_memory ? Descriptor() : sealed_->unseal(secrets_.sealing_key());
+}
+
+Descriptor ScannedWriter::open_packed() {
+  return std::move(packed_copy_);
+}
+
+// That of plain bytes is kept up to date as they are written.
+void ScannedWriter::fix_hash() {
+  if (sealed_) {
+    sealed_->finish();
+  }
 }
 
 Blob ScannedWriter::commit() {

@@ -1,7 +1,10 @@
 #include "execution/providers/local/helper_sandbox.h"
 
+#include <poll.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include <array>
 
 #include "base/codec.h"
 #include "base/files.h"
@@ -27,7 +30,8 @@ class Helper {
   }
 
   // Nothing if that part went well.
-  std::optional<GuestFailure> carry_out(const std::string& plan, Layout& layout) {
+  std::optional<GuestFailure> carry_out(const std::string& plan, Layout& layout,
+                                        const Wakeup* stop = nullptr) {
     const std::vector<Descriptor> descriptors = layout.take_descriptors();
     std::vector<int> numbers;
     for (const Descriptor& descriptor : descriptors) {
@@ -35,7 +39,7 @@ class Helper {
     }
     send_with_descriptors(launched_.socket.get(), encode_frame(GuestFrame::set_up, plan), numbers);
     std::optional<Frame> frame;
-    while (!frame && decoder_.feed_from(launched_.socket.get())) {
+    while (!frame && is_heard_before(stop) && decoder_.feed_from(launched_.socket.get())) {
       frame = decoder_.next();
     }
     if (!frame) {
@@ -50,6 +54,16 @@ class Helper {
   void end() const { launched_.process.kill_and_wait(); }
 
  private:
+  bool is_heard_before(const Wakeup* stop) const {
+    if (stop == nullptr) {
+      return true;
+    }
+    std::array<pollfd, 2> watched{{{launched_.socket.get(), POLLIN}, {stop->descriptor(), POLLIN}}};
+    check_call(retry_interrupted([&] { return poll(watched.data(), watched.size(), -1); }),
+               "wait for a helper");
+    return watched[0].revents != 0;
+  }
+
   Launched launched_;
   FrameDecoder decoder_;
 };
@@ -93,7 +107,7 @@ std::string run_helper(LocalHost& host, const HelperJob& job) {
   layout.add_descriptor(duplicate(output.get()));
   layout.add_descriptor(duplicate(errors.get()));
 
-  const auto failure = helper.carry_out(to_json_text(plan, Emit::set_only), layout);
+  const auto failure = helper.carry_out(to_json_text(plan, Emit::set_only), layout, job.stop);
   helper.end();
   if (failure) {
     std::string said(trim(read_at(errors.get(), 0, 2 * kibibyte)));

@@ -30,6 +30,7 @@ struct HelperJob {
   int input_file = -1;  // or else this
   // Places more than folders. Paths in the private folder can be reached too.
   std::function<void(Layout&)> lay_out;
+  const Wakeup* stop = nullptr;  // once it is woken, the helper is killed and has failed
 };
 
 // Returns its standard output, of at most 64 MiB. If it fails, throws what it wrote to standard

@@ -22,7 +22,8 @@ ByteSink Answer::begin_item(ArtifactKind kind, const std::string& path) {
 }
 
 void Answer::show_packed(std::string_view bytes) const {
-  for (std::size_t at = 0; shows_packed_ && at < bytes.size(); at += mebibyte) {
+  for (std::size_t at = 0; (shows_packed_ || shows_binary_files_) && at < bytes.size();
+       at += mebibyte) {
     send(CollectFrame::packed, bytes.substr(at, mebibyte));
   }
 }

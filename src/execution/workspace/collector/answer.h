@@ -13,8 +13,8 @@ namespace provost {
 
 class Answer {
  public:
-  explicit Answer(int output, bool shows_packed = false)
-      : output_(output), shows_packed_(shows_packed) {}
+  explicit Answer(int output, bool shows_packed = false, bool shows_binary_files = false)
+      : output_(output), shows_packed_(shows_packed), shows_binary_files_(shows_binary_files) {}
 
   // The sink takes the item's bytes until the next item begins.
   ByteSink begin_item(ArtifactKind kind, const std::string& path);
@@ -42,6 +42,7 @@ class Answer {
 
   int output_;
   bool shows_packed_;
+  bool shows_binary_files_;
   std::string data_;
   std::vector<std::string> warnings_;
   std::map<std::string, PathList> path_warnings_;

@@ -7,7 +7,7 @@
 namespace provost {
 
 void collect(const CollectRequest& request, int output) {
-  Answer answer(output, request.show_packed);
+  Answer answer(output, request.show_packed, request.show_binary_files);
   PatchContents patch = request.patch ? collect_patch(request.layers, answer) : PatchContents();
   KeptFiles kept = collect_files(request, answer);
   // Last, because git reads configuration that the action wrote: by now every file has been sent.

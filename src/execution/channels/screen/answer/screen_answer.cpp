@@ -115,9 +115,14 @@ void ScreenAnswerReader::begin_file(ScreenFile file) {
 }
 
 void ScreenAnswerReader::end_file() {
-  if (const std::unique_ptr<ScannedWriter> writer = std::move(writer_)) {
-    writer->finish();
-    answer_.files.push_back({file_, writer->commit()});
+  if (writer_) {
+    writer_->finish();
+    // The others are the driver's own pictures and recordings.
+    const bool is_download = file_.kind == ScreenFileKind::download;
+    std::vector<ArtifactIntake::File> files;
+    files.push_back(
+        {is_download ? ArtifactKind::download : ArtifactKind::screenshot, std::move(writer_)});
+    answer_.files.push_back({file_, intake_.store(std::move(files)).at(0)});
   }
 }
 

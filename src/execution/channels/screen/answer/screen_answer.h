@@ -1,5 +1,5 @@
 // Takes the answer of Program::screen apart, believing none of it beyond its limits. Texts come out
-// as UTF-8 with the tenant's secrets masked, and a file that holds one is sealed.
+// as UTF-8 with the tenant's secrets masked, and files are scanned.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@
 #include "base/frame.h"
 #include "contract/command.h"
 #include "contract/screen_protocol.h"
-#include "execution/channels/shell/scanned_writer.h"
+#include "execution/channels/shell/artifact_intake.h"
 
 namespace provost {
 
@@ -31,11 +31,13 @@ struct ScreenAnswer {
 class ScreenAnswerReader {
  public:
   // `output` gets the text and the problems, unmasked.
-  ScreenAnswerReader(BlobStore& blobs, const SecretStore& secrets, SharedPatterns patterns,
-                     OutputSink output, std::function<void(std::string_view state)> keep_state)
+  ScreenAnswerReader(BlobStore& blobs, const SecretStore& secrets, Scanner* scanner,
+                     SharedPatterns patterns, OutputSink output,
+                     std::function<void(std::string_view state)> keep_state)
       : blobs_(blobs),
         secrets_(secrets),
         patterns_(std::move(patterns)),
+        intake_(scanner, patterns_),
         output_(std::move(output)),
         keep_state_(std::move(keep_state)) {}
 
@@ -57,6 +59,7 @@ class ScreenAnswerReader {
   BlobStore& blobs_;
   const SecretStore& secrets_;
   SharedPatterns patterns_;
+  ArtifactIntake intake_;
   OutputSink output_;
   std::function<void(std::string_view)> keep_state_;
   ClientSink client_;
