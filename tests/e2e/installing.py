@@ -55,9 +55,10 @@ def titles(bill):
 def refusal(record):
     """The rule by which an install has failed. The installer must have shown its reason."""
     assert record["exit"] != 0, said(record)
-    (rule,) = {one["rule"] for one in record["blocked"]}
+    rules = {one["rule"] for one in record["blocked"]}
+    assert len(rules) == 1, record["blocked"]
     assert record["blocked"][0]["reason"] in " ".join(said(record).split()), said(record)
-    return rule
+    return rules.pop()
 
 
 def validated(bill):

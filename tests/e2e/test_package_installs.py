@@ -198,7 +198,7 @@ def test_registries_come_from_the_hosts_settings_and_never_from_a_workspace(prov
         f"[global]\nindex-url =\n  {general.url('pip')}\n",
     )
     provost.write(".npmrc", "registry=https://other.test/\n")
-    provost.start_daemon(env={"MIRROR_TOKEN": canary})
+    provost.output("daemon", "start", env={"MIRROR_TOKEN": canary})
     assert installs.got(installs.npm("plain @acme/own")) == ["@acme/own@1.0.0", "plain@1.0.0"]
     assert installs.got(installs.pip("wheel-of-ours")) == ["wheel-of-ours@1.0"]
     assert general.asked_for("acme") == []
@@ -231,7 +231,7 @@ def test_a_registry_on_loopback_is_reached_under_the_hosts_name(installs, provos
 def test_an_agent_gets_a_group_only_by_a_grant_of_its_own(installs, provost):
     installs.registries.npm("wanted")
     grants = [
-        {"id": "open", "grant": {"open": True}},
+        {"id": "open", "match": {"role": "agent"}, "grant": {"open": True}},
         {"id": "ana", "match": {"user": "ana"}, "grant": {"allow": ["@npm"]}},
     ]
     installs.configure("npm", sections={"policy": grants})

@@ -282,7 +282,7 @@ def test_the_list_of_a_template_has_what_it_holds(provost):
 def test_one_tenant_cannot_choose_the_bytes_of_another(installs, provost, mocks):
     honest, own = installs.registries, Registries(mocks)
     honest.npm("shared"), own.npm("shared", files={"index.js": "module.exports = 'planted'"})
-    sections = {"policy": [{"id": "npm", "grant": {"allow": ["@npm"]}}]}
+    sections = {"policy": [{"id": "npm", "match": {"role": "agent"}, "grant": {"allow": ["@npm"]}}]}
     sections["tenants"] = {"one": {"packages": {"npm": own.section("npm")}}}
     installs.configure("npm", sections=sections, deny=["unwanted"])
 

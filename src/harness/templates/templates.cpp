@@ -160,7 +160,7 @@ std::vector<TemplateRecord> Templates::versions(const Identity& caller, const st
 }
 
 json::value Templates::packages(const Identity& caller, const std::string& reference) {
-  return packages_of_template(services_, show(caller, reference));
+  return packages_of_template(parts_->services, show(caller, reference));
 }
 
 TemplateRecord Templates::show(const Identity& caller, const std::string& reference) {

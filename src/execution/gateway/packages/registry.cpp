@@ -54,9 +54,9 @@ std::vector<const PackageSource*> GrantedRegistry::sources_for(const std::string
   return found;
 }
 
-RegistryAccess GrantedRegistry::access_to(const PackageUrl& url, const PackageSource& source) {
+UpstreamAccess GrantedRegistry::access_to(const PackageUrl& url, const PackageSource& source) {
   const bool is_registry = url.origin() == PackageUrl(source.url).origin();
-  RegistryAccess access{is_registry ||
+  UpstreamAccess access{is_registry ||
                         std::ranges::any_of(settings.download_hosts, [&](const auto& rule) {
                           return NetworkRule(rule).matches(url.host, url.port);
                         })};

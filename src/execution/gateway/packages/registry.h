@@ -42,7 +42,7 @@ class GrantedRegistry {
   std::vector<const PackageSource*> sources_for(const std::string& name) const;
 
   // Throws if the registry's credential cannot be had.
-  RegistryAccess access_to(const PackageUrl& url, const PackageSource& source);
+  UpstreamAccess access_to(const PackageUrl& url, const PackageSource& source);
   // A registry might quote what it was sent.
   std::string without_credentials(std::string text) const;
 

@@ -73,7 +73,7 @@ void RegistryClient::disconnect() {
 }
 
 http::Head RegistryClient::ask(const PackageUrl& url, const RegistryRequest& request) {
-  const RegistryAccess access = request.access(url);
+  const UpstreamAccess access = request.access(url);
   const std::string origin = url.origin() + (access.is_operators ? " trusted" : "");
   while (true) {
     const bool is_fresh = origin != origin_;

@@ -13,7 +13,7 @@
 
 namespace provost {
 
-struct RegistryAccess {
+struct UpstreamAccess {
   bool is_operators = false;  // so it may be private
   std::string authorization;
 };
@@ -22,7 +22,7 @@ struct RegistryRequest {
   std::string url;
   std::string accept = "*/*";
   bool may_be_compressed = false;
-  std::function<RegistryAccess(const PackageUrl&)> access;  // asked again after each redirect
+  std::function<UpstreamAccess(const PackageUrl&)> access;  // asked again after each redirect
   std::function<void(std::string_view)> sink;               // gets the body of a 200
 };
 
