@@ -10,7 +10,8 @@ from pathlib import Path
 
 SOURCES = Path(__file__).parents[1] / "src"
 MARK = re.compile(
-    r"^namespace ([\w:]+) \{|^(\})  // namespace|^(?:class|struct|enum class) (\w+)\b(?!::|<)[^;\n]*\{",
+    r"^namespace ([\w:]+) \{|^(\})  // namespace|"
+    r"^(?:class|struct|enum class) (\w+)\b(?!::|<)[^;\n]*\{",
     re.MULTILINE,
 )
 

@@ -25,6 +25,7 @@ export interface ExecAction {
   cwd_base64?: string;
   user?: string;
   limits?: ResourceBudget;
+  install?: boolean;
 }
 
 export type FileVerb = "read" | "write" | "edit" | "list" | "move" | "remove" | "watch" | "pack" | "unpack" | "stat" | "mkdir";
@@ -651,9 +652,9 @@ export interface Change {
   conflict: boolean;
 }
 
-export type ArtifactKind = "file" | "stdout" | "stderr" | "patch" | "originals" | "bundle" | "check_log" | "check_file" | "screenshot" | "download" | "recording";
+export type ArtifactKind = "file" | "stdout" | "stderr" | "patch" | "originals" | "bundle" | "check_log" | "check_file" | "screenshot" | "download" | "recording" | "packages";
 
-export type ScanStatus = "unscanned" | "clean" | "redacted" | "contains_secret";
+export type ScanStatus = "unscanned" | "clean" | "redacted" | "contains_secret" | "flagged" | "unscannable" | "contains_token";
 
 export interface ArtifactRef {
   artifact_id: string;
@@ -753,6 +754,7 @@ export interface RecordedExecAction {
   cwd_base64?: string;
   user: string;
   limits: RecordedResourceBudget;
+  install: boolean;
 }
 
 export interface RecordedFileAction {
@@ -1260,6 +1262,18 @@ export interface Manifest {
   mounts: Array<string>;
 }
 
+export type Ecosystem = "npm" | "pip" | "apt" | "cargo" | "go" | "maven";
+
+export interface FetchedPackage {
+  ecosystem: Ecosystem;
+  name: string;
+  version: string;
+  content_hash: string;
+  origin: string;
+  vulnerabilities: Array<string> | null;
+  cached: boolean;
+}
+
 export interface NetworkEvent {
   host: string;
   port: number;
@@ -1276,10 +1290,17 @@ export interface NetworkEvent {
   only_reads: boolean;
   secrets: Array<string>;
   check: number | null;
+  package?: FetchedPackage;
   count: number;
   bytes_sent: number;
   bytes_received: number;
   first_at: string;
+}
+
+export interface ScanFindings {
+  signatures: Array<string>;
+  token_shapes: Array<string>;
+  problem: string | null;
 }
 
 export interface Artifact {
@@ -1297,6 +1318,7 @@ export interface Artifact {
   classification: string;
   scan_status: ScanStatus;
   secrets_found: Array<string>;
+  findings: ScanFindings;
   sealed_hash: string | null;
   partial: boolean;
   restricted: boolean;

@@ -29,6 +29,7 @@ class ExecAction(TypedDict):
     cwd_base64: NotRequired[str]
     user: NotRequired[str]
     limits: NotRequired[ResourceBudget]
+    install: NotRequired[bool]
 
 
 FileVerb = Literal[
@@ -769,9 +770,12 @@ ArtifactKind = Literal[
     "screenshot",
     "download",
     "recording",
+    "packages",
 ]
 
-ScanStatus = Literal["unscanned", "clean", "redacted", "contains_secret"]
+ScanStatus = Literal[
+    "unscanned", "clean", "redacted", "contains_secret", "flagged", "unscannable", "contains_token"
+]
 
 
 class ArtifactRef(TypedDict):
@@ -873,6 +877,7 @@ class RecordedExecAction(TypedDict):
     cwd_base64: NotRequired[str]
     user: str
     limits: RecordedResourceBudget
+    install: bool
 
 
 class RecordedFileAction(TypedDict):
@@ -1413,6 +1418,19 @@ class Manifest(TypedDict):
     mounts: list[str]
 
 
+Ecosystem = Literal["npm", "pip", "apt", "cargo", "go", "maven"]
+
+
+class FetchedPackage(TypedDict):
+    ecosystem: Ecosystem
+    name: str
+    version: str
+    content_hash: str
+    origin: str
+    vulnerabilities: list[str] | None
+    cached: bool
+
+
 class NetworkEvent(TypedDict):
     host: str
     port: int
@@ -1429,10 +1447,17 @@ class NetworkEvent(TypedDict):
     only_reads: bool
     secrets: list[str]
     check: int | None
+    package: NotRequired[FetchedPackage]
     count: int
     bytes_sent: int
     bytes_received: int
     first_at: str
+
+
+class ScanFindings(TypedDict):
+    signatures: list[str]
+    token_shapes: list[str]
+    problem: str | None
 
 
 class Artifact(TypedDict):
@@ -1450,6 +1475,7 @@ class Artifact(TypedDict):
     classification: str
     scan_status: ScanStatus
     secrets_found: list[str]
+    findings: ScanFindings
     sealed_hash: str | None
     partial: bool
     restricted: bool

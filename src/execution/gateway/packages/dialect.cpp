@@ -19,7 +19,7 @@ class AptDialect final : public Dialect {
     static const RE2 pooled(R"(pool/(?:.*/)?(?:lib)?[a-z0-9]/([^/]+)/[^/]+)");
     static const RE2 lists(
         R"((?:.*/)?(?:InRelease|Release(?:\.gpg)?|by-hash/\w+/[0-9a-f]+|[\w-]+\.diff/(?:Index|[\w.-]+\.gz)|)"
-        R"((?:Packages|Sources|(?:Translation|Contents|Commands|Components|icons)-[\w@-]+))"
+        R"((?:Packages|Sources|[a-z]{2,3}(?:_[A-Z]{2})?|(?:Translation|Contents|Commands|Components|icons)-[\w@-]+))"
         R"((?:\.(?:yml|tar))?(?:\.(?:gz|xz|bz2|lz4|lzma|zst))?))");
     PackageFile file;
     if (RE2::FullMatch(path, package, &file.name, &file.version, &file.file)) {
