@@ -119,7 +119,7 @@ class Stocktaking {
     }
     for (FetchedPackage& package : held_) {
       AdvisorySubject subject{package.ecosystem, package.name, package.version, distribution};
-      if (package.ecosystem == Ecosystem::apt && !is_debian) {
+      if (package.ecosystem == Ecosystem::apt && (!is_debian || distribution.empty())) {
         continue;
       }
       if (package.ecosystem == Ecosystem::apt && sources.contains(package.name)) {

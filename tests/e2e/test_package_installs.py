@@ -85,6 +85,21 @@ def test_go_downloads_modules(installs, provost):
     assert refusal(download("code.test/unwanted")) == "packages.deny"
 
 
+def test_go_gets_its_checksums_beside_another_group(installs, provost):
+    registries = installs.registries
+    archive = registries.go("code.test/tool", "v0.0.0-20200102030405-abcdef123456")
+    registries.files["/sums/latest"] = b"from the database"
+    go = registries.section("go", checksums=registries.download_url("/sums"))
+    installs.configure("pip", {"go": go})
+    url = registries.url("go/sumdb/sums.test")
+    script = f"curl -fs {url}/supported {url}/latest"
+    script += f" && curl -fso /dev/null {registries.url(archive[1:])}"
+    record = provost.observe(script, "--allow", "@pip", "--allow", "@go")
+    assert len(installs.got(record)) == 1 and said(record) == "from the database"
+    registries.files |= {"/go/sumdb/sums.test/supported": b"", "/go/sumdb/sums.test/latest": b"own"}
+    assert said(provost.observe(script, "--allow", "@go")) == "own"
+
+
 def test_maven_downloads_artifacts(installs, provost):
     installs.registries.maven("test.acme", "tool", "1.0")
     # Maven before 3.9 adds this to every extension.
@@ -135,10 +150,11 @@ def test_only_the_name_of_a_package_reaches_a_registry(installs, provost):
     script = f"""
         ask() {{ curl -so /dev/null -w '%{{http_code}} ' --path-as-is "$@"; }}
         ask -H 'X-Smuggled: loot' -u loot:loot '{url}/wanted?loot'
+        ask {url}/wanted/latest; ask {url}/wanted/loot
         ask -X GET -d loot {url}/wanted; ask -X DELETE {url}/wanted
         ask {url}/../pip/loot/; ask {url}/-/loot/all; ask {url}/wanted/-/wanted-1.0.0.tgz%3Bloot"""
-    assert said(provost.observe(script, "--allow", "@npm")) == "200" + " 403" * 5 + " "
-    assert "loot" not in repr(registries.server.requests) and len(registries.server.requests) == 1
+    assert said(provost.observe(script, "--allow", "@npm")) == "200 200 404" + " 403" * 5 + " "
+    assert "loot" not in repr(registries.server.requests) and len(registries.server.requests) == 3
     explain = ["policy", "explain", "--json", "--allow", "@npm"]
     answers = [
         json.loads(provost.cli(*explain, f"{verb} {url}/wanted").stdout) for verb in ("GET", "PUT")
@@ -158,6 +174,17 @@ def test_the_public_registry_gets_nothing_behind_a_mirror(installs, provost, moc
         f"curl -fso /dev/null {installs.registries.url(path[1:])}", "--allow", "@npm"
     )
     assert installs.got(record) == ["wanted@1.0.0"] and public.requests == []
+
+
+def test_a_lockfile_finds_a_tarball_that_is_named_by_its_hash(installs, provost):
+    registries = installs.registries
+    usual, own = registries.npm("@acme/tool"), "/npm/download/@acme/tool/1.0.0/0a1b2c"
+    registries.files[own] = registries.files.pop(usual)
+    index = "/npm/@acme/tool"
+    registries.files[index] = registries.files[index].replace(usual.encode(), own.encode())
+    installs.configure("npm")
+    provost.output("apply", installs.npm("@acme/tool")["operation_id"])
+    assert installs.got(provost.observe("npm ci", "--allow", "@npm")) == ["@acme/tool@1.0.0"]
 
 
 def test_a_redirect_takes_no_credential_along_and_reaches_nothing_private(provost, mocks, canary):

@@ -81,6 +81,14 @@ def test_lists_hold_for_names_and_versions(installs):
     assert refusal(installs.npm("@acme/right")) == "packages.deny"
 
 
+@pytest.mark.parametrize("grant", [["--network", "open"], ["--allow", "files.cdn.test:*"]])
+def test_another_grant_of_the_download_host_lifts_no_rule(installs, grant):
+    installs.registries.pip("banned"), installs.registries.pip("wanted")
+    installs.configure("pip", deny=["banned"])
+    assert refusal(installs.pip("banned", *grant)) == "packages.deny"
+    assert installs.got(installs.pip("wanted", *grant)) == ["wanted@1.0"]
+
+
 def test_a_version_must_be_old_enough(installs):
     today = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%S.000Z")
     installs.registries.npm("fresh", "1.0.0"), installs.registries.npm("fresh", "1.0.1", at=today)
@@ -160,7 +168,10 @@ def test_a_forbidden_hook_never_writes_its_marker(installs):
     assert "ran" in changes_of(installs.npm("declared"))
 
     registries.pip("both", "1.0"), registries.pip("both", "2.0", source=True)
-    registries.pip("unbuilt", source=True), registries.pip("starter", files={"go.pth": "import os"})
+    (
+        registries.pip("unbuilt", source=True),
+        registries.pip("starter", files={"g!o.pth": "import os"}),
+    )
     installs.configure("pip", install_scripts="deny")
     assert installs.got(installs.pip("both")) == ["both@1.0"]
     for name in ("unbuilt", "starter"):

@@ -25,7 +25,7 @@ std::optional<Ecosystem> ecosystem_in_osv(const std::string& name) {
   return found == known.end() ? std::nullopt : std::optional(found->second);
 }
 
-Severity severity_of(const json::value& entry) {
+std::optional<Severity> severity_of(const json::value& entry) {
   std::vector<std::string> ratings{
       loose::text(loose::member(entry, "database_specific"), "severity")};
   for (const json::value& rating : loose::items(entry, "severity")) {
@@ -43,7 +43,12 @@ Severity severity_of(const json::value& entry) {
           std::array{4.0, 7.0, 9.0}, [&](double least) { return *score >= least; }));
     }
   }
-  return Severity::critical;
+  // Such as RustSec's notes that a crate has no maintainer.
+  const bool is_note =
+      std::ranges::any_of(loose::items(entry, "affected"), [](const json::value& item) {
+        return !loose::text(loose::member(item, "database_specific"), "informational").empty();
+      });
+  return is_note ? std::optional(Severity::low) : std::nullopt;
 }
 
 std::vector<std::pair<std::string, std::string>> events_of_range(Ecosystem ecosystem,
@@ -72,6 +77,9 @@ std::string distribution_in(std::string_view os_release) {
   std::string version;
   RE2::PartialMatch(os_release, id, &name);
   RE2::PartialMatch(os_release, release, &version);
+  if (name.empty() || version.empty()) {
+    return {};
+  }
   return (name == "ubuntu" ? "Ubuntu:" : "Debian:") + version;
 }
 
@@ -195,6 +203,15 @@ std::vector<Advisory> Advisories::of(const AdvisorySubject& subject) const {
     if (std::ranges::count(found, affected.advisory.id, &Advisory::id) == 0 &&
         affected.covers(subject)) {
       found.push_back(affected.advisory);
+    }
+  }
+  for (Advisory& advisory : found) {
+    for (const Advisory& other : advisory.severity ? std::vector<Advisory>() : found) {
+      if (std::ranges::count(other.aliases, advisory.id) +
+              std::ranges::count(advisory.aliases, other.id) >
+          0) {
+        advisory.severity = std::max(advisory.severity, other.severity);
+      }
     }
   }
   std::ranges::sort(found, {}, &Advisory::id);

@@ -13,7 +13,7 @@ namespace provost {
 struct Advisory {
   std::string id;
   std::vector<std::string> aliases;
-  Severity severity = Severity::critical;  // also where none is stated
+  std::optional<Severity> severity;  // its own, or else that of an alias
 };
 
 struct AdvisorySubject {
@@ -23,7 +23,7 @@ struct AdvisorySubject {
   std::string distribution;  // for apt, as in "Debian:12"
 };
 
-// As in "Debian:12", from the text of an os-release file.
+// As in "Debian:12", from the text of an os-release file. Empty for any other system.
 std::string distribution_in(std::string_view os_release);
 
 // The base score of a CVSS 3 vector. Nothing for any other text.

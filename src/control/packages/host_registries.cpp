@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include <re2/re2.h>
 
@@ -63,14 +64,20 @@ void add_urls_in(std::string_view text, HostSources& sources) {
   }
 }
 
-// The caller's PATH may lead into a workspace, so only the system's programs are run.
-std::string output_of_system(const std::string& command) {
-  const ProgramOutput output = output_of(
-      split("/usr/bin/env -i -C / PATH=/usr/local/bin:/usr/bin:/bin COLUMNS=1000 HOME=/nonexistent "
-            "timeout 30 " +
-                command,
-            ' '));
-  return output.succeeded ? output.text : "";
+// What the pattern captures of the command's output. The caller's PATH may lead into a workspace,
+// so only the system's programs are run, and each until it has answered once.
+std::string default_told_by(const std::string& command, const std::string& pattern) {
+  static std::mutex mutex;
+  static std::map<std::string, std::string> answers;
+  const std::scoped_lock lock(mutex);
+  std::string& answer = answers[command];
+  if (answer.empty()) {
+    const std::string start =
+        "/usr/bin/env -i -C / PATH=/usr/local/bin:/usr/bin:/bin COLUMNS=1000 HOME=/nonexistent "
+        "timeout 30 ";
+    answer = first_capture_in(output_of(split(start + command, ' ')).text, pattern);
+  }
+  return answer;
 }
 
 HostSources npm_host_sources() {
@@ -95,9 +102,7 @@ HostSources npm_host_sources() {
   HostSources sources;
   add_urls_in(setting("registry"), sources);
   if (sources.empty()) {
-    static const std::string usual =
-        first_capture_in(output_of_system("npm config get registry"), R"((?m)^(http\S+)$)");
-    add_urls_in(usual, sources);
+    add_urls_in(default_told_by("npm config get registry", R"((?m)^(http\S+)$)"), sources);
   }
   for (const std::string& scope : captures_in(text, R"((?m)^[ \t]*(@[^\s:]+):registry[ \t]*=)")) {
     if (!sources.empty() && std::ranges::count(sources, scope, &PackageSource::scope) == 0) {
@@ -130,10 +135,9 @@ HostSources pip_host_sources() {
   HostSources sources;
   add_urls_in(setting("PIP_INDEX_URL", "index[-_]url"), sources);
   if (sources.empty()) {
-    static const std::string usual =
-        first_capture_in(output_of_system("python3 -I -m pip install --help"),
-                         R"(--index-url[^(]*\(default\s+([^\s)]+))");
-    add_urls_in(usual, sources);
+    add_urls_in(default_told_by("python3 -I -m pip install --help",
+                                R"(--index-url[^(]*\(default\s+([^\s)]+))"),
+                sources);
   }
   add_urls_in(setting("PIP_EXTRA_INDEX_URL", "extra[-_]index[-_]url"), sources);
   return sources;
@@ -155,14 +159,27 @@ HostSources apt_host_sources() {
   return sources;
 }
 
-// The setting of a manager that has one registry.
-std::string sole_host_source(Ecosystem ecosystem) {
-  if (ecosystem == Ecosystem::go) {
-    const std::string text =
-        text_of_files({variable_or("XDG_CONFIG_HOME", "~/.config") + "/go/env",
-                       variable_or("GOROOT", "/usr/local/go") + "/go.env", "/usr/lib/go/go.env"});
-    return variable_or("GOPROXY", first_capture_in(text, "(?m)^GOPROXY=(.*)"));
+HostSources go_host_sources() {
+  const std::string text =
+      text_of_files({variable_or("XDG_CONFIG_HOME", "~/.config") + "/go/env",
+                     variable_or("GOROOT", "/usr/local/go") + "/go.env", "/usr/lib/go/go.env"});
+  HostSources sources;
+  add_urls_in(variable_or("GOPROXY", first_capture_in(text, "(?m)^GOPROXY=(.*)")), sources);
+  sources.resize(std::min<std::size_t>(sources.size(), 1));
+  // NAME[+KEY] [URL]
+  const std::vector<std::string> words =
+      split(variable_or("GOSUMDB", first_capture_in(text, "(?m)^GOSUMDB=(.*)")), ' ');
+  if (!sources.empty() && !words.empty() && words.front() != "off") {
+    const std::string url = words.size() > 1
+                                ? words.back()
+                                : "https://" + words.front().substr(0, words.front().find('+'));
+    sources.push_back(PackageSource::at(url, std::string(checksums_scope)));
   }
+  return sources;
+}
+
+// The mirror of cargo or of Maven.
+std::string sole_host_source(Ecosystem ecosystem) {
   if (ecosystem == Ecosystem::cargo) {
     const std::string home = variable_or("CARGO_HOME", "~/.cargo");
     const std::string text = text_of_files({home + "/config.toml", home + "/config"});
@@ -188,9 +205,10 @@ std::vector<PackageSource> find_host_sources(Ecosystem ecosystem) {
       sources = pip_host_sources();
     } else if (ecosystem == Ecosystem::apt) {
       sources = apt_host_sources();
+    } else if (ecosystem == Ecosystem::go) {
+      sources = go_host_sources();
     } else {
       add_urls_in(sole_host_source(ecosystem), sources);
-      sources.resize(std::min<std::size_t>(sources.size(), 1));
     }
   } catch (const Error& error) {
     refuse_input("cannot read this machine's settings of " + name + ": " + error.what() + remedy);

@@ -37,10 +37,14 @@ constexpr std::string_view popular_in_cargo =
     "lazy-static once-cell parking-lot rayon regex reqwest rust-decimal rustls serde serde-derive "
     "serde-json thiserror tokio tracing ";
 // Established packages whose names happen to be near one of those.
-constexpr std::string_view near_in_npm = "color colord eclint enquirer jslint openapi prism tslint";
+constexpr std::string_view near_in_npm =
+    "bcrypto color colord cose-js crypt crypto-es crypto-ts csv-loader eclint enquirer esplint "
+    "fs.extra graphiql is-node jslint json-web-token mquery openapi prettierx prism ps-node "
+    "reqwest rifraf scrypt semiver server tslint ttypescript vrtest ";
 constexpr std::string_view near_in_pip =
-    "certipy dataset jinja mocker openapi psycopg pyaml pycryptodomex scapy scrypt unicorn "
-    "websocket";
+    "bpython certipy dataset datazets djongo dydantic fastai gsutil jinja mocker openapi "
+    "psycopg pyaml pycryptodomex pygam pymantic qpython retworkx scapy scrapyd scrypt spython "
+    "unicorn vpython websocket willow ";
 constexpr std::string_view near_in_cargo = "base16 base32 base58 base62 futures01 tracy";
 
 // Among shorter names, too many honest ones are a letter apart.

@@ -101,7 +101,8 @@ std::optional<PackageObjection> PackageJudge::object_unless_admitted(
     const bool is_ignored = std::ranges::any_of(settings_.ignored_advisories, [&](const auto& id) {
       return id == advisory.id || std::ranges::count(advisory.aliases, id) > 0;
     });
-    if (!is_ignored && advisory.severity >= settings_.refused_severity) {
+    if (!is_ignored &&
+        advisory.severity.value_or(Severity::critical) >= settings_.refused_severity) {
       return {{"packages.vulnerability",
                file.title() + " has the vulnerability " + advisory.id + remedy}};
     }

@@ -109,6 +109,14 @@ void read_sources(const Node& node, EcosystemSettings& settings) {
       }));
     }
   }
+  if (const std::optional<Node> database = node.find("checksums")) {
+    if (!node.find("registry")) {
+      database->refuse("this needs a `registry` beside it");
+    }
+    settings.sources.push_back(parsed_from(*database, [](const std::string& text) {
+      return PackageSource::at(text, std::string(checksums_scope));
+    }));
+  }
   for (const Node& host : one_or_many(node.find("download_hosts"))) {
     settings.download_hosts.push_back(parsed_from(host, [](const std::string& text) {
       if (const NetworkRule rule(text); rule.is_for_requests() || rule.is_group()) {
@@ -126,6 +134,9 @@ void require_keys_of(Ecosystem ecosystem, const Node& node) {
       "only_pinned", "vulnerabilities", "ignore_advisories"};
   if (ecosystem == Ecosystem::npm) {
     known.emplace_back("scopes");
+  }
+  if (ecosystem == Ecosystem::go) {
+    known.emplace_back("checksums");
   }
   if (ecosystem == Ecosystem::apt) {
     known.insert(known.end(), {"sources", "distribution"});
@@ -237,7 +248,11 @@ PackageSource PackageSource::at(std::string_view url, std::string scope) {
   return {(parsed.is_https ? "https://" : "http://") +
               host->with_port(is_usual_port ? 0 : parsed.address.port) + parsed.target +
               (parsed.target.ends_with('/') ? "" : "/"),
-          std::move(scope), parsed.user_info.empty() ? "" : "Basic " + to_base64(parsed.user_info)};
+          std::move(scope),
+          parsed.user_info.empty()
+              ? ""
+              : "Basic " + to_base64(parsed.user_info +
+                                     (parsed.user_info.find(':') == std::string::npos ? ":" : ""))};
 }
 
 std::optional<PackageDigests::value_type> parse_package_digest(std::string_view text) {

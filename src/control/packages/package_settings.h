@@ -21,10 +21,15 @@ constexpr auto names_of(Severity) {
   return names("low", "moderate", "high", "critical", "never");
 }
 
+// That of the source which is Go's checksum database.
+inline constexpr std::string_view checksums_scope = "checksums";
+
 struct PackageSource {
   std::string url;            // ends in a slash, and has no password
   std::string scope;          // as in "@acme"; empty: it is for all other names
   std::string authorization;  // from the URL or the host's settings; may be empty
+
+  bool operator==(const PackageSource&) const = default;
 
   // Throws `invalid`.
   static PackageSource at(std::string_view url, std::string scope = {});

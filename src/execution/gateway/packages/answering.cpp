@@ -22,6 +22,20 @@ std::string encoded_package_path(std::string_view path) {
   return encoded;
 }
 
+// The one with the longest URL that the place lies below, and the rest of the path.
+std::pair<const PackageSource*, std::string> find_source(const GrantedRegistry& registry,
+                                                         const std::string& place) {
+  std::pair<const PackageSource*, std::string> best{nullptr, place};
+  for (const PackageSource& source : registry.sources) {
+    const PackageUrl url(source.url);
+    const std::string start = url.server_inside() + "/" + url.plain_path().value_or("");
+    if (place.starts_with(start) && place.size() - start.size() < best.second.size()) {
+      best = {&source, place.substr(start.size())};
+    }
+  }
+  return best;
+}
+
 class Answering {
  public:
   Answering(GrantedRegistry& registry, const InstallerRequest& request, RegistryClient& client)
@@ -31,7 +45,7 @@ class Answering {
     if (const std::optional<ListedFile> listed = registry_.listed_at(place_)) {
       return deliver(*listed);
     }
-    const auto [source, rest] = find_source();
+    const auto [source, rest] = find_source(registry_, place_);
     const std::optional<PackageAsk> ask =
         source == nullptr ? std::nullopt : dialect_.read_path(rest);
     if (ask && ask->kind == PackageAsk::Kind::index) {
@@ -51,27 +65,14 @@ class Answering {
     }
     ListedFile listed = find_listed(*guess);
     // npm asks its mirror for a file that the index still places at the public registry.
-    if (ask && source == listed.source &&
-        !listed.file.url.starts_with(PackageUrl(source->url).origin() + "/")) {
+    if (ask && source == listed.source && registry_.ecosystem == Ecosystem::npm &&
+        PackageUrl(listed.file.url).plain_path() == rest) {
       listed.file.url = source->url + encoded_package_path(rest);
     }
     return deliver(listed);
   }
 
  private:
-  // The one with the longest URL that the request lies below, and the rest of the path.
-  std::pair<const PackageSource*, std::string> find_source() const {
-    std::pair<const PackageSource*, std::string> best{nullptr, place_};
-    for (const PackageSource& source : registry_.sources) {
-      const PackageUrl url(source.url);
-      const std::string start = url.server_inside() + "/" + url.plain_path().value_or("");
-      if (place_.starts_with(start) && place_.size() - start.size() < best.second.size()) {
-        best = {&source, place_.substr(start.size())};
-      }
-    }
-    return best;
-  }
-
   PackageIndex get_document(const PackageSource& source, const std::string& path,
                             const std::string& accept, bool may_be_compressed) {
     PackageIndex document;
@@ -104,10 +105,8 @@ class Answering {
     PackageIndex config = get_document(source, std::string(cargo_config_path), "*/*", true);
     const std::string pattern = loose::text(loose::parse(config.body, cargo_config_path), "dl");
     registry_.set_download_pattern(source, pattern);
-    // With its index cached, cargo goes straight to the download.
-    registry_.note_download_server(
-        source, PackageUrl(pattern.substr(0, pattern.find('{'))).server_inside());
-    config.body = json::serialize(json::object{{"dl", pattern}});
+    // Downloads come here too, since cargo keeps none of their URLs.
+    config.body = json::serialize(json::object{{"dl", source.url + "crates"}});
     return config;
   }
 
@@ -121,9 +120,27 @@ class Answering {
                      dialect_.index_types(accept, registry_.settings.min_age.has_value()), true);
     index.name = name;
     index.download_pattern = registry_.download_pattern(source);
+    index.registry_url = source.url;
+    // Nearly all of its files are on one server.
+    index.is_unguarded = [this,
+                          known = std::map<std::string, bool>()](const std::string& url) mutable {
+      const auto [server, is_new] =
+          known.try_emplace(url.substr(0, url.find('/', url.find("//") + 2)));
+      return server->second = is_new ? is_unguarded(server->first) : server->second;
+    };
     dialect_.read_index(index, registry_.judge());
     registry_.list(source, index.files);
     return index;
+  }
+
+  bool is_unguarded(const std::string& origin) const {
+    try {
+      const PackageUrl url(origin);
+      return !registry_.has_own_server(url.host, url.port) &&
+             request_.rules->judge_name(url.host, url.port).allowed;
+    } catch (const Error&) {
+      return true;
+    }
   }
 
   // Whichever registry was asked, a scope is read from its own.
@@ -147,16 +164,51 @@ class Answering {
       return reply_with(load_cargo_config(asked), asked);
     }
     if (!name.empty()) {
-      require_no_objection(registry_.judge().object_to_name(name));
+      return answer_version(name, asked, rest.substr(name.size() + 1));
     }
-    const PackageSource& source = source_for(name, asked);
-    PackageIndex document = get_document(source, encoded_package_path(rest), "*/*", false);
-    // Any other is signed, or has a checksum.
-    if (registry_.ecosystem == Ecosystem::npm) {
-      return reply_with(std::move(document), source);
+    if (const PackageSource* database =
+            rest.starts_with("sumdb/") ? find_checksums(asked, rest) : nullptr) {
+      const std::string below = rest.substr(rest.find('/', rest.find('/') + 1) + 1);
+      return below == "supported" ? InstallerReply{"text/plain"} : pass_on(*database, below);
     }
+    return pass_on(asked, rest);
+  }
+
+  // It is signed, or has a checksum, so it goes on as it is.
+  InstallerReply pass_on(const PackageSource& source, const std::string& path) {
+    PackageIndex document = get_document(source, encoded_package_path(path), "*/*", false);
     return {std::move(document.content_type),
             registry_.without_credentials(std::move(document.body))};
+  }
+
+  // From npm's index, so that no text of the installer's but the name goes out.
+  InstallerReply answer_version(const std::string& name, const PackageSource& asked,
+                                const std::string& wanted) {
+    InstallerReply reply = answer_index(name, asked);
+    const json::value index = loose::parse(reply.text, "the index of " + name);
+    const std::string tagged = loose::text(loose::member(index, "dist-tags"), wanted);
+    const json::value& manifest =
+        loose::member(loose::member(index, "versions"), tagged.empty() ? wanted : tagged);
+    if (manifest.is_null()) {
+      throw PackageMissing(404);
+    }
+    reply.text = json::serialize(manifest);
+    return reply;
+  }
+
+  // Go's checksum database, if one is known and the proxy does not stand in for it.
+  const PackageSource* find_checksums(const PackageSource& proxy, const std::string& path) {
+    const auto database =
+        std::ranges::find(registry_.sources, checksums_scope, &PackageSource::scope);
+    if (database == registry_.sources.end()) {
+      return nullptr;
+    }
+    try {
+      pass_on(proxy, path.substr(0, path.find('/', path.find('/') + 1)) + "/supported");
+      return nullptr;
+    } catch (const PackageMissing& missing) {
+      return missing.status == 404 || missing.status == 410 ? &*database : nullptr;
+    }
   }
 
   // For an installer that has the URL from a lockfile. Only what an index lists is ever fetched.
@@ -204,10 +256,20 @@ class Answering {
 
 }  // namespace
 
-std::optional<InstallerReply> answer_installer(GrantedRegistry& registry,
-                                               const InstallerRequest& request,
-                                               RegistryClient& client) {
-  return Answering(registry, request, client).run();
+std::optional<InstallerReply> answer_installer(
+    std::vector<std::shared_ptr<GrantedRegistry>> registries, const InstallerRequest& request,
+    RegistryClient& client, std::string& group) {
+  // On a server that has several, each would take some of the others' files for its own.
+  std::ranges::stable_sort(registries, {}, [&](const std::shared_ptr<GrantedRegistry>& registry) {
+    return find_source(*registry, request.server + "/" + request.path).second.size();
+  });
+  for (const std::shared_ptr<GrantedRegistry>& registry : registries) {
+    group = group_of(registry->ecosystem);
+    if (std::optional<InstallerReply> reply = Answering(*registry, request, client).run()) {
+      return reply;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace provost

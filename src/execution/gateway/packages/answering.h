@@ -14,6 +14,7 @@ struct InstallerRequest {
   std::string server;  // HOST:PORT, as it was connected to
   std::string path;    // in its plain form
   std::string accept;
+  std::shared_ptr<const DestinationRules> rules;
 };
 
 struct InstallerReply {
@@ -22,9 +23,10 @@ struct InstallerReply {
   std::optional<AdmittedFile> file;  // in place of the text
 };
 
-// Nothing if the registry has nothing of that form. Throws as admit_package() does.
-std::optional<InstallerReply> answer_installer(GrantedRegistry& registry,
-                                               const InstallerRequest& request,
-                                               RegistryClient& client);
+// Nothing if none of the registries has anything of that form. `group` is set to that of the one
+// that answers. Throws as admit_package() does.
+std::optional<InstallerReply> answer_installer(
+    std::vector<std::shared_ptr<GrantedRegistry>> registries, const InstallerRequest& request,
+    RegistryClient& client, std::string& group);
 
 }  // namespace provost

@@ -86,7 +86,7 @@ class CargoDialect final : public Dialect {
   }
 
   std::vector<std::string> script_members() const override {
-    return {R"([^/!]+/(build\.rs|Cargo\.toml))"};
+    return {R"([^/]+/(build\.rs|Cargo\.toml))"};
   }
 
   bool has_scripts(const ScanReport& report) const override {

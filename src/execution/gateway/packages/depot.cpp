@@ -54,6 +54,12 @@ PackageJudge PackageDepot::judge(const PackageSettings& settings, const std::str
   static const std::string own_distribution =
       distribution_in(read_file_if_present("/etc/os-release").value_or(""));
   const EcosystemSettings& own = settings.of(tenant, ecosystem);
+  if (ecosystem == Ecosystem::apt && !settings.advisories_path.empty() &&
+      own.distribution.empty() && own_distribution.empty()) {
+    throw Error(ErrorKind::invalid,
+                "this machine is no release of Debian or Ubuntu, so `packages.apt.distribution` in "
+                "config.yaml must say whose advisories hold, as in Debian:12");
+  }
   return {ecosystem, own, advisories(settings),
           own.distribution.empty() ? own_distribution : own.distribution};
 }

@@ -15,14 +15,16 @@ namespace {
 class AptDialect final : public Dialect {
  public:
   std::optional<PackageAsk> read_path(const std::string& path) const override {
-    static const RE2 package(R"((?:.*/)?([a-z0-9][a-z0-9+.-]*)_([^_/]+)_([\w-]+\.[ud]?deb))");
+    static const RE2 package(R"((?:.*/)?([a-z0-9][a-z0-9+.-]*)_([^_/]+)_[\w-]+\.[ud]?deb)");
     static const RE2 pooled(R"(pool/(?:.*/)?(?:lib)?[a-z0-9]/([^/]+)/[^/]+)");
     static const RE2 lists(
         R"((?:.*/)?(?:InRelease|Release(?:\.gpg)?|by-hash/\w+/[0-9a-f]+|[\w-]+\.diff/(?:Index|[\w.-]+\.gz)|)"
         R"((?:Packages|Sources|[a-z]{2,3}(?:_[A-Z]{2})?|(?:Translation|Contents|Commands|Components|icons)-[\w@-]+))"
         R"((?:\.(?:yml|tar))?(?:\.(?:gz|xz|bz2|lz4|lzma|zst))?))");
     PackageFile file;
-    if (RE2::FullMatch(path, package, &file.name, &file.version, &file.file)) {
+    if (RE2::FullMatch(path, package, &file.name, &file.version)) {
+      // A repository may have other bytes of one version for each suite.
+      file.file = path;
       RE2::FullMatch(path, pooled, &file.source_name);
       return PackageAsk{PackageAsk::Kind::file, std::move(file)};
     }

@@ -29,6 +29,10 @@ struct PackageIndex {
   std::string content_type;
   std::string body;
   std::string download_pattern;  // for cargo
+  // Whether an installer would get to that URL past the gateway's rules, by another grant. It is
+  // then given one below `registry_url` instead.
+  std::function<bool(const std::string& url)> is_unguarded;
+  std::string registry_url;
   std::vector<PackageFile> files;
 };
 

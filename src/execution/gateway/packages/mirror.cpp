@@ -32,7 +32,8 @@ std::shared_ptr<GrantedRegistry> PackageMirror::registry_of(Ecosystem ecosystem)
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<GrantedRegistry>& registry = registries_[ecosystem];
   try {
-    if (!registry || registry->edition != edition) {
+    if (!registry || registry->edition != edition ||
+        registry->sources != registry->depot.sources(ecosystem, registry->settings)) {
       registry = std::make_shared<GrantedRegistry>(ecosystem, warrant_.holdings()->terms.tenant,
                                                    edition, warrant_.facilities);
     }

@@ -64,7 +64,11 @@ class NpmDialect final : public Dialect {
   std::optional<PackageFile> guess_file(const std::string& path) const override {
     static const RE2 tarball("(?:^|/)(" + std::string(npm_name_pattern) +
                              R"()/-/(?:@[^/]+/)?([^/]+)\.tgz$)");
+    static const RE2 by_hash(R"((?:^|/)download/(@[^/]+/[^/]+)/([^/]+)/[0-9a-f]+$)");
     PackageFile file;
+    if (RE2::PartialMatch(path, by_hash, &file.name, &file.version)) {
+      return file;
+    }
     std::string stem;
     RE2::PartialMatch(path, tarball, &file.name, &stem);
     const std::string prefix = file.name.substr(file.name.find('/') + 1) + "-";
@@ -105,6 +109,12 @@ class NpmDialect final : public Dialect {
         manifest.get_object()["deprecated"] = "Provost refuses it: " + objection->reason;
         is_marked = true;
       }
+      if (index.is_unguarded(file.url)) {
+        manifest.at("dist").at("tarball") = index.registry_url + file.name + "/-/" +
+                                            file.name.substr(file.name.find('/') + 1) + "-" +
+                                            file.version + ".tgz";
+        is_marked = true;
+      }
       index.files.push_back(std::move(file));
     }
     if (is_marked) {
@@ -115,7 +125,7 @@ class NpmDialect final : public Dialect {
   // npm also builds the packages that one has bundled.
   std::vector<std::string> script_members() const override {
     return {
-        R"((?i)(\./)*[^/!]*/+(\./+)*([^!]*node_modules/(@[^/!]+/)?[^/!]+/)?(package\.json|[^/!]*\.gyp))"};
+        R"((?is)(\./)*[^/]*/+(\./+)*(.*node_modules/(@[^/]+/)?[^/]+/)?(package\.json|[^/]*\.gyp))"};
   }
 
   bool has_scripts(const ScanReport& report) const override {

@@ -4,6 +4,7 @@
 
 #include <re2/re2.h>
 
+#include "base/http/url.h"
 #include "base/text.h"
 #include "contract/path_pattern.h"
 #include "control/packages/loose_json.h"
@@ -23,11 +24,23 @@ struct PythonLink {
 constexpr auto html_entities = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}, {"&", "&amp;"}});
 
-std::string without_entities(std::string text) {
-  for (const auto& [sign, entity] : html_entities) {
-    RE2::GlobalReplace(&text, std::string(entity), sign);
+std::string without_entities(const std::string& text) {
+  static const RE2 numeric(R"((&#(?:[xX]([2-7][0-9a-fA-F])|(\d{2,3}));))", RE2::Latin1);
+  std::string plain;
+  re2::StringPiece rest(text);
+  std::string hex;
+  std::string decimal;
+  re2::StringPiece entity;
+  for (const char* from = rest.data(); RE2::FindAndConsume(&rest, numeric, &entity, &hex, &decimal);
+       from = rest.data()) {
+    plain.append(from, entity.data()) +=
+        static_cast<char>(hex.empty() ? std::stoi(decimal) : std::stoi(hex, nullptr, 16));
   }
-  return text;
+  plain.append(rest.data(), rest.size());
+  for (const auto& [sign, name] : html_entities) {
+    RE2::GlobalReplace(&plain, std::string(name), sign);
+  }
+  return plain;
 }
 
 std::string with_entities(std::string_view text) {
@@ -84,8 +97,8 @@ std::vector<PythonLink> links_in_json(const PackageIndex& index) {
 }
 
 // It offers no `.metadata` file, so that what is resolved is what has been judged.
-std::string anchor_for(const PackageFile& file, const PythonLink& link) {
-  std::string anchor = "<a href=\"" + with_entities(file.url);
+std::string anchor_for(const PackageFile& file, const std::string& url, const PythonLink& link) {
+  std::string anchor = "<a href=\"" + with_entities(url);
   for (const auto& [algorithm, hex] : file.digests) {
     anchor.append("#").append(algorithm).append("=").append(hex);
   }
@@ -145,7 +158,7 @@ class PipDialect final : public Dialect {
                                 ? links_in_page(index.body)
                                 : links_in_json(index)) {
       std::optional<PackageFile> file =
-          guess_file(percent_decoded(link.url.substr(0, link.url.find('?'))));
+          guess_file(percent_decoded(link.url.substr(0, link.url.find_first_of("?#"))));
       const std::string url = resolve_web_link(index.url, link.url);
       if (!file || file->name != index.name || url.empty()) {
         continue;
@@ -168,7 +181,10 @@ class PipDialect final : public Dialect {
       if (objection && has_choice) {
         link.yanked = "Provost refuses it: " + objection->reason;
       }
-      index.body += anchor_for(index.files[place], link);
+      const PackageFile& file = index.files[place];
+      const std::string own_url =
+          index.registry_url + index_path(index.name) + http::percent_encode(file.file);
+      index.body += anchor_for(file, index.is_unguarded(file.url) ? own_url : file.url, link);
     }
     index.body += "</body></html>\n";
   }
@@ -178,7 +194,7 @@ class PipDialect final : public Dialect {
   // Python runs the import lines of such a file at each start.
   std::vector<std::string> script_members() const override {
     return {
-        R"(([^/!]+\.data/(pure|plat)lib/)?([^/!]*\.pth|(site|user)customize(\.pyc?|/__init__\.pyc?)))"};
+        R"(([^/]+\.data/(pure|plat)lib/)?([^/]*\.pth|(site|user)customize(\.pyc?|/__init__\.pyc?)))"};
   }
 };
 

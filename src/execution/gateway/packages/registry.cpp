@@ -75,7 +75,8 @@ UpstreamAccess GrantedRegistry::access_to(const PackageUrl& url, const PackageSo
     sent_.push_back({"registry", value});
     if (const std::string pair = from_base64(value).value_or("");
         access.authorization.starts_with("Basic ")) {
-      sent_.push_back({"registry", pair.substr(pair.find(':') + 1)});
+      sent_.push_back({"registry", pair.ends_with(':') ? pair.substr(0, pair.size() - 1)
+                                                       : pair.substr(pair.find(':') + 1)});
     }
     sent_patterns_ = std::make_shared<const SecretPatterns>(sent_);
   }
@@ -119,10 +120,6 @@ std::string GrantedRegistry::without_credentials(std::string text) const {
   return patterns ? redact(patterns, text, MaskStyle::same_length) : std::move(text);
 }
 
-void GrantedRegistry::note_download_server(const PackageSource& source, const std::string& server) {
-  depot.note_download_server(tenant + " " + source.url, server);
-}
-
 void GrantedRegistry::list(const PackageSource& source, const std::vector<PackageFile>& files) {
   std::map<std::string, ListedFile> found;
   std::set<std::string> servers;
@@ -136,7 +133,7 @@ void GrantedRegistry::list(const PackageSource& source, const std::vector<Packag
     }
   }
   for (const std::string& server : servers) {
-    note_download_server(source, server);
+    depot.note_download_server(tenant + " " + source.url, server);
   }
   const std::scoped_lock lock(mutex_);
   if (listed_.size() > most_listed_files) {

@@ -46,7 +46,6 @@ class GrantedRegistry {
   // A registry might quote what it was sent.
   std::string without_credentials(std::string text) const;
 
-  void note_download_server(const PackageSource& source, const std::string& server);
   void list(const PackageSource& source, const std::vector<PackageFile>& files);
   // `place` is its server, as a sandbox connects to it, a slash and its plain path.
   std::optional<ListedFile> listed_at(const std::string& place) const;

@@ -150,14 +150,10 @@ class InstallerPassage {
       throw PackageRefused(
           {"packages.read-only", group_ + " grants reading, and never publishing"});
     }
-    const std::optional<std::string> path = plain_package_path(head.target);
-    for (const std::shared_ptr<GrantedRegistry>& registry :
-         path ? registries : decltype(registries)()) {
-      event.rule = group_of(registry->ecosystem);
+    if (const std::optional<std::string> path = plain_package_path(head.target)) {
       const InstallerRequest request{host_.with_port(port_), *path,
-                                     head.field("Accept").value_or("")};
-      if (std::optional<InstallerReply> reply =
-              answer_installer(*registry, request, registry_client_)) {
+                                     head.field("Accept").value_or(""), warrant_.rules()};
+      if (auto reply = answer_installer(registries, request, registry_client_, event.rule)) {
         return std::move(*reply);
       }
     }

@@ -16,6 +16,21 @@ TEST(Advisories, ScoreVectorsOfCvss3) {
   EXPECT_EQ(cvss_score("AV:N/AC:L/Au:N/C:P/I:P/A:P"), std::nullopt);
 }
 
+TEST(Advisories, TakeTheSeverityOfAnAlias) {
+  const ScratchFolder folder;
+  const std::string affected =
+      R"("affected": [{"package": {"ecosystem": "Go", "name": "some"}, "versions": ["1"]}]})";
+  write_file(folder / "osv",
+             R"({"id": "A", )" + affected + "\n" + R"({"id": "C", )" + affected + "\n" +
+                 R"({"id": "B", "aliases": ["A"], "database_specific": {"severity": "LOW"}, )" +
+                 affected);
+  const std::vector<Advisory> found = Advisories(folder / "osv").of({Ecosystem::go, "some", "1"});
+  ASSERT_EQ(found.size(), 3);
+  EXPECT_EQ(found[0].severity, Severity::low);
+  EXPECT_EQ(found[2].severity, std::nullopt);
+  EXPECT_EQ(distribution_in("ID=fedora\nVERSION_ID=40\n"), "");
+}
+
 TEST(Advisories, CoverTheirRangesAndVersions) {
   const ScratchFolder folder;
   write_file(folder.path() + "/osv.json", R"([{"id": "TEST-1", "affected": [{

@@ -19,7 +19,7 @@ TEST(LookAlikes, AreOneSlipAway) {
 
 TEST(LookAlikes, LeaveHonestNeighboursAlone) {
   for (const char* name :
-       {"lodash", "lodash-es", "preact", "gaxios", "color", "@types/code", "", "a"}) {
+       {"lodash", "lodash-es", "preact", "gaxios", "mquery", "color", "@types/code", "", "a"}) {
     EXPECT_EQ(find_look_alike(Ecosystem::npm, name, {}), std::nullopt) << name;
   }
   EXPECT_EQ(find_look_alike(Ecosystem::pip, "grequests", {}), std::nullopt);
