@@ -7,6 +7,7 @@ import stat
 import pytest
 
 from driver import changes_of, content_hash, snapshot
+from test_scanning import zip_of
 
 BINARY = bytes(range(256)) * 8
 BASE = {
@@ -208,7 +209,7 @@ def test_each_sort_of_artifact_gets_a_type_and_comes_back_exactly(provost):
         "study.ipynb": (b'{"cells": []}', "application/x-ipynb+json", "notebook"),
         "program": (b"\x7fELF" + os.urandom(3_000_000), "application/x-executable", "build"),
         "tests.log": (b"\x1b[31mFAILED\x1b[0m\n", "text/plain", "log"),
-        "download.zip": (b"PK\x03\x04" + BINARY, "application/zip", "archive"),
+        "download.zip": (zip_of({"data": BINARY}), "application/zip", "archive"),
         "empty.csv": (b"", "text/csv", "data"),
     }
     provost.repository({".gitignore": "kept/\n"})

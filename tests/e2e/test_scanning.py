@@ -16,6 +16,7 @@ import pytest
 
 from driver import snapshot, wait_for
 from mcp_clients import Piped
+from mocks.web import Response
 from test_sealed_artifacts import COMMIT, run_job, statuses
 from test_secret_store import files_holding, set_secret
 
@@ -231,6 +232,27 @@ def test_rest_and_mcp_withhold_it_and_an_agent_cannot_release_it(provost):
         assert provost.request("POST", release).status == 200
         assert provost.request("GET", f"/v1/artifacts/{bad}/content").body == MARK
         assert MARK.decode() in json.dumps(client.result("read_artifact", artifact_id=bad))
+
+
+def test_a_browsers_download_is_scanned(tour):
+    for name, content in [("good", b"text"), ("bad", TOKEN)]:
+        disposition = {"content-disposition": f"attachment; filename={name}.zip"}
+        tour.site[f"/{name}"] = Response(nested(content), headers=disposition)
+    tour.show("<a href=/good>good</a> <a href=/bad>bad</a>")
+    for name in ("good", "bad"):
+        tour.click(name, role="link")
+
+    def downloads():
+        tour.do("snapshot")
+        listed = tour.provost.json("artifact", "list")
+        found = {item["path"]: item["findings"] for item in listed if item["kind"] == "download"}
+        return len(found) == 2 and found
+
+    found = wait_for(downloads, "both downloads")
+    assert found["downloads/good.zip"]["token_shapes"] == []
+    assert found["downloads/bad.zip"]["token_shapes"] == [
+        "github_token in lib/inner.tar.xz!bin/größe"
+    ]
 
 
 def test_a_secret_in_an_archive_seals_it_and_is_masked_in_findings(provost, canary):
