@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-struct YR_RULES;
-struct YR_SCAN_CONTEXT;
+struct YR_RULES;         // NOLINT(readability-identifier-naming): the library's name
+struct YR_SCAN_CONTEXT;  // NOLINT(readability-identifier-naming): the library's name
 
 namespace provost {
 
