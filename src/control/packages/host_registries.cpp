@@ -80,6 +80,17 @@ std::string default_told_by(const std::string& command, const std::string& patte
   return answer;
 }
 
+std::string npm_setting(const std::string& text, const std::string& key) {
+  std::string value = first_capture_in(
+      text, R"((?m)^[ \t]*)" + RE2::QuoteMeta(key) + R"([ \t]*=[ \t]*["']?([^\s"']+))");
+  for (const std::string& name : captures_in(value, R"(\$\{(\w+)\})")) {
+    if (const std::size_t at = value.find("${" + name + "}"); at != std::string::npos) {
+      value.replace(at, name.size() + 3, variable_or(name.c_str()));
+    }
+  }
+  return value;
+}
+
 HostSources npm_host_sources() {
   // `npm run` exports the settings of its project, in lower case.
   const bool is_under_npm = environment_variable("npm_config_local_prefix").has_value();
@@ -89,24 +100,14 @@ HostSources npm_host_sources() {
       "\n" +
       text_of_files({variable_or("NPM_CONFIG_USERCONFIG", "~/.npmrc"), "/usr/local/etc/npmrc",
                      "/usr/etc/npmrc", "/etc/npmrc"});
-  const auto setting = [&](const std::string& key) {
-    std::string value = first_capture_in(
-        text, R"((?m)^[ \t]*)" + RE2::QuoteMeta(key) + R"([ \t]*=[ \t]*["']?([^\s"']+))");
-    for (const std::string& name : captures_in(value, R"(\$\{(\w+)\})")) {
-      if (const std::size_t at = value.find("${" + name + "}"); at != std::string::npos) {
-        value.replace(at, name.size() + 3, variable_or(name.c_str()));
-      }
-    }
-    return value;
-  };
   HostSources sources;
-  add_urls_in(setting("registry"), sources);
+  add_urls_in(npm_setting(text, "registry"), sources);
   if (sources.empty()) {
     add_urls_in(default_told_by("npm config get registry", R"((?m)^(http\S+)$)"), sources);
   }
   for (const std::string& scope : captures_in(text, R"((?m)^[ \t]*(@[^\s:]+):registry[ \t]*=)")) {
     if (!sources.empty() && std::ranges::count(sources, scope, &PackageSource::scope) == 0) {
-      sources.push_back(PackageSource::at(setting(scope + ":registry"), scope));
+      sources.push_back(PackageSource::at(npm_setting(text, scope + ":registry"), scope));
     }
   }
   // A credential is for a URL without its scheme, and for all below that.
@@ -115,7 +116,7 @@ HostSources npm_host_sources() {
          source.authorization.empty() && place.size() > 2; place.pop_back()) {
       for (const auto& [key, scheme] :
            {std::pair{":_auth", "Basic "}, {":_authToken", "Bearer "}}) {
-        const std::string value = place.ends_with('/') ? setting(place + key) : "";
+        const std::string value = place.ends_with('/') ? npm_setting(text, place + key) : "";
         source.authorization = value.empty() ? source.authorization : scheme + value;
       }
     }

@@ -48,7 +48,7 @@ std::vector<std::string> read_name_patterns(Ecosystem ecosystem, const std::opti
   for (const Node& item : one_or_many(list)) {
     patterns.push_back(parsed_from(item, [&](const std::string& text) {
       const auto [name, version] = name_and_version(ecosystem, text);
-      return version.empty() ? name : name + "@" + version;
+      return version.empty() ? name : std::string(name).append("@").append(version);
     }));
   }
   return patterns;

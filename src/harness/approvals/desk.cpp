@@ -280,7 +280,7 @@ void ApprovalDesk::hand_over(const Approval& approval, const Elsewhere& elsewher
   Transaction transaction = services_.database.begin();
   const Replica holder = services_.replicas.find(elsewhere.replica_id());
   if (!holder.is_present() || holder.replica_id == services_.replicas.own_id()) {
-    throw elsewhere;
+    throw Error(ErrorKind::unavailable, elsewhere.what());
   }
   services_.ledger.hand_over(transaction, tenant, approval.operation_id, holder.epoch);
   services_.assignments.tell(transaction, holder.replica_id,

@@ -127,7 +127,7 @@ class Intake {
           {"packages.unscanned", listed_.title() + " cannot be scanned: " + *report.problem});
     }
     if (asks_for_scripts && !report.problem) {
-      known_.file.has_scripts = dialect.has_scripts(report);
+      known_.file.has_scripts = report.has_more_members || dialect.has_scripts(report);
     }
     known_.scanned_under = edition;
     known_.signatures = report.signatures;

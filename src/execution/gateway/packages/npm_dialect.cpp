@@ -137,9 +137,8 @@ class NpmDialect final : public Dialect {
         return true;
       }
     };
-    // With none, or too many to be shown, it cannot be told.
-    return report.members.empty() || report.members.size() == ScanReport::most_members ||
-           std::ranges::any_of(report.members, has_one);
+    // With none, it cannot be told.
+    return report.members.empty() || std::ranges::any_of(report.members, has_one);
   }
 };
 

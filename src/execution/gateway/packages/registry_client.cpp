@@ -98,7 +98,7 @@ http::Head RegistryClient::ask(const PackageUrl& url, const RegistryRequest& req
     }
     disconnect();
     if (is_fresh) {
-      throw Error("it closed the connection");
+      throw Error("it gave no answer");
     }
   }
 }
@@ -109,21 +109,20 @@ std::optional<http::Head> RegistryClient::exchange(const std::string& message,
   const std::unique_ptr<http::Parser> parser = http::Parser::for_reply();
   std::unique_ptr<Decoder> decoder;
   std::array<char, 64 * kibibyte> buffer;
-  for (bool is_sent = false; !parser->is_complete(); is_sent = true) {
-    std::size_t count = 0;
-    try {
-      if (!is_sent) {
-        wire.send_all(message, leash_, instant_in(longest_registry_silence));
-      }
-      count = wire.await_bytes(buffer, leash_, instant_in(longest_registry_silence));
-    } catch (const WireBroken&) {
-      if (is_sent) {
-        throw;
-      }
-    }
-    if (count == 0 && !is_sent) {
-      return std::nullopt;
-    }
+  const auto receive = [&] {
+    return wire.await_bytes(buffer, leash_, instant_in(longest_registry_silence));
+  };
+  std::size_t count = 0;
+  try {
+    wire.send_all(message, leash_, instant_in(longest_registry_silence));
+    count = receive();
+  } catch (const WireBroken&) {
+    return std::nullopt;
+  }
+  if (count == 0) {
+    return std::nullopt;
+  }
+  for (; !parser->is_complete(); count = parser->is_complete() ? 0 : receive()) {
     count == 0 ? parser->feed_end() : parser->feed({buffer.data(), count});
     if (count == 0 && !parser->is_complete()) {
       throw Error("its reply was cut short");
