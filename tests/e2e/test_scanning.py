@@ -326,6 +326,29 @@ def test_a_bomb_is_refused_in_bounded_memory(provost, bomb, rules, limit, most_m
     assert provost.output("artifact", "get", kept["bomb"]["artifact_id"]) == bomb
 
 
+def test_a_token_shape_in_an_earlier_commit_withholds_the_bundle(provost):
+    configure(provost, rules=None, token_shapes="withhold")
+    provost.repository({"file": "old\n"})
+    script = f"echo {TOKEN.decode()} >file && {COMMIT} && echo new >file && {COMMIT}"
+    found = statuses(run_job(provost, script))
+    assert (found["patch.diff"], found["commits.bundle"]) == ("clean", "contains_token")
+
+
+@pytest.mark.parametrize(("rules", "status"), [(None, "clean"), (RULE, "unscannable")])
+def test_a_damaged_fixture_withholds_a_patch_only_if_something_is_sought(provost, rules, status):
+    configure(provost, rules)
+    provost.write("testdata/cut.gz", gzip.compress(os.urandom(1000))[:500])
+    assert statuses(run_job(provost, "mv testdata fixtures"))["patch.diff"] == status
+
+
+def test_the_oldest_tar_and_portable_cpio_are_opened(provost):
+    configure(provost)
+    provost.write("inner.zip", nested(MARK))
+    script = "tar --format=v7 -cf a.old inner.zip; echo inner.zip | cpio -oH odc >b.old"
+    found = statuses(run_job(provost, script, "--artifact", "*.old"))
+    assert (found["a.old"], found["b.old"]) == ("flagged", "flagged")
+
+
 def test_archives_that_are_too_deep_encrypted_or_damaged_are_withheld(provost):
     deepest = b"text"
     for pack in (zip_of, tar_of, zip_of, tar_of, zip_of):

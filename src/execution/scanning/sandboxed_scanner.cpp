@@ -155,8 +155,11 @@ class HelperSession : public ScanSession {
     if (!helper_) {
       start();
     }
-    const ScanJob job{request.format, settings_->limits, request.wanted_members,
-                      request.on_unpacked != nullptr};
+    ScanJob job{request.format, settings_->limits, request.wanted_members,
+                request.on_unpacked != nullptr};
+    // Projects have damaged archives among their fixtures, and nothing in one could be withheld.
+    job.forgives_damage = job.format == ScanFormat::patch && !job.show_unpacked &&
+                          settings_->rules.bytes.empty() && !settings_->withholds_token_shapes;
     const auto deadline = std::chrono::steady_clock::now() + job.limits.time;
     helper_->send(ScanFrame::job, to_json_text(job), descriptor);
     while (const std::optional<Frame> frame = helper_->receive(deadline)) {

@@ -31,6 +31,8 @@ class ArtifactIntake {
   ArtifactIntake(Scanner* scanner, SharedPatterns patterns);
 
   bool has_rules() const { return has_rules_; }
+  // Whether anything but a secret can have a file withheld for its content.
+  bool is_strict() const { return has_rules_ || withholds_token_shapes_; }
 
   // Durable blobs, in the same order. A bundle comes after its patch, and shares its fate.
   std::vector<Blob> store(std::vector<File> files);

@@ -183,7 +183,7 @@ Collection collect_from(Environment& environment, CollectRequest request, BlobSt
   request.layers = environment.layers();
   const SharedPatterns patterns = secrets.patterns(tenant);
   ArtifactIntake intake(scanner, patterns);
-  request.show_packed = patterns != nullptr || intake.has_rules();
+  request.show_packed = patterns != nullptr || intake.is_strict();
   request.show_binary_files = true;
   AnswerReader reader(blobs, secrets, patterns, intake, suspected);
   try {

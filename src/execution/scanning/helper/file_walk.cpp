@@ -217,7 +217,9 @@ class FileWalk {
         decompress(reader, spot);
       }
     } catch (const Error& error) {
-      send_(ScanFrame::problem, spot.subject() + " cannot be unpacked: " + error.what());
+      if (!job_.forgives_damage) {
+        send_(ScanFrame::problem, spot.subject() + " cannot be unpacked: " + error.what());
+      }
     }
   }
 

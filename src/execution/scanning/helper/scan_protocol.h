@@ -36,13 +36,15 @@ struct ScanJob {
   ScanFormat format = ScanFormat::file;
   ScanLimits limits;
   std::vector<std::string> wanted_members;
-  bool show_unpacked = false;  // send `unpacked` frames
+  bool show_unpacked = false;    // send `unpacked` frames
+  bool forgives_damage = false;  // an archive that cannot be unpacked is no problem
 
   static void describe(auto& self, auto& field) {
     field("format", self.format);
     field("limits", self.limits);
     field("wanted_members", self.wanted_members);
     field("show_unpacked", self.show_unpacked);
+    field("forgives_damage", self.forgives_damage);
   }
 };
 

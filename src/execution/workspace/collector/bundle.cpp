@@ -115,7 +115,7 @@ GitCommand unpacking_of(GitCommand command) {
   }
   if (total > largest_searched) {
     throw Error("unpacked, they are more than the " + format_size(largest_searched) +
-                " that can be searched for secrets");
+                " that can be searched");
   }
   command.arguments = {"cat-file", "--batch"};
   command.timeout = std::chrono::minutes(10);
