@@ -88,22 +88,9 @@ int empty_folder(const std::string& path) {
   return 0;
 }
 
-int dispatch(std::span<char* const> arguments) {
-  const std::vector<std::string> words(arguments.begin(), arguments.end());
-  if (words.empty()) {
-    return run_daemon({});
-  }
-  if (words[0] == "--ready-fd" && words.size() == 2) {
-    return run_daemon(inherited_descriptor(words[1]));
-  }
-  if (words[0] == "check-config" && words.size() <= 2) {
-    return check_config(words.size() == 2 ? std::optional(words[1]) : std::nullopt);
-  }
-  if (words[0] == "move-store" && words.size() == 1) {
-    forget_postgresql_variables();
-    write_all(STDOUT_FILENO, to_json_text(move_store_of(Home::locate())) + "\n");
-    return 0;
-  }
+// Nothing if the words name none of the programs that the daemon runs in a sandbox.
+std::optional<int> run_as_helper(const std::vector<std::string>& words,
+                                 std::span<char* const> arguments) {
   if (words[0] == "collect") {
     return collect_main();
   }
@@ -130,6 +117,28 @@ int dispatch(std::span<char* const> arguments) {
   }
   if (words[0] == "merge") {
     return merge_main(arguments.subspan(1));
+  }
+  return std::nullopt;
+}
+
+int dispatch(std::span<char* const> arguments) {
+  const std::vector<std::string> words(arguments.begin(), arguments.end());
+  if (words.empty()) {
+    return run_daemon({});
+  }
+  if (words[0] == "--ready-fd" && words.size() == 2) {
+    return run_daemon(inherited_descriptor(words[1]));
+  }
+  if (words[0] == "check-config" && words.size() <= 2) {
+    return check_config(words.size() == 2 ? std::optional(words[1]) : std::nullopt);
+  }
+  if (words[0] == "move-store" && words.size() == 1) {
+    forget_postgresql_variables();
+    write_all(STDOUT_FILENO, to_json_text(move_store_of(Home::locate())) + "\n");
+    return 0;
+  }
+  if (const std::optional<int> status = run_as_helper(words, arguments)) {
+    return *status;
   }
   if (words[0] == "--version") {
     write_all(STDOUT_FILENO, "provostd " + std::string(version()) + "\n");
