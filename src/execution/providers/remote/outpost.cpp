@@ -30,7 +30,8 @@ RunCommand run_in(Guest& guest) {
 OutpostNote without_shadow(OutpostNote note) {
   note.index.clear();
   note.gathered_at = note.filled_at;
-  note.held = note.exported = std::nullopt;
+  note.held.reset();
+  note.exported.reset();
   return note;
 }
 
