@@ -83,9 +83,8 @@ def reading():
     operation_parts += ["/explanation", "/receipt", "/manifest", "/packages"]
     yield from (Case("GET /v1/operations/{id}" + part, "$operation") for part in operation_parts)
     yield from each("GET /v1/operations/{id}/manifest", id=["$run"])
-    yield from each(
-        "GET /v1/operations/{id}/packages", id=["$operation", "$run"], query=["fetched"]
-    )
+    for subject in ("$operation", "$run"):
+        yield Case("GET /v1/operations/{id}/packages", subject, query="fetched")
     yield from each("GET /v1/operations/{id}/logs/stdout", id=["$running"])
     yield from each(
         "GET /v1/operations",

@@ -85,20 +85,33 @@ struct Receipt {
   }
 };
 
-struct PackageComponent {
-  static void describe(auto& /*self*/, auto& field) {
+// CycloneDX has its own schema for the parts that are any JSON here.
+struct PackageComponent : Sparse {
+  std::string text;
+  std::vector<JsonText> parts;
+
+  static void describe(auto& self, auto& field) {
     describe_texts(field, "type", "name", "version");
+    field("bom-ref", self.text);
+    field("purl", self.text);
+    field("hashes", self.parts);
+    field("externalReferences", self.parts);
+    field("properties", self.parts);
   }
 };
 
-struct BillOfMaterials {
+struct BillOfMaterials : Sparse {
   std::uint32_t version = 0;
+  JsonText metadata;
   std::vector<PackageComponent> components;
+  std::vector<JsonText> vulnerabilities;
 
   static void describe(auto& self, auto& field) {
     describe_texts(field, "bomFormat", "specVersion");
-    field("version", self.version);
-    field("components", self.components);
+    field("version", self.version, required);
+    field("metadata", self.metadata);
+    field("components", self.components, required);
+    field("vulnerabilities", self.vulnerabilities);
   }
 };
 
