@@ -13,7 +13,7 @@ from route_world import CREATION, JOB, LOOK, PASSPHRASE, STEPS, TICKETED
 # Query keys and request fields whose values name nothing that a tenant has.
 PLAIN_KEYS = {
     *("detach", "discard", "dry_run", "end", "erase_audit", "follow", "input", "kind", "limit"),
-    *("living", "mode", "offset", "output", "path", "progress", "size", "state", "wait"),
+    *("fetched", "living", "mode", "offset", "output", "path", "progress", "size", "state", "wait"),
     *("stderr_offset", "stdout_offset", "content_hash", "wait_for_approval", "timeout_ms"),
 }
 # Request fields that can.
