@@ -2,7 +2,7 @@
 """Installs 200 packages with npm, in a sandbox whose gateway has them cached, and outside.
 
 Both use the same Verdaccio on loopback, and start with an empty project and an empty cache of npm's
-own. It needs what `scripts/test e2e` has fetched.
+own. Run it with build/venv/bin/python, after `scripts/test e2e` has fetched that and Verdaccio.
 """
 
 import importlib
@@ -27,11 +27,11 @@ COUNT = "ls node_modules | wc -l"
 def seconds_to_install(before: list[str], verb: str, more: list[str], project: Path) -> float:
     script = " ".join(["npm", verb, *FLAGS, *more, "&&", COUNT])
     start = time.perf_counter()
-    counted = subprocess.check_output(
-        [*before, "sh", "-c", script], cwd=project, stdin=subprocess.DEVNULL
+    done = subprocess.run(
+        [*before, "sh", "-c", script], cwd=project, input="", capture_output=True, text=True
     )
-    if int(counted) != PACKAGES:
-        raise SystemExit(f"`{script}` installed {int(counted)} of {PACKAGES} packages")
+    if done.stdout.split() != [str(PACKAGES)]:
+        raise SystemExit(f"`{script}` did not install {PACKAGES} packages: {done.stderr}")
     return time.perf_counter() - start
 
 

@@ -53,7 +53,8 @@ std::string artifact_lines(const Observation& observation) {
   std::uint64_t listed = 0;
   std::uint64_t unlisted = observation.omitted_artifacts;
   for (const ArtifactRef& artifact : observation.artifacts) {
-    const bool is_of_screen = artifact.kind >= ArtifactKind::screenshot;
+    const bool is_of_screen =
+        artifact.kind >= ArtifactKind::screenshot && artifact.kind <= ArtifactKind::recording;
     if (artifact.kind != ArtifactKind::file && artifact.kind != ArtifactKind::bundle &&
         !is_of_screen) {
       continue;
