@@ -70,6 +70,7 @@ def pytest_configure(config):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
     config.addinivalue_line("markers", "needs_root: sets up something that only root can")
+    config.addinivalue_line("markers", "uses_e2b: calls E2B's Python SDK without `cloud`")
     config.addinivalue_line("markers", "needs_sqlite: reads the file of the database")
     for marker, program in FETCHED.items():
         config.addinivalue_line("markers", f"{marker}: starts {program}")
@@ -168,7 +169,8 @@ def mocks(request):
 
     folder = public_folder()
     # The threads of E2B's Python SDK stay in the network in which they were started.
-    network = private_network(is_lasting="cloud" in request.fixturenames)
+    uses_e2b = "cloud" in request.fixturenames or request.node.get_closest_marker("uses_e2b")
+    network = private_network(is_lasting=bool(uses_e2b))
     with network if IS_ROOT else contextlib.nullcontext(), Mocks(folder) as servers:
         yield servers
     shutil.rmtree(folder)

@@ -266,6 +266,7 @@ def test_an_mcp_client_may_reach_another_replica_with_each_request(group):
         assert keyed.output("echo offered") == "offered\n"
 
 
+@pytest.mark.uses_e2b
 def test_the_e2b_sdk_may_reach_another_replica_with_each_request(group, monkeypatch):
     a, b = group.start()
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:

@@ -72,8 +72,9 @@ std::string default_told_by(const std::string& command, const std::string& patte
   const std::scoped_lock lock(mutex);
   std::string& answer = answers[command];
   if (answer.empty()) {
+    // npm would make any other home, for its log.
     const std::string start =
-        "/usr/bin/env -i -C / PATH=/usr/local/bin:/usr/bin:/bin COLUMNS=1000 HOME=/nonexistent "
+        "/usr/bin/env -i -C / PATH=/usr/local/bin:/usr/bin:/bin COLUMNS=1000 HOME=/dev/null "
         "timeout 30 ";
     answer = first_capture_in(output_of(split(start + command, ' ')).text, pattern);
   }
