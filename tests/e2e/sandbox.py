@@ -3,6 +3,7 @@
 import ast
 import base64
 import binascii
+import contextlib
 import os
 import shlex
 import subprocess
@@ -51,9 +52,20 @@ def stored_files_holding(user, *values):
     """The same while environments live."""
     encodings = [bytes, binascii.hexlify, lambda data: base64.b64encode(data)[:-4]]
     forms = [encode(value.encode()) for value in values for encode in encodings]
-    files = [path for path in user.home.rglob("*") if path.is_file()]
+    files = stored_files(user.home)
     assert user.postgresql or user.home / "provost.db" in files
-    return [path for path in files if any(form in path.read_bytes() for form in forms)]
+    return [path for path, content in files.items() if any(form in content for form in forms)]
+
+
+def stored_files(home):
+    """Their contents by path. The daemon may remove a file or a folder at any moment."""
+    contents = {}
+    for folder, _, names in os.walk(home):
+        for path in (Path(folder, name) for name in names):
+            with contextlib.suppress(FileNotFoundError):
+                if path.is_file():
+                    contents[path] = path.read_bytes()
+    return contents
 
 
 def http_request(host, target="/", *headers, method="GET", body="", is_last=True):

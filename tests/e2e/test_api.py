@@ -11,6 +11,7 @@ from datetime import datetime
 import pytest
 
 from driver import PATIENCE, shell_action, snapshot, wait_for
+from sandbox import stored_files
 
 TRUE = {"action": shell_action("true")}
 
@@ -102,7 +103,7 @@ def test_a_token_is_stored_only_as_a_hash(server):
     secret = server.agent.removeprefix("e2b_").encode()
     assert secret not in owner.output("token", "list", "--json") + owner.output("audit", "export")
     owner.output("daemon", "stop")
-    stored = b"".join(path.read_bytes() for path in owner.home.rglob("*") if path.is_file())
+    stored = b"".join(stored_files(owner.home).values())
     assert b"coder" in stored
     assert secret not in stored
     assert owner.sh("true", env={"PROVOST_TOKEN": server.agent}).returncode == 0

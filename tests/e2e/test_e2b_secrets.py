@@ -10,7 +10,7 @@ from calling import approve, pending
 from e2b_cloud import all_items
 from e2b_egress import echo_headers, grant, inside, reached, setting
 from mocks.shop import Shop
-from sandbox import CURL, set_secret
+from sandbox import CURL, set_secret, stored_files
 
 KEY = "${e2b.secrets.api-key}"
 ROUTE = {"secret": "API_KEY", "hosts": ["api.test"]}
@@ -33,9 +33,9 @@ def last(server, header="authorization"):
 
 
 def stored_anywhere(cloud, value):
-    files = [path for path in cloud.provost.home.rglob("*") if path.is_file()]
+    files = stored_files(cloud.provost.home)
     assert cloud.provost.home / "provost.db" in files
-    return [path for path in files if value.encode() in path.read_bytes()]
+    return [path for path, content in files.items() if value.encode() in content]
 
 
 @pytest.mark.needs_sqlite

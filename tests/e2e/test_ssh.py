@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from mocks.sshd import Key, SshServer
-from sandbox import Sandbox, allow, set_secret
+from sandbox import Sandbox, allow, set_secret, stored_files
 
 # How the user's key and the host's are made.
 KINDS = {
@@ -163,7 +163,7 @@ def test_the_private_key_is_nowhere_inside_or_in_provost_home(anyone, mocks, key
         assert logs_in(box, server.url())
         inside = box.sh(EVERYTHING_INSIDE).stdout
     anyone.output("daemon", "stop")
-    stored = b"".join(path.read_bytes() for path in anyone.home.rglob("*") if path.is_file())
+    stored = b"".join(stored_files(anyone.home).values())
     assert b"SSH_AUTH_SOCK=" in inside
     assert b"DEPLOY" in stored
 

@@ -95,7 +95,8 @@ def test_a_parked_operation_runs_only_where_its_files_are(group):
     assert a.cli("exec", *parking, "in", box, "--", "sh", "-c", "cat file # asks").returncode == 122
     a.output("daemon", "stop")
     await_take_over(b, a)
-    assert settled(b, "writes")["state"] == "not_executed"
+    wait_for(lambda: b.operation("writes")["state"] != "awaiting_approval", "its end")
+    assert b.operation("writes")["state"] == "not_executed"
 
     approve(b, pending(b))
     start(a)
