@@ -17,6 +17,7 @@ LEVELS = [
     ["execution"],
     ["verifier"],
     ["harness"],
+    ["insight"],
     ["api"],
     ["cli", "daemon", "guest"],
 ]

@@ -1,0 +1,1 @@
+# What is learnt from the records, and from trying the product out.
