@@ -1,6 +1,6 @@
 provost_library(cli
   FOLDERS .
-  LINKS contract file_actions patch audit_format receipt_format CLI11::CLI11 ${ZLIB_ARCHIVE})
+  LINKS contract file_actions patch planning audit_format receipt_format CLI11::CLI11 ${ZLIB_ARCHIVE})
 provost_program(provost STATIC LINKS cli)
 if(NOT PROVOST_SANITIZE)
   # See no_modules.cpp.

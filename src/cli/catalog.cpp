@@ -11,7 +11,7 @@
 namespace provost::cli {
 namespace {
 
-constexpr auto reserved_subcommands = names("console", "drill", "eval", "report", "plan");
+constexpr auto reserved_subcommands = names("console", "drill", "eval");
 
 bool is_in_group(const Subcommand& subcommand, std::string_view group) {
   return subcommand.name.starts_with(group) &&
@@ -50,7 +50,8 @@ std::vector<Subcommand> all_subcommands() {
         template_subcommands, artifact_subcommands, operation_subcommands,    rerun_subcommands,
         call_subcommands,     approval_subcommands, proof_subcommands,        token_subcommands,
         login_subcommands,    tenant_subcommands,   secret_subcommands,       profile_subcommands,
-        policy_subcommands,   provider_subcommands, housekeeping_subcommands, daemon_subcommands}) {
+        policy_subcommands,   provider_subcommands, housekeeping_subcommands, report_subcommands,
+        plan_subcommands,     daemon_subcommands}) {
     std::ranges::move(group(), std::back_inserter(catalog));
   }
   return catalog;

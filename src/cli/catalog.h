@@ -44,5 +44,7 @@ std::vector<Subcommand> file_subcommands();
 std::vector<Subcommand> template_subcommands();
 std::vector<Subcommand> rerun_subcommands();
 std::vector<Subcommand> housekeeping_subcommands();
+std::vector<Subcommand> report_subcommands();
+std::vector<Subcommand> plan_subcommands();
 
 }  // namespace provost::cli

@@ -17,6 +17,7 @@
 #include "daemon/capability_files.h"
 #include "daemon/capability_requests.h"
 #include "daemon/config_values.h"
+#include "daemon/metrics_settings.h"
 #include "daemon/operator_settings.h"
 #include "daemon/provider_settings.h"
 #include "daemon/scan_settings.h"
@@ -167,7 +168,8 @@ Config Config::read(const std::string& path) {
                         "ticket_ttl", "limits", "network", "vault", "environments", "presets",
                         "devices", "registries", "default_registry", "retention", "oidc",
                         "workload_tokens", "quota", "capabilities", "approvals", "store", "replica",
-                        "providers", "provider_order", "least_isolation", "packages", "scan"));
+                        "providers", "provider_order", "least_isolation", "packages", "scan",
+                        "prices", "telemetry"));
 
   Config config{.rules = read_rule_set(root, read_capability_files(path)),
                 .settings = read_operator_settings(root)};
@@ -186,6 +188,7 @@ Config Config::read(const std::string& path) {
   config.fleet = read_fleet_settings(root, parent_of(path));
   config.previews = read_previews(root, config.listen);
   config.scan = read_scan_settings(root, parent_of(path));
+  config.metrics = read_metrics_settings(root, parent_of(path));
   config.uploads = read_upload_limits(root);
   config.timestamps = read_timestamp_settings(root, parent_of(path));
   if (const std::optional<Node> ttl = root.find("ticket_ttl")) {
@@ -225,6 +228,8 @@ void ConfigWatcher::refresh() {
   previews_ = config.previews;
   uploads_ = config.uploads;
   timestamps_ = config.timestamps;
+  set_log_format(config.metrics.log_format);
+  metrics_ = std::make_shared<const MetricsSettings>(std::move(config.metrics));
   settings_ = std::make_shared<const OperatorSettings>(std::move(config.settings));
   // A file that was not known before it was read has no stamp yet.
   const bool knew_rule_files = scan_->rules.files == config.scan.rules.files;
@@ -257,6 +262,11 @@ TimestampSettings ConfigWatcher::timestamps() {
 std::shared_ptr<const ScanSettings> ConfigWatcher::scan() {
   const std::scoped_lock lock(mutex_);
   return scan_;
+}
+
+std::shared_ptr<const MetricsSettings> ConfigWatcher::metrics() {
+  const std::scoped_lock lock(mutex_);
+  return metrics_;
 }
 
 std::shared_ptr<const OperatorSettings> ConfigWatcher::settings() {

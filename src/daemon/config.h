@@ -17,6 +17,7 @@
 #include "execution/providers/remote/settings.h"
 #include "execution/scanning/sandboxed_scanner.h"
 #include "harness/e2b/ingress.h"
+#include "insight/metrics/settings.h"
 #include "store/settings.h"
 
 namespace provost {
@@ -36,6 +37,7 @@ struct Config {
   UploadLimits uploads;
   TimestampSettings timestamps;
   ScanSettings scan;
+  MetricsSettings metrics;
   RuleSet rules;
   Duration ticket_ttl = default_ticket_ttl;
   ResourceBudget limits;  // for what a proposal leaves open
@@ -64,6 +66,8 @@ class ConfigWatcher {
   UploadLimits uploads();
   TimestampSettings timestamps();
   std::shared_ptr<const ScanSettings> scan();
+  std::shared_ptr<const MetricsSettings> metrics();
+  PriceList prices() { return metrics()->prices; }
   std::shared_ptr<const OperatorSettings> settings();
 
  private:
@@ -90,6 +94,7 @@ class ConfigWatcher {
   UploadLimits uploads_;
   TimestampSettings timestamps_;
   std::shared_ptr<const ScanSettings> scan_ = std::make_shared<const ScanSettings>();
+  std::shared_ptr<const MetricsSettings> metrics_ = std::make_shared<const MetricsSettings>();
   std::shared_ptr<const OperatorSettings> settings_ = std::make_shared<const OperatorSettings>();
 };
 

@@ -13,6 +13,7 @@
 #include "api/e2b/e2b_door.h"
 #include "api/e2b/previews/preview_door.h"
 #include "api/mcp/mcp_door.h"
+#include "api/metrics/metrics_door.h"
 #include "api/rest/rest_server.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -48,6 +49,7 @@
 #include "harness/records.h"
 #include "harness/reruns/reruns.h"
 #include "harness/services.h"
+#include "insight/metrics/reports.h"
 
 namespace provost {
 namespace {
@@ -164,6 +166,7 @@ StoreMove move_store_of(const Home& home) {
 void serve(const Home& home, const std::function<void()>& on_ready) {
   prepare_process();
   Config config = Config::read(home.config_file);
+  set_log_format(config.metrics.log_format);
   config.store.on_loss = end_without_database;
   const Faults faults(environment_variable("PROVOST_FAULTS").value_or(""));
   make_folders(home.state_folder);
@@ -179,6 +182,12 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   }
   for (const std::string& file : credential_files_of(config.fleet)) {
     paths.provost_paths.push_back(real_path(file).value_or(file));
+  }
+  for (const std::string& file :
+       {config.metrics.scrape_token_file, config.metrics.traces_headers_file}) {
+    if (!file.empty()) {
+      paths.provost_paths.push_back(must_resolve(file));
+    }
   }
   std::optional<PeerLinkOptions> link;
   if (config.replica) {
@@ -224,6 +233,8 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   Housekeeping housekeeping(services, harness, [&] { return watcher.uploads().retention; });
   Uploads uploads(services, home.spool_folder(), [&] { return watcher.uploads(); });
   Timestamping timestamping(services, [&] { return watcher.timestamps(); });
+  Reports reports(services, harness, [&] { return watcher.metrics(); });
+  MetricsDoor metrics_door(reports, administration);
   std::vector<Door*> doors;
   e2b::Parts e2b_parts(services, harness, administration, home.passes_key_file());
   e2b::Sandboxes sandboxes(e2b_parts);
@@ -240,13 +251,14 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   McpDoor mcp(services, harness, records, administration,
               {config.listen ? config.listen->host : "", config.tls.has_value()});
   doors.push_back(&mcp);
+  doors.push_back(&metrics_door);
   RestOptions options = rest_options(home, config, doors);
   if (link) {
     options.forwarding.emplace(
         ForwardingOptions{std::move(*link), control.replicas, config.replica->lease});
   }
   RestServer server({harness, records, administration, harness.templates(), reruns, housekeeping,
-                     uploads, timestamping, providers},
+                     uploads, timestamping, providers, reports},
                     std::move(options));
   if (const std::optional<std::string> url = server.url()) {
     gateway.protect_daemon_port(http::parse_server_url(*url).address.port);
@@ -262,6 +274,7 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   previews.shut_down();
   mcp.close();
   harness.shut_down();
+  reports.shut_down();
   server.stop();
 }
 

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/log.h"
+#include "base/log_format.h"
 #include "harness/chain.h"
 #include "harness/resolution.h"
 #include "harness/stored_output.h"
@@ -209,6 +210,7 @@ std::shared_ptr<Chain> Dispatcher::chain_for(Admitted admitted, const SubmitOpti
 
 void Dispatcher::run_to_end(Chain& chain, const Steps& steps, const std::string& tenant,
                             LiveOperation& live) {
+  const LoggedOperation logged(tenant, live.operation_id());
   try {
     std::shared_ptr<const Operation> outcome = steps(chain);
     in_flight.remove(tenant, live.operation_id());

@@ -1,2 +1,4 @@
 # What is learnt from the records, and from trying the product out.
 provost_library(trial FOLDERS trial LINKS base)
+provost_library(metrics FOLDERS metrics LINKS harness)
+provost_library(planning FOLDERS planning LINKS contract)

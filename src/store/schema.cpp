@@ -436,9 +436,68 @@ CREATE TABLE known_packages (
 );
 )sql";
 
-constexpr std::array migrations{first_tables,  gateway_tables, living_tables,
-                                team_tables,   e2b_tables,     profile_tables,
-                                bucket_tables, replica_tables, package_tables};
+// The tallies are made from the audit log, as far as each tenant's cursor. An entry is what one
+// source has added to them. A `span` is in minutes, and 0 for all time.
+constexpr std::string_view metrics_tables = R"sql(
+CREATE TABLE tally_cursors (
+  tenant TEXT NOT NULL PRIMARY KEY,
+  sequence BIGINT NOT NULL,
+  hash TEXT NOT NULL,
+  damaged BIGINT NOT NULL
+);
+
+CREATE TABLE tally_entries (
+  tenant TEXT NOT NULL,
+  source TEXT NOT NULL,
+  counted_at TEXT NOT NULL,
+  task_set TEXT NOT NULL,
+  risk TEXT NOT NULL,
+  figures TEXT NOT NULL,
+  PRIMARY KEY (tenant, source, counted_at)
+);
+CREATE INDEX tally_entries_by_time ON tally_entries (tenant, counted_at);
+
+CREATE TABLE tallies (
+  tenant TEXT NOT NULL,
+  span BIGINT NOT NULL,
+  task_set TEXT NOT NULL,
+  starts_at TEXT NOT NULL,
+  risk TEXT NOT NULL,
+  figures TEXT NOT NULL,
+  PRIMARY KEY (tenant, span, task_set, starts_at, risk)
+);
+
+CREATE TABLE incidents (
+  tenant TEXT NOT NULL,
+  incident_id TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (tenant, incident_id)
+);
+)sql";
+
+// So that no list has to pass over the rows that it leaves out. Those of `completed` operations and
+// `destroyed` environments are nearly all, and need none.
+constexpr std::string_view list_indexes = R"sql(
+CREATE INDEX operations_by_state ON operations (tenant, state, created_at, operation_id)
+  WHERE state <> 'completed';
+CREATE INDEX operations_by_subject ON operations (tenant, subject, created_at, operation_id);
+
+ALTER TABLE operation_labels ADD COLUMN created_at TEXT;
+UPDATE operation_labels SET created_at = (
+  SELECT created_at FROM operations WHERE operations.tenant = operation_labels.tenant
+  AND operations.operation_id = operation_labels.operation_id);
+CREATE INDEX operation_labels_by_value
+  ON operation_labels (tenant, name, substr(value, 1, 200), created_at, operation_id);
+
+CREATE INDEX environments_present ON environments (tenant, environment_id)
+  WHERE state <> 'destroyed';
+CREATE INDEX environments_living ON environments (tenant, environment_id) WHERE purpose = 'living';
+CREATE INDEX environments_by_subject ON environments (tenant, subject, environment_id);
+)sql";
+
+constexpr std::array migrations{first_tables,   gateway_tables, living_tables, team_tables,
+                                e2b_tables,     profile_tables, bucket_tables, replica_tables,
+                                package_tables, metrics_tables, list_indexes};
 
 }  // namespace
 

@@ -15,6 +15,7 @@ PLAIN_KEYS = {
     *("detach", "discard", "dry_run", "end", "erase_audit", "follow", "input", "kind", "limit"),
     *("fetched", "living", "mode", "offset", "output", "path", "progress", "size", "state", "wait"),
     *("stderr_offset", "stdout_offset", "content_hash", "wait_for_approval", "timeout_ms"),
+    *("since", "until", "step", "risk", "task_set"),
 }
 # Request fields that can.
 NAMING_FIELD = re.compile(
@@ -116,6 +117,8 @@ def reading():
         "approvals",
         "audit",
         "audit/verification",
+        "report",
+        "incidents",
     ):
         yield from each(f"GET /v1/{path}", query=["", "tenant=$tenant"])
     for path in ("/v1/policy/versions", "/v1/doctor", "/v1/daemon", "/v1/keys", "/healthz"):
@@ -206,6 +209,10 @@ def administering():
     yield Case("POST /v1/login", query="tenant=$tenant")
     yield Case("POST /v1/login/{id}", "$login")
     yield Case("POST /v1/gc")
+    for query in ("", "tenant=$tenant"):
+        incident = {"kind": "secret_leak", "operation_ids": ["$operation"]}
+        yield Case("POST /v1/incidents", query=query, body=incident)
+        yield Case("POST /v1/incidents/{id}/close", "$incident", query)
 
 
 def with_profiles():

@@ -158,6 +158,8 @@ class World:
         self.ids["token"] = self.make("admin", "POST", "/v1/tokens", request)["token_id"]
         delegated = self.make("agent", "POST", "/v1/tokens/delegate", {"agent": "spare"})
         self.ids["delegated"] = delegated["token_id"]
+        incident = {"kind": "secret_leak", "note": self.canary}
+        self.ids["incident"] = self.make("admin", "POST", "/v1/incidents", incident)["incident_id"]
         self.constants["login"] = self.make("agent", "POST", "/v1/login?tenant=$tenant")["login_id"]
 
     def make_profiles(self):

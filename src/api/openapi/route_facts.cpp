@@ -13,6 +13,7 @@
 #include "contract/file_listing.h"
 #include "contract/housekeeping_report.h"
 #include "contract/manifest.h"
+#include "contract/metrics_report.h"
 #include "contract/network_report.h"
 #include "contract/observation.h"
 #include "contract/operator_settings.h"
@@ -320,6 +321,19 @@ Facts identity_facts() {
   };
 }
 
+Facts report_facts() {
+  return {
+    {"GET", "/v1/report", "get_report", approvers,
+     "Correctness, reliability and cost in a window of time", no_body, {one<MetricsReport>}},
+    {"POST", "/v1/incidents", "open_incident", approvers,
+     "Record that a guard has failed", one<IncidentRequest>, {one<Incident>}, 201},
+    {"GET", "/v1/incidents", "list_incidents", approvers,
+     "Incidents, the last opened first", no_body, {many<Incident>}},
+    {"POST", "/v1/incidents/{id}/close", "close_incident", approvers,
+     "Record the end of an incident's exposure", maybe<IncidentClosure>, {one<Incident>}},
+  };
+}
+
 Facts provider_facts() {
   return {
     {"GET", "/v1/providers", "list_providers", any_role,
@@ -396,6 +410,7 @@ Facts route_facts() {
   add("identity", identity_facts());
   add("profiles", profile_facts());
   add("providers", provider_facts());
+  add("reports", report_facts());
   add("administration", administration_facts());
   return all;
 }
@@ -409,6 +424,7 @@ std::vector<Link> route_links() {
           {"upload_workspace", "digest", "/v1/uploads/{id}"},
           {"import_template", "name", "/v1/templates/{id}"},
           {"build_template", "name", "/v1/templates/{id}"},
+          {"open_incident", "incident_id", "/v1/incidents/{id}"},
           {"create_token", "token_id", "/v1/tokens/{id}"},
           {"delegate_token", "token_id", "/v1/tokens/{id}"},
           {"set_secret", "name", "/v1/secrets/{id}"},

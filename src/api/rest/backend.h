@@ -11,6 +11,7 @@ class Harness;
 class Housekeeping;
 class Providers;
 class Records;
+class Reports;
 class Reruns;
 class Templates;
 class Timestamping;
@@ -29,6 +30,7 @@ struct Backend {
   Uploads& uploads;
   Timestamping& timestamping;
   Providers& providers;
+  Reports& reports;
   // The server sets these two.
   std::function<void()> request_stop;
   std::optional<std::string> url;

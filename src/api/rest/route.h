@@ -56,6 +56,7 @@ std::vector<Route> cdp_routes();
 std::vector<Route> upload_routes();
 std::vector<Route> template_routes();
 std::vector<Route> rerun_routes();
+std::vector<Route> report_routes();
 std::vector<Route> housekeeping_routes();
 
 }  // namespace provost::rest

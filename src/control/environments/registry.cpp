@@ -6,6 +6,7 @@
 #include "contract/environment_json.h"
 #include "contract/validation.h"
 #include "control/stored_record.h"
+#include "store/growing_query.h"
 
 namespace provost {
 namespace {
@@ -51,6 +52,36 @@ std::string audit_payload(const EnvironmentRecord& environment) {
   field("end_reason", environment.end_reason);
   field("final_operation_id", environment.final_operation_id);
   return canonical_json(payload);
+}
+
+// A condition on `column || ''` can use no index, which leaves the one that passes over the fewest.
+GrowingQuery page_query(const std::string& tenant, const std::optional<std::string>& subject,
+                        const EnvironmentFilter& filter, const std::string& before,
+                        std::size_t size) {
+  const bool is_present =
+      filter.state ? filter.state != EnvironmentState::destroyed : filter.living;
+  // Only living ones have labels.
+  const bool is_living = filter.living || !filter.labels.empty();
+  GrowingQuery query{"SELECT record FROM environments WHERE tenant = $1 AND environment_id < $2",
+                     {tenant, before}};
+  if (is_present) {
+    query.sql += " AND state <> 'destroyed'";
+  }
+  if (is_living) {
+    query.sql += is_present ? " AND purpose || '' = 'living'" : " AND purpose = 'living'";
+  }
+  if (subject) {
+    query.sql += is_present || is_living ? " AND subject || '' = " : " AND subject = ";
+    query.sql += query.placeholder(*subject);
+  }
+  if (filter.state) {
+    query.sql += " AND state = " + query.placeholder(name_of(*filter.state));
+  } else if (filter.living) {
+    query.sql += " AND state <> 'failed'";
+  }
+  query.sql +=
+      " ORDER BY environment_id DESC LIMIT " + query.placeholder(static_cast<std::int64_t>(size));
+  return query;
 }
 
 }  // namespace
@@ -120,12 +151,6 @@ std::vector<EnvironmentRecord> EnvironmentRegistry::list(const std::string& tena
                                                          const std::optional<std::string>& subject,
                                                          const EnvironmentFilter& filter) const {
   validate_count(filter.limit, longest_list, "environments in one list");
-  std::optional<std::string> state;
-  if (filter.state) {
-    state = name_of(*filter.state);
-  }
-  // Only living ones have labels.
-  const bool is_living = filter.living || !filter.labels.empty();
   const auto has_labels = [&](const EnvironmentRecord& record) {
     return std::ranges::includes(record.terms.labels, filter.labels);
   };
@@ -134,14 +159,9 @@ std::vector<EnvironmentRecord> EnvironmentRegistry::list(const std::string& tena
   // Ids begin with the time at which they were made, and none sorts after this.
   std::string before = "~";
   for (bool has_more = true; has_more && found.size() < filter.limit;) {
-    std::vector<EnvironmentRecord> page = list_records<EnvironmentRecord>(
-        database_.read(),
-        "SELECT record FROM environments WHERE tenant = $1 AND ($2 IS NULL OR subject = $2) "
-        "AND ($3 IS NULL OR state = $3) AND ($4 = 0 OR purpose = 'living') "
-        "AND ($5 = 0 OR state NOT IN ('destroyed', 'failed')) AND environment_id < $6 "
-        "ORDER BY environment_id DESC LIMIT $7",
-        {tenant, subject, state, std::int64_t{is_living}, std::int64_t{filter.living && !state},
-         before, static_cast<std::int64_t>(page_size)});
+    const GrowingQuery query = page_query(tenant, subject, filter, before, page_size);
+    std::vector<EnvironmentRecord> page =
+        list_records<EnvironmentRecord>(database_.read(), query.sql, query.parameters);
     has_more = page.size() == page_size;
     for (EnvironmentRecord& record : page) {
       before = record.environment_id;

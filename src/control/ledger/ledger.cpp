@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "contract/validation.h"
 #include "control/ledger/audit_payload.h"
+#include "control/ledger/list_query.h"
 #include "control/ledger/transitions.h"
 #include "control/stored_record.h"
 
@@ -77,51 +78,6 @@ void index_outputs(Transaction& transaction, const Operation& operation) {
                                        std::string(cause));
 }
 
-// A query that grows by one condition at a time. The values must outlive it.
-struct ListQuery {
-  std::string sql;
-  std::vector<Parameter> parameters;
-
-  std::string placeholder(Parameter value) {
-    parameters.push_back(value);
-    return "$" + std::to_string(parameters.size());
-  }
-};
-
-ListQuery list_query(const std::string& tenant, const std::optional<std::string>& subject,
-                     const OperationFilter& filter) {
-  ListQuery query{"SELECT summary FROM operations WHERE tenant = $1", {tenant}};
-  if (subject) {
-    query.sql += " AND subject = " + query.placeholder(*subject);
-  }
-  // A cursor that the caller may not see gives an empty list, as one that does not exist does.
-  if (filter.before) {
-    query.sql +=
-        " AND (created_at, operation_id) < (SELECT created_at, operation_id "
-        "FROM operations WHERE tenant = $1 AND operation_id = " +
-        query.placeholder(*filter.before) + (subject ? " AND subject = $2)" : ")");
-  }
-  if (filter.run_id) {
-    query.sql += " AND run_id = " + query.placeholder(*filter.run_id);
-  }
-  if (filter.environment_id) {
-    query.sql += " AND environment_id = " + query.placeholder(*filter.environment_id);
-  }
-  if (filter.state) {
-    query.sql += " AND state = " + query.placeholder(name_of(*filter.state));
-  }
-  for (const auto& [name, value] : filter.labels) {
-    query.sql +=
-        " AND EXISTS (SELECT 1 FROM operation_labels AS label WHERE label.tenant = $1 "
-        "AND label.operation_id = operations.operation_id";
-    query.sql += " AND label.name = " + query.placeholder(name);
-    query.sql += " AND label.value = " + query.placeholder(value) + ")";
-  }
-  query.sql += " ORDER BY created_at DESC, operation_id DESC LIMIT " +
-               query.placeholder(static_cast<std::int64_t>(filter.limit));
-  return query;
-}
-
 }  // namespace
 
 LedgerDraft::LedgerDraft(std::optional<OperationState> from, const Operation& operation)
@@ -151,8 +107,9 @@ Admission Ledger::admit(Transaction& transaction, const Operation& operation,
        format_time(operation.created_at), entry.summary, entry.record, operation.environment_id});
   for (const auto& [name, value] : operation.proposal.labels) {
     transaction.execute(
-        "INSERT INTO operation_labels (tenant, operation_id, name, value) VALUES ($1, $2, $3, $4)",
-        {tenant, operation.operation_id, name, value});
+        "INSERT INTO operation_labels (tenant, operation_id, name, value, created_at) "
+        "VALUES ($1, $2, $3, $4, $5)",
+        {tenant, operation.operation_id, name, value, format_time(operation.created_at)});
   }
   return {.head = audit_.append_canonical(transaction, tenant, event_name(operation.state),
                                           std::move(entry.audit_payload))};
@@ -269,7 +226,7 @@ std::vector<OperationSummary> Ledger::list(const std::string& tenant,
                                            const OperationFilter& filter) const {
   validate_count(filter.limit, longest_list, "operations in one list");
   validate_count(filter.labels.size(), most_filter_labels, "labels");
-  const ListQuery query = list_query(tenant, subject, filter);
+  const GrowingQuery query = operation_list_query(tenant, subject, filter);
   return list_records<OperationSummary>(database_.read(), query.sql, query.parameters);
 }
 

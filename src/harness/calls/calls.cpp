@@ -1,6 +1,7 @@
 #include "harness/calls/calls.h"
 
 #include "base/log.h"
+#include "base/log_format.h"
 #include "contract/living_environment.h"
 #include "contract/validation.h"
 #include "control/approvals/approval_store.h"
@@ -145,6 +146,7 @@ void Calls::run(const std::shared_ptr<OngoingCall>& call, const Work& work) {
   dispatcher_.start_worker([this, call, work] {
     const std::string tenant = call->operation.caller.tenant;
     const std::string id = call->operation.operation_id;
+    const LoggedOperation logged(tenant, id);
     std::optional<Time> next;
     std::exception_ptr failure;
     try {

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "contract/file_store.h"
 #include "harness/living/authority.h"
+#include "harness/living/end_reasons.h"
 #include "harness/living/living_parts.h"
 #include "harness/providers/placing.h"
 #include "harness/screen/screen_session.h"
@@ -83,7 +84,7 @@ void stop_idle(LivingParts& parts, const Turn& turn) {
   } catch (const Error& error) {
     log_line("cannot note what " + turn->id() + " relies on: " + error.what());
   }
-  stop(parts, turn, "it was idle for " + format_duration(before->terms.idle_ttl.value()),
+  stop(parts, turn, idle_reason + format_duration(before->terms.idle_ttl.value()),
        [&](EnvironmentRecord& record) { record.circumstances = circumstances; });
 }
 

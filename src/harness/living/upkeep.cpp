@@ -10,6 +10,7 @@
 #include "control/environments/transitions.h"
 #include "harness/living/authority.h"
 #include "harness/living/clean_up.h"
+#include "harness/living/end_reasons.h"
 #include "harness/living/living_parts.h"
 #include "harness/living/published_ports.h"
 #include "harness/living/starting.h"
@@ -35,10 +36,9 @@ void do_chore(LivingParts& parts, const Turn& turn, Chore chore) {
   const LivingTerms& terms = record->terms;
   if (chore == Chore::expire) {
     clean_up(parts, turn,
-             "its hard lifetime of " + format_duration(terms.hard_ttl.value()) + " was over",
-             false);
+             hard_lifetime_reason + format_duration(terms.hard_ttl.value()) + " was over", false);
   } else if (chore == Chore::idle_out && terms.persistence == Persistence::ephemeral) {
-    clean_up(parts, turn, "it was idle for " + format_duration(terms.idle_ttl.value()), false);
+    clean_up(parts, turn, idle_reason + format_duration(terms.idle_ttl.value()), false);
   } else if (chore == Chore::idle_out) {
     stop_idle(parts, turn);
   } else if (chore == Chore::note_death) {
