@@ -40,6 +40,8 @@ install_build_packages() {
     libpq-dev libre2-dev libseccomp-dev libsodium-dev libsqlite3-dev libssh-dev libssl-dev \
     libwslay-dev libyaml-cpp-dev libyara-dev libzstd-dev libxxhash-dev zlib1g-dev
   install_packages libpng-dev libxcb1-dev libxcb-damage0-dev libxcb-randr0-dev libxcb-xtest0-dev
+  # For the console. None of them needs Node.
+  install_packages esbuild node-react node-react-dom node-xterm
 }
 
 # Ubuntu's package of that name only fetches a snap, which cannot run in a sandbox.
@@ -342,6 +344,7 @@ fetch_typescript_tools() {
   command -v npm >/dev/null || install_packages nodejs npm
   fetch_from_npm typescript typescript@6.0.3 @types/node@20.19.43 \
     "@biomejs/cli-linux-$(node --print process.arch)@2.6.12"
+  fetch_from_npm console-types @types/react@18.3.33 @types/react-dom@18.3.7
 }
 
 # Those that the Python SDK has adapters for.

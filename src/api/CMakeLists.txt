@@ -1,4 +1,5 @@
 provost_library(api
-  FOLDERS e2b e2b/envd e2b/interpreter e2b/previews e2b/templates e2b/volumes mcp metrics openapi replicas
+  FOLDERS console e2b e2b/envd e2b/interpreter e2b/previews e2b/templates e2b/volumes mcp metrics openapi replicas
           rest websocket
   LINKS harness metrics)
+include(console/bundle.cmake)

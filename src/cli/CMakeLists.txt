@@ -1,5 +1,5 @@
 provost_library(cli
-  FOLDERS .
+  FOLDERS . console
   LINKS contract file_actions patch planning audit_format receipt_format CLI11::CLI11 ${ZLIB_ARCHIVE})
 provost_program(provost STATIC LINKS cli)
 if(NOT PROVOST_SANITIZE)

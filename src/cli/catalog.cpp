@@ -6,12 +6,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/apply_command.h"
+#include "cli/console/console_subcommand.h"
 #include "contract/validation.h"
 
 namespace provost::cli {
 namespace {
 
-constexpr auto reserved_subcommands = names("console", "drill", "eval");
+constexpr auto reserved_subcommands = names("drill", "eval");
 
 bool is_in_group(const Subcommand& subcommand, std::string_view group) {
   return subcommand.name.starts_with(group) &&
@@ -54,6 +55,7 @@ std::vector<Subcommand> all_subcommands() {
         plan_subcommands,     daemon_subcommands}) {
     std::ranges::move(group(), std::back_inserter(catalog));
   }
+  catalog.push_back(console_subcommand());
   return catalog;
 }
 

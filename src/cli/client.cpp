@@ -128,11 +128,14 @@ http::Tunnel Client::upgrade(const std::string& target, std::string_view json,
 }
 
 Descriptor Client::begin_get(const std::string& target, http::Fields fields) {
-  http::OutgoingRequest request{"GET", target, std::move(fields)};
+  return begin({"GET", target, std::move(fields)});
+}
+
+Descriptor Client::begin(http::OutgoingRequest request) {
   address(request);
   Descriptor socket = connect();
-  http::send_all(socket.get(),
-                 http::format_head("GET " + request.target + " HTTP/1.1", request.fields));
+  const std::string first_line = std::string(request.method) + " " + request.target + " HTTP/1.1";
+  http::send_all(socket.get(), http::format_head(first_line, request.fields).append(request.body));
   return socket;
 }
 

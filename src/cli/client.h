@@ -54,6 +54,8 @@ class Client {
 
   // Only sends the request. The reply is to be read from the socket.
   Descriptor begin_get(const std::string& target, http::Fields fields);
+  // The same for any method. A body needs its Content-Length among the fields.
+  Descriptor begin(http::OutgoingRequest request);
 
   Operation operation(const std::string& operation_id);
 

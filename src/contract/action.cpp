@@ -168,6 +168,18 @@ std::vector<std::string> words_of(const Action& action) {
   return words;
 }
 
+bool attaches_viewer(const Action& action) {
+  const auto* browser = std::get_if<BrowserAction>(&action);
+  const auto* desktop = std::get_if<DesktopAction>(&action);
+  return (browser != nullptr && browser->attaches_viewer()) ||
+         (desktop != nullptr && desktop->attaches_viewer());
+}
+
+bool attaches_client(const Action& action) {
+  const auto* browser = std::get_if<BrowserAction>(&action);
+  return attaches_viewer(action) || (browser != nullptr && browser->verb == BrowserVerb::connect);
+}
+
 void validate_action(const Action& action) {
   if (const auto* exec = std::get_if<ExecAction>(&action)) {
     exec->validate();

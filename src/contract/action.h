@@ -182,6 +182,10 @@ std::string_view type_of(const Action& action);
 // For lists, rules and receipts: a command's argv, or else words such as `file write a.txt`.
 std::vector<std::string> words_of(const Action& action);
 
+// Whether it lasts while a person sees a screen; while that, or a CDP client is attached.
+bool attaches_viewer(const Action& action);
+bool attaches_client(const Action& action);
+
 void validate_action(const Action& action);
 
 }  // namespace provost

@@ -52,6 +52,8 @@ std::string keys_of_browser_verb(BrowserVerb verb) {
     case BrowserVerb::screenshot:
       return locator + "reason ";
     case BrowserVerb::connect:
+    case BrowserVerb::watch:
+    case BrowserVerb::take_over:
       return " ";
     default:
       return view;
@@ -220,7 +222,7 @@ void Locator::validate() const {
 bool BrowserAction::only_looks() const {
   using enum BrowserVerb;
   return verb == BrowserVerb::snapshot || verb == BrowserVerb::screenshot || verb == wait ||
-         verb == tabs || verb == cookies;
+         verb == tabs || verb == cookies || verb == watch;
 }
 
 void BrowserAction::validate() const {

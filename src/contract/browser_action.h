@@ -67,13 +67,15 @@ enum class BrowserVerb : std::uint8_t {
   clear_cookies,
   start_recording,
   stop_recording,
-  connect,  // lasts while a CDP client is attached; its messages are the input and the output
+  connect,    // lasts while a CDP client is attached; its messages are the input and the output
+  watch,      // the same for a person who sees it live
+  take_over,  // and for one who also sends input, while no step can
 };
 constexpr auto names_of(BrowserVerb) {
   return names("navigate", "back", "forward", "reload", "snapshot", "screenshot", "click", "hover",
                "drag", "type", "press", "select", "upload", "scroll", "wait", "dialog", "tabs",
                "open_tab", "switch_tab", "close_tab", "viewport", "cookies", "clear_cookies",
-               "start_recording", "stop_recording", "connect");
+               "start_recording", "stop_recording", "connect", "watch", "take_over");
 }
 
 struct BrowserAction {
@@ -114,6 +116,9 @@ struct BrowserAction {
 
   // Whether it can have no effect on a page or a server.
   bool only_looks() const;
+  bool attaches_viewer() const {
+    return verb == BrowserVerb::watch || verb == BrowserVerb::take_over;
+  }
   void validate() const;
   static void describe(auto& self, auto& field) {
     field("verb", self.verb, required);

@@ -80,7 +80,7 @@ void validate_desktop_size(std::int64_t width, std::int64_t height) {
 
 bool DesktopAction::only_looks() const {
   return verb == DesktopVerb::screenshot || verb == DesktopVerb::windows ||
-         verb == DesktopVerb::wait;
+         verb == DesktopVerb::wait || verb == DesktopVerb::watch;
 }
 
 void DesktopAction::validate() const {

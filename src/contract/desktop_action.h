@@ -24,10 +24,12 @@ enum class DesktopVerb : std::uint8_t {
   close,
   wait,
   resize,
+  watch,      // lasts while a person sees it live
+  take_over,  // and also sends input, while no step can
 };
 constexpr auto names_of(DesktopVerb) {
   return names("screenshot", "windows", "click", "move", "drag", "scroll", "type", "press", "focus",
-               "close", "wait", "resize");
+               "close", "wait", "resize", "watch", "take_over");
 }
 
 struct DesktopAction {
@@ -50,6 +52,9 @@ struct DesktopAction {
   std::optional<Duration> settle;  // the longest wait for a still screen; 0: none
 
   bool only_looks() const;
+  bool attaches_viewer() const {
+    return verb == DesktopVerb::watch || verb == DesktopVerb::take_over;
+  }
   void validate() const;
   static void describe(auto& self, auto& field) {
     field("verb", self.verb, required);

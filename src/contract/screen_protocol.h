@@ -108,7 +108,13 @@ struct ScreenRequest {
   // After the `attached` frame, standard input then has the client's messages, and its end
   // detaches the client.
   bool attaches_client() const {
-    return browser.size() == 1 && browser.front().verb == BrowserVerb::connect;
+    return attaches_viewer() ||
+           (browser.size() == 1 && browser.front().verb == BrowserVerb::connect);
+  }
+  // That client is a person.
+  bool attaches_viewer() const {
+    return (browser.size() == 1 && browser.front().attaches_viewer()) ||
+           (desktop.size() == 1 && desktop.front().attaches_viewer());
   }
 
   static void describe(auto& self, auto& field) {
@@ -138,7 +144,7 @@ enum class ScreenFrame : std::uint8_t {
   state,     // all that the profile now holds; only when that has changed
   finding,   // a PageFinding
   end,       // from the driver to `ask`: the exit code, in decimal
-  attached,  // the browser has taken a CDP client
+  attached,  // the driver has taken a CDP client or a viewer
   messages,  // for that client. In both directions a zero byte ends a message
   call,      // a ClientCall
 };

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "api/console/console_door.h"
 #include "api/e2b/e2b_door.h"
 #include "api/e2b/previews/preview_door.h"
 #include "api/mcp/mcp_door.h"
@@ -252,6 +253,8 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
               {config.listen ? config.listen->host : "", config.tls.has_value()});
   doors.push_back(&mcp);
   doors.push_back(&metrics_door);
+  ConsoleDoor console;
+  doors.push_back(&console);
   RestOptions options = rest_options(home, config, doors);
   if (link) {
     options.forwarding.emplace(

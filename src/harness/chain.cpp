@@ -248,6 +248,10 @@ void Chain::execute(const CheckedTicket&) {
   operation_.ended_at = now();
   operation_.result =
       streams_->finish(ending, proposal_.is_on_screen() ? screen_excerpt_budget : excerpt_budget);
+  if (attaches_viewer(proposal_.action)) {
+    // A password that was typed could be guessed from it.
+    operation_.result->streamed_input_hash.reset();
+  }
   operation_.state = state_after(ending);
 }
 

@@ -74,8 +74,7 @@ Command command_for(const Proposal& proposal, const EnvironmentSpec& spec,
   } else if (const auto* file = std::get_if<FileAction>(&proposal.action)) {
     plan(*file, command);
     command.user = spec.origin.image ? file->user : "";
-  } else if (const auto* step = std::get_if<BrowserAction>(&proposal.action);
-             step != nullptr && step->verb == BrowserVerb::connect) {
+  } else if (attaches_client(proposal.action)) {
     command.timeout = proposal.timeout.value_or(default_attachment_timeout);
   } else if (proposal.is_on_screen()) {
     command.timeout = proposal.timeout.value_or(default_step_timeout);

@@ -224,6 +224,12 @@ void Records::export_audit(const Identity& caller, const std::optional<std::stri
   services_.audit.export_to(audited_tenant(caller, tenant), sink);
 }
 
+void Records::export_audit_page(const Identity& caller, const std::optional<std::string>& tenant,
+                                std::optional<std::int64_t> before, std::int64_t most,
+                                const ExportSink& sink) const {
+  services_.audit.export_page(audited_tenant(caller, tenant), before, most, sink);
+}
+
 AuditReport Records::verify_audit(const Identity& caller,
                                   const std::optional<std::string>& tenant) const {
   return services_.anchors.verify(audited_tenant(caller, tenant));

@@ -99,6 +99,9 @@ class Records {
   // `forbidden`, before anything reaches the sink.
   void export_audit(const Identity& caller, const std::optional<std::string>& tenant,
                     const ExportSink& sink) const;
+  void export_audit_page(const Identity& caller, const std::optional<std::string>& tenant,
+                         std::optional<std::int64_t> before, std::int64_t most,
+                         const ExportSink& sink) const;
   AuditReport verify_audit(const Identity& caller, const std::optional<std::string>& tenant) const;
 
   // A JWK Set. It is for everybody.

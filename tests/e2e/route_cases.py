@@ -16,6 +16,7 @@ PLAIN_KEYS = {
     *("fetched", "living", "mode", "offset", "output", "path", "progress", "size", "state", "wait"),
     *("stderr_offset", "stdout_offset", "content_hash", "wait_for_approval", "timeout_ms"),
     *("since", "until", "step", "risk", "task_set"),
+    *("before_sequence", "take_over"),
 }
 # Request fields that can.
 NAMING_FIELD = re.compile(
@@ -76,6 +77,7 @@ CLAIMING_PROPOSALS = [
 ]
 ENVIRONMENTS = ["$environment", "$environment_name"]
 CDP = "GET /v1/environments/{id}/cdp"
+VIEW = "GET /v1/environments/{id}/view"
 FILES = "/v1/environments/{id}/files"
 
 
@@ -116,6 +118,7 @@ def reading():
         "quota",
         "approvals",
         "audit",
+        "audit/records",
         "audit/verification",
         "report",
         "incidents",
@@ -178,6 +181,8 @@ def living():
     handshake["Sec-WebSocket-Key"] = "A" * 22 + "=="
     yield Case(CDP, "$browser", headers=handshake)
     yield Case(CDP, "$browser", "operation_id=attach-$label", headers=handshake, claims=True)
+    yield Case(VIEW, "$browser", headers=handshake)
+    yield Case(VIEW, "$browser", "operation_id=view-$label", headers=handshake, claims=True)
     yield Case(f"{CDP}/json/version/", "$browser")
     yield Case(f"GET {FILES}", "$environment_name", "path=note")
     yield Case(f"GET {FILES}", "$environment", "path=note&operation_id=read-$label", claims=True)

@@ -36,7 +36,11 @@ DESTROYING = [
 # Each takes a proposal, which is 2,000 requests in the coverage phase. The roles share them out.
 LARGE = ["operations", "executions", "runs", "policy/decisions", "policy/destinations", "tickets"]
 # They answer only with an upgrade, which Schemathesis does not speak.
-UPGRADES = {"POST /v1/operations/{id}/attach", "GET /v1/environments/{id}/cdp"}
+UPGRADES = {
+    "POST /v1/operations/{id}/attach",
+    "GET /v1/environments/{id}/cdp",
+    "GET /v1/environments/{id}/view",
+}
 
 
 @pytest.fixture

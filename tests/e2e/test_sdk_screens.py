@@ -38,7 +38,7 @@ def run_case(user, name, **given):
 
 def test_each_verb_has_a_method():
     for verbs, kind in ((types.BrowserVerb, sdk.Browser), (types.DesktopVerb, sdk.Desktop)):
-        assert set(verbs.__args__) - set(dir(kind)) <= {"connect"}
+        assert set(verbs.__args__) - set(dir(kind)) <= {"connect", "watch", "take_over"}
 
 
 @blocking_only

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/http/bearer.h"
 #include "base/text.h"
 
 namespace provost::rest {
@@ -15,7 +16,7 @@ namespace {
 
 Identity authenticate(const http::Request& request, const TokenLookup& find_holder) {
   constexpr std::string_view scheme = "Bearer ";
-  const std::optional<std::string> credentials = request.head.field("Authorization");
+  const std::optional<std::string> credentials = http::credentials_of(request.head);
   if (!credentials && request.peer_uid == geteuid()) {
     return Identity::owner();
   }

@@ -1,9 +1,11 @@
-// The routes by which a client of the Chrome DevTools Protocol reaches an environment's browser.
+// The routes by which a client of the Chrome DevTools Protocol reaches an environment's browser,
+// and a person its browser or desktop.
 
 #include "api/rest/bodies.h"
 #include "api/rest/call.h"
 #include "api/rest/route.h"
 #include "api/websocket/websocket.h"
+#include "base/console_address.h"
 #include "base/text.h"
 #include "contract/screen_protocol.h"
 #include "harness/living/environments.h"
@@ -86,10 +88,10 @@ class AttachedBrowser final : public websocket::Party {
   std::shared_ptr<MessageLine> line_ = operation_->message_line();
 };
 
-Proposal attachment_proposal(const Call& call) {
+Proposal attachment_proposal(const Call& call, Action action) {
   Proposal proposal;
   proposal.operation_id = call.query.text("operation_id").value_or("");
-  proposal.action = BrowserAction{.verb = BrowserVerb::connect};
+  proposal.action = std::move(action);
   proposal.environment.reference = call.id;
   if (const std::optional<std::uint64_t> timeout = call.query.number("timeout_ms")) {
     constexpr std::uint64_t beyond_any_limit = std::uint64_t{1} << 40U;
@@ -98,17 +100,44 @@ Proposal attachment_proposal(const Call& call) {
   return proposal;
 }
 
-void attach_cdp_client(Call& call) {
-  websocket::require_handshake(call.exchange.request().head);
-  const Submission submission =
-      call.backend.harness.submit(call.caller, attachment_proposal(call), Input::streamed);
+void attach_client(Call& call, Action action) {
+  const http::Head& request = call.exchange.request().head;
+  websocket::require_handshake(request);
+  const Submission submission = call.backend.harness.submit(
+      call.caller, attachment_proposal(call, std::move(action)), Input::streamed);
   const std::string& id = submission.operation->operation_id();
   if (!submission.is_new) {
     throw Error(ErrorKind::conflict, "the operation " + id + " has had its client");
   }
   AttachedBrowser browser(call, submission.operation);
   browser.await_start();
-  websocket::serve(call.exchange, {{"Provost-Operation-Id", id}}, largest_client_message, browser);
+  http::Fields fields{{"Provost-Operation-Id", id}};
+  if (request.lists("Sec-WebSocket-Protocol", console_protocol)) {
+    fields.push_back({"Sec-WebSocket-Protocol", std::string(console_protocol)});
+  }
+  websocket::serve(call.exchange, fields, largest_client_message, browser);
+}
+
+void attach_cdp_client(Call& call) {
+  attach_client(call, BrowserAction{.verb = BrowserVerb::connect});
+}
+
+void attach_viewer(Call& call) {
+  // It would get an agent round the rules on verbs, with input that is not recorded.
+  if (call.caller.role == Role::agent && !call.caller.signed_in) {
+    throw Error(ErrorKind::forbidden,
+                "a live view is for the owner, admins and people who have signed in");
+  }
+  const bool takes_over = call.query.flag("take_over");
+  const EnvironmentKind kind =
+      call.backend.harness.environments().show(call.caller, call.id).spec.kind;
+  if (kind == EnvironmentKind::desktop) {
+    attach_client(call,
+                  DesktopAction{.verb = takes_over ? DesktopVerb::take_over : DesktopVerb::watch});
+  } else {
+    attach_client(call,
+                  BrowserAction{.verb = takes_over ? BrowserVerb::take_over : BrowserVerb::watch});
+  }
 }
 
 void locate_cdp_socket(Call& call) {
@@ -130,6 +159,10 @@ std::vector<Route> cdp_routes() {
   const std::vector<std::string_view> keys{"operation_id", "timeout_ms"};
   return {
       {"GET", "/v1/environments/{id}/cdp", attach_cdp_client, keys},
+      {"GET",
+       "/v1/environments/{id}/view",
+       attach_viewer,
+       {"operation_id", "timeout_ms", "take_over"}},
       // Playwright asks this, with the last slash, when it is given an http URL.
       {"GET", "/v1/environments/{id}/cdp/json/version/", locate_cdp_socket, {"timeout_ms"}},
   };

@@ -13,6 +13,7 @@ const QueryKey& query_key(std::string_view name) {
   // clang-format off
   static constexpr auto all = std::to_array<QueryKey>({
     {"before", text, "Only those that are older than the one with this id"},
+    {"before_sequence", number, "Only the records before the one with this `sequence`"},
     {"content_hash", text, "The hash that the bytes must have, as `sha256:HEX`"},
     {"detach", flag, "Answer at once, and let the work go on"},
     {"discard", flag, "Do not save its changes"},
@@ -42,6 +43,7 @@ const QueryKey& query_key(std::string_view name) {
     {"stdout_offset", number, "How many bytes of standard output to skip"},
     {"step", text, "The length of each point of the series, in whole minutes, as in `1h`"},
     {"task_set", text, "Only those with this value of the label `task_set`"},
+    {"take_over", flag, "Also send input, and keep steps out meanwhile"},
     {"tenant", text, "The tenant, if it is not the caller's own"},
     {"timeout_ms", number, "How long the client may stay; an hour by default"},
     {"until", text, "The end, which is left out, in the forms of `since`. By default now"},

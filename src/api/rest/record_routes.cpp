@@ -73,6 +73,21 @@ void export_audit(Call& call) {
   send("");
 }
 
+void list_audit_records(Call& call) {
+  constexpr std::uint64_t most_in_page = 1000;
+  constexpr std::uint64_t beyond_any_log = std::uint64_t{1} << 62U;
+  const std::uint64_t most = std::min(call.query.number("limit").value_or(100), most_in_page);
+  std::optional<std::int64_t> before;
+  if (const std::optional<std::uint64_t> sequence = call.query.number("before_sequence")) {
+    before = static_cast<std::int64_t>(std::min(*sequence, beyond_any_log));
+  }
+  std::string lines;
+  call.backend.records.export_audit_page(call.caller, call.query.text("tenant"), before,
+                                         static_cast<std::int64_t>(most),
+                                         [&](std::string_view bytes) { lines += bytes; });
+  call.exchange.reply(200, "application/jsonl", lines);
+}
+
 void verify_audit(Call& call) {
   call.reply(call.backend.records.verify_audit(call.caller, call.query.text("tenant")));
 }
@@ -96,6 +111,7 @@ std::vector<Route> record_routes() {
       {"GET", "/v1/evidence/{id}", show_evidence},
       {"GET", "/v1/workspaces/{id}", show_workspace},
       {"GET", "/v1/audit", export_audit, {"tenant"}},
+      {"GET", "/v1/audit/records", list_audit_records, {"tenant", "before_sequence", "limit"}},
       {"GET", "/v1/audit/verification", verify_audit, {"tenant"}},
       {"POST", "/v1/audit/timestamps", timestamp_audit, {"tenant"}},
       {"GET", "/v1/keys", send_keys, {}, Access::anybody},

@@ -78,9 +78,10 @@ void submit_operation(Call& call) {
   if (input == Input::none) {
     refuse_write_of_nothing(proposal);
   }
-  if (const auto* step = std::get_if<BrowserAction>(&proposal.action);
-      step != nullptr && step->verb == BrowserVerb::connect) {
-    throw Error(ErrorKind::invalid, std::string(connect_needs_client));
+  if (attaches_client(proposal.action)) {
+    throw Error(
+        ErrorKind::invalid,
+        std::string(attaches_viewer(proposal.action) ? view_needs_person : connect_needs_client));
   }
   if (wishes) {
     wishes->suit(proposal);

@@ -148,6 +148,23 @@ void AuditLog::export_to(const std::string& tenant, const ExportSink& sink) cons
   }
 }
 
+void AuditLog::export_page(const std::string& tenant, std::optional<std::int64_t> before,
+                           std::int64_t most, const ExportSink& sink) const {
+  std::int64_t last = [&] {
+    Snapshot snapshot = database_.read();
+    return read_end(snapshot, tenant).last_sequence;
+  }();
+  last = before ? std::min(last, *before - 1) : last;
+  for (std::int64_t sequence = std::max<std::int64_t>(last - most, 0); sequence < last;) {
+    std::string block;
+    {
+      Snapshot snapshot = database_.read();
+      sequence = read_lines(snapshot, tenant, sequence, last, block);
+    }
+    sink(block);
+  }
+}
+
 AuditReport AuditLog::verify(const std::string& tenant,
                              std::optional<AuditHead> earlier_head) const {
   AuditVerifier verifier(public_keys_, std::move(earlier_head));

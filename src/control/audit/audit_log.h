@@ -29,6 +29,9 @@ class AuditLog {
 
   // The log as it is now, in blocks. A slow sink holds nothing up.
   void export_to(const std::string& tenant, const ExportSink& sink) const;
+  // The lines of the last `most` records before that sequence number, oldest first.
+  void export_page(const std::string& tenant, std::optional<std::int64_t> before, std::int64_t most,
+                   const ExportSink& sink) const;
   AuditReport verify(const std::string& tenant, std::optional<AuditHead> earlier_head) const;
 
   // Each tenant's stored head, if this log's key signed it.

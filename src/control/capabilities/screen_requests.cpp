@@ -35,7 +35,14 @@ void require_fixed(const std::string& text, std::string_view key) {
   }
 }
 
+void refuse_viewer(bool attaches_viewer) {
+  if (attaches_viewer) {
+    refuse_input("a route can neither `watch` nor `take_over`; those are for a person");
+  }
+}
+
 void validate_browser_step(const BrowserAction& step, const Grants& grants, ChannelKind channel) {
+  refuse_viewer(step.attaches_viewer());
   if (step.verb == BrowserVerb::connect || !step.paths.empty()) {
     refuse_input("a route can neither `connect` nor upload `paths`; its sandbox has no files");
   }
@@ -143,6 +150,7 @@ void validate_steps(const BrowserCall& call, ChannelKind channel) {
 void validate_steps(const DesktopCall& call) {
   validate_step_count(call.steps.size());
   for_each_step(std::span(call.steps), [](const DesktopAction& step) {
+    refuse_viewer(step.attaches_viewer());
     if (!step.seen.empty()) {
       refuse_input("`seen` is of one screenshot; name the `window`");
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/console_address.h"
 #include "base/text.h"
 #include "control/policy/address_classes.h"
 
@@ -101,6 +102,9 @@ std::optional<NetworkRuling> DestinationRules::object_to_address(const Host& hos
   const bool is_own = is_loopback(plain) || std::ranges::count(machine.addresses, plain) > 0;
   if (is_own && port == machine.daemon_port) {
     return deny("builtin.daemon", "it is Provost's own API");
+  }
+  if (plain == IpAddress::parse(console_address)) {
+    return deny("builtin.daemon", "it is the address of Provost's console");
   }
   if (is_unspecified(plain)) {
     return deny(private_rule, dialled.text + " is no address of a server");

@@ -55,7 +55,9 @@ class ClientRelay {
     const auto type = frame.type_as<ScreenFrame>();
     if (type == ScreenFrame::attached) {
       // The client can send nothing before the line is open.
-      step_.venue.close_cookies();
+      if (!attaches_viewer(step_.proposal.action)) {
+        step_.venue.close_cookies();
+      }
       line_->open();
     } else if (type == ScreenFrame::messages) {
       take_messages(frame.payload);
@@ -106,12 +108,19 @@ class ClientRelay {
 ScreenOutcome relay_client(const ScreenStep& step, ScreenSession& session,
                            const CommandLinks& links) {
   if (!links.input || step.venue.record().purpose != Purpose::living) {
-    throw NotStarted(std::string(connect_needs_client));
+    throw NotStarted(std::string(attaches_viewer(step.proposal.action) ? view_needs_person
+                                                                       : connect_needs_client));
   }
   ClientRelay relay(step, links);
   session.pass_on([&](const Frame& frame) { relay.take(frame); });
+  ScreenRequest request{.timeout = step.plan.timeout};
+  if (const auto* browser = std::get_if<BrowserAction>(&step.proposal.action)) {
+    request.browser = {{.verb = browser->verb}};
+  } else {
+    request.desktop = {{.verb = std::get<DesktopAction>(step.proposal.action).verb}};
+  }
   ScreenOutcome outcome =
-      session.ask({.browser = {{.verb = BrowserVerb::connect}}, .timeout = step.plan.timeout},
+      session.ask(std::move(request),
                   {.input = links.input, .output = links.output, .interrupts = links.interrupts});
   session.pass_on({});
   relay.finish();

@@ -15,6 +15,8 @@ namespace provost {
 inline constexpr std::string_view connect_needs_client =
     "`connect` is for a CDP client of a living environment; use `provost browser connect`, or a "
     "WebSocket to /v1/environments/ID/cdp";
+inline constexpr std::string_view view_needs_person =
+    "`watch` and `take_over` are for a person at a living environment; use `provost console`";
 
 class MessageLine {
  public:

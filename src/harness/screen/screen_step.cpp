@@ -36,8 +36,7 @@ Ending take_screen_step(const ScreenStep& step, const CommandLinks& links) {
     session.look_afterwards(step.looks.plan(step.checks));
   }
   ScreenOutcome outcome =
-      browser != nullptr && browser->verb == BrowserVerb::connect
-          ? relay_client(step, session, links)
+      attaches_client(step.proposal.action) ? relay_client(step, session, links)
       : browser != nullptr
           ? ask_through_approvals(step, session, *browser, own)
           : session.ask({.desktop = {std::get<DesktopAction>(step.proposal.action)},

@@ -82,9 +82,7 @@ std::string describe_step(const Operation& operation) {
   if (!ending.succeeded()) {
     return ending.reason == EndReason::exited ? "failed" : "ended with " + describe_ending(ending);
   }
-  const auto* browser = std::get_if<BrowserAction>(&operation.proposal.action);
-  if (only_looks(operation.proposal.action) ||
-      (browser != nullptr && browser->verb == BrowserVerb::connect)) {
+  if (only_looks(operation.proposal.action) || attaches_client(operation.proposal.action)) {
     return "done";
   }
   if (page && page->dialog) {

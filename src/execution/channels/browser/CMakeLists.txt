@@ -1,4 +1,4 @@
-provost_library(browser_driver FOLDERS . cdp_endpoint storage LINKS contract)
+provost_library(browser_driver FOLDERS . cdp_endpoint storage LINKS screen_host)
 include(storage/script.cmake)
 
 # Puts inside/*.js into the library as one script; see inside_script.h. They are modules only for

@@ -2,6 +2,7 @@
 
 #include "base/codec.h"
 #include "execution/channels/browser/cdp_endpoint/cdp_endpoint.h"
+#include "execution/channels/browser/live_page.h"
 #include "execution/channels/browser/look.h"
 #include "execution/channels/browser/page_stop.h"
 #include "execution/channels/browser/step.h"
@@ -72,6 +73,11 @@ class BrowserDriver : public ScreenDriver {
     }
   }
 
+  LiveView view() override { return live_.view(browser_for_person(), memory_); }
+  std::string perform(const Gesture& gesture) override {
+    return perform_on_page(browser_for_person(), memory_, gesture);
+  }
+
   void attach(Descriptor& socket, Duration timeout) override {
     if (memory_.has_typed_exposed_secret) {
       throw Error(
@@ -98,6 +104,17 @@ class BrowserDriver : public ScreenDriver {
   }
 
  private:
+  Browser& browser_for_person() {
+    attend();
+    if (!browser_) {
+      start();
+    }
+    const Instant deadline = Clock::now() + usual_long_wait;
+    browser_->cdp().limit(deadline, -1);
+    browser_->stop_waiting_at(deadline);
+    return *browser_;
+  }
+
   void start() {
     auto started = std::make_unique<Browser>(memory_.viewport, memory_.tabs_named);
     if (profile_) {
@@ -132,6 +149,7 @@ class BrowserDriver : public ScreenDriver {
   std::unique_ptr<Browser> browser_;  // null from a crash to the next request
   std::optional<ProfileKeeper> profile_;
   std::optional<CdpEndpoint> endpoint_;
+  LivePage live_;
 };
 
 }  // namespace

@@ -192,7 +192,10 @@ void Step::perform() {
     case BrowserVerb::stop_recording:
       return manage_recording();
     case BrowserVerb::connect:
-      throw Obstacle("invalid", "`connect` is no step among others");
+    case BrowserVerb::watch:
+    case BrowserVerb::take_over:
+      throw Obstacle("invalid",
+                     "`" + std::string(name_of(action_.verb)) + "` is no step among others");
   }
 }
 

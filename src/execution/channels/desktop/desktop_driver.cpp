@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "base/codec.h"
+#include "execution/channels/desktop/live_desktop.h"
 #include "execution/channels/desktop/png_file.h"
 #include "execution/channels/desktop/step_report.h"
 
@@ -49,6 +50,12 @@ class DesktopDriver final : public ScreenDriver {
   std::vector<int> watched() const override { return display_.watched(); }
   void attend() override { display_.attend(); }
 
+  LiveView view() override { return live_.view(display_); }
+  std::string perform(const Gesture& gesture) override {
+    perform_on_desktop(display_, gesture);
+    return "";
+  }
+
  private:
   static void send_screenshot(const Picture& picture, int number, ScreenClient& client) {
     const std::string suffix = number == 1 ? "" : "-" + std::to_string(number);
@@ -60,6 +67,7 @@ class DesktopDriver final : public ScreenDriver {
 
   Display display_;
   Recollection recollection_;
+  LiveDesktop live_;
 };
 
 }  // namespace

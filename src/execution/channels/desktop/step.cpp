@@ -63,6 +63,9 @@ Objection Step::perform() {
       return focus();
     case DesktopVerb::close:
       return close();
+    case DesktopVerb::watch:
+    case DesktopVerb::take_over:
+      throw Error("`" + std::string(name_of(action_.verb)) + "` is no step among others");
   }
   return std::nullopt;
 }

@@ -9,6 +9,7 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "contract/screen_protocol.h"
+#include "execution/channels/screen/viewing.h"
 
 namespace provost {
 
@@ -33,6 +34,10 @@ class ScreenDriver {
   // Between requests: when one of these is readable, attend() is called.
   virtual std::vector<int> watched() const = 0;
   virtual void attend() = 0;
+
+  // For a person, between requests. The second returns what may be recorded of the gesture.
+  virtual LiveView view() = 0;
+  virtual std::string perform(const Gesture& gesture) = 0;
 
   // Takes the socket of a request that attaches a CDP client, unless it throws, and serves it
   // beside later requests.

@@ -12,9 +12,9 @@
 
 #include "execution/channels/browser/browser.h"
 #include "execution/channels/browser/cdp_endpoint/allowlist.h"
-#include "execution/channels/browser/cdp_endpoint/client_socket.h"
 #include "execution/channels/browser/cdp_endpoint/client_worlds.h"
 #include "execution/channels/browser/cdp_endpoint/tab_pages.h"
+#include "execution/channels/screen/host/client_socket.h"
 
 namespace provost::browser {
 

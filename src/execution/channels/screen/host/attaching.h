@@ -1,4 +1,4 @@
-// A request that attaches a CDP client, in the driver's process and in that of `ask`.
+// A request that attaches a CDP client or a viewer, in the driver's process and in that of `ask`.
 #pragma once
 
 #include <atomic>
@@ -6,12 +6,13 @@
 #include <thread>
 
 #include "execution/channels/screen/driver.h"
+#include "execution/channels/screen/host/viewers.h"
 
 namespace provost {
 
 class AttachedClients {
  public:
-  explicit AttachedClients(ScreenDriver& driver) : driver_(driver) {}
+  explicit AttachedClients(ScreenDriver& driver) : driver_(driver), viewers_(driver) {}
 
   // Hands the socket to the driver, or else answers with its refusal.
   void add(ScreenRequest request, Descriptor socket);
@@ -19,8 +20,18 @@ class AttachedClients {
   // they are now.
   void report_to_detached();
 
+  // When it is readable, call attend_viewers().
+  int descriptor() const { return viewers_.descriptor(); }
+  void attend_viewers();
+  // While a person has taken over, nothing else acts on the screen or looks at it. Answers a
+  // request that would, and returns whether it did.
+  bool turns_away(const ScreenRequest& request, int socket) const;
+
  private:
+  void report_to(const std::vector<Descriptor>& left);
+
   ScreenDriver& driver_;
+  Viewers viewers_;
   std::map<int, ScreenRequest> requests_;  // by socket
 };
 

@@ -59,7 +59,8 @@ void serve_client(ScreenDriver& driver, AttachedClients& attached, Descriptor cl
   try {
     auto pending = from_json_text<PendingRequest>(read_request_line(client.get()), "the request");
     // Whoever has left while an earlier step ran wants nothing done any more.
-    if (wait_readable(client.get(), Duration::zero())) {
+    if (wait_readable(client.get(), Duration::zero()) ||
+        attached.turns_away(pending.request, client.get())) {
       return;
     }
     if (pending.request.attaches_client()) {
@@ -75,15 +76,19 @@ void serve_client(ScreenDriver& driver, AttachedClients& attached, Descriptor cl
 [[noreturn]] void serve_clients(ScreenDriver& driver, const Descriptor& listener) {
   AttachedClients attached(driver);
   while (true) {
-    std::vector<pollfd> watched{{listener.get(), POLLIN}};
+    std::vector<pollfd> watched{{listener.get(), POLLIN}, {attached.descriptor(), POLLIN}};
     for (const int descriptor : driver.watched()) {
       watched.push_back({descriptor, POLLIN});
     }
     const auto wait = [&] { return poll(watched.data(), watched.size(), -1); };
     const int ready = check_call(retry_interrupted(wait), "wait for a request");
     const bool has_client = watched.front().revents != 0;
-    if (ready > (has_client ? 1 : 0)) {
+    const bool has_viewer = watched[1].revents != 0;
+    if (ready > (has_client ? 1 : 0) + (has_viewer ? 1 : 0)) {
       driver.attend();
+    }
+    if (has_viewer) {
+      attached.attend_viewers();
     }
     if (has_client) {
       if (Descriptor client(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)); client) {

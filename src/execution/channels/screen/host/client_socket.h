@@ -1,5 +1,5 @@
-// The socket of one CDP client: messages come in, each ended by a zero byte, and frames go out.
-// Nothing here waits, so a client that stalls holds up no step.
+// The socket of one attached client: messages come in, each ended by a zero byte, and frames go
+// out. Nothing here waits, so a client that stalls holds up no step.
 #pragma once
 
 #include <string>
@@ -9,7 +9,7 @@
 #include "base/descriptor.h"
 #include "contract/screen_protocol.h"
 
-namespace provost::browser {
+namespace provost {
 
 class ClientSocket {
  public:
@@ -42,4 +42,4 @@ class ClientSocket {
   bool has_ended_ = false;
 };
 
-}  // namespace provost::browser
+}  // namespace provost

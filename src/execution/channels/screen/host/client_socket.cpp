@@ -1,4 +1,4 @@
-#include "execution/channels/browser/cdp_endpoint/client_socket.h"
+#include "execution/channels/screen/host/client_socket.h"
 
 #include <poll.h>
 #include <sys/epoll.h>
@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/frame.h"
 
-namespace provost::browser {
+namespace provost {
 namespace {
 
 constexpr std::size_t largest_client_piece = mebibyte;
@@ -94,4 +94,4 @@ std::vector<std::string> ClientSocket::transfer() {
   return messages;
 }
 
-}  // namespace provost::browser
+}  // namespace provost

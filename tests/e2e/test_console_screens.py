@@ -1,0 +1,215 @@
+"""The console's terminal, and its live views of browsers and desktops."""
+
+from urllib.parse import parse_qs
+
+import pytest
+
+from browsing import Browser
+from consoles import MARKUP, person, stage, stranger  # noqa: F401
+from desktops import Desktop, Panel
+from driver import wait_for
+from mocks.site import page
+
+# ruff: noqa: F811
+pytestmark = pytest.mark.needs_node
+
+# Like many, it copies a cookie into the form, which a page that has had a CDP client cannot.
+LOGIN = """<body style="margin: 0; background: #00f"><form method=post action=/login>
+<input name=user style="width: 400px; height: 100px"><input name=password type=password>
+<input name=csrf type=hidden><button>Sign in</button></form>
+<script>document.cookie = "csrf=7"; document.forms[0].csrf.value = document.cookie</script>"""
+
+# Sends one message over a view, and gives the answer.
+TELL = """
+    return page.evaluate(([url, message]) => new Promise((end) => {
+      const key = btoa(localStorage.getItem("provost.credential")).replaceAll("=", "");
+      const socket = new WebSocket(url, ["provost", `bearer.${key}`]);
+      socket.onopen = () => socket.send(message);
+      socket.onmessage = (event) => { end(JSON.parse(event.data)); socket.close(); };
+      socket.onclose = () => end("closed");
+    }), [url, message]);
+"""
+
+
+def click_at(person, x, y):
+    person.run(
+        """const canvas = page.getByLabel("Live screen");
+        const scale = await canvas.evaluate((one) => one.clientWidth / one.width);
+        await canvas.click({ position: { x: x * scale, y: y * scale } });""",
+        x=x,
+        y=y,
+    )
+
+
+def await_colour(person, x, y, wanted):
+    person.run(
+        """await page.waitForFunction(([x, y, wanted]) => {
+          const pixel = document.querySelector(".screen canvas").getContext("2d").getImageData(x, y, 1, 1).data;
+          return pixel[3] > 0 && wanted.every((part, at) => Math.abs(part - pixel[at]) < 16);
+        }, [x, y, wanted], { polling: 100 })""",
+        x=x,
+        y=y,
+        wanted=wanted,
+    )
+
+
+def operations_in(provost, environment):
+    return provost.request("GET", f"/v1/operations?environment={environment}").json
+
+
+def await_end_of_views(provost, environment):
+    def is_over():
+        views = [
+            one
+            for one in operations_in(provost, environment)
+            if one["operation_id"].startswith(("watch", "take-over"))
+        ]
+        return all(one["state"] == "completed" for one in views) and views
+
+    return wait_for(is_over, "the end of the views")
+
+
+def all_that_is_kept(provost):
+    files = [
+        path
+        for path in provost.home.rglob("*")
+        if path.is_file() and "local" not in path.relative_to(provost.home).parts
+    ]
+    return b"".join(path.read_bytes() for path in files if path.exists())
+
+
+def test_a_shell_takes_keys_follows_the_window_and_ends_with_its_page(stage, person):
+    provost = stage.provost
+    environment = provost.create_environment("--name", "dev")
+    person.go("environments")
+    person.run("await page.getByRole('link', { name: 'dev' }).click()")
+    person.click("Open a shell")
+    person.type(f"echo Grüße-$((6 * 7)) | tee made; echo '{MARKUP}' | tr b B; stty size >wide\n")
+    person.sees("Grüße-42", ".xterm")
+    person.sees(MARKUP.replace("b", "B"), ".xterm")
+    assert (
+        provost.output_in(environment, "cat made") == "Grüße-42\n" and not person.has_run_markup()
+    )
+    person.type('while [ "$(stty size)" = "$(cat wide)" ]; do sleep 0.1; done; echo resized-$?\n')
+    wait_for(lambda: provost.sh_in(environment, "test -s wide").returncode == 0, "the size")
+    person.run("await page.setViewportSize({ width: 900, height: 860 })")
+    person.sees("resized-0", ".xterm")
+
+    person.press("Shift+Escape", "g", "r")
+    person.sees("Runs", "h1")
+    (shell,) = provost.json("op", "list", "--label", "console=shell")
+    wait_for(lambda: provost.operation(shell["operation_id"])["state"] == "cancelled", "its end")
+    person.go("environments/dev")
+    person.click("Destroy")
+    person.click("Destroy", "dialog")
+    person.sees("destroyed", ".meta")
+
+
+def test_a_person_takes_over_a_browser_to_sign_in_and_nothing_typed_is_kept(stage, person, canary):
+    provost, site = stage.provost, stage.site
+    forms = []
+
+    def log_in(request):
+        forms.append(parse_qs(request.body.decode()))
+        headers = {"set-cookie": "session=signed-in-session; HttpOnly; Secure"}
+        return page('<body style="background: #0f0">Welcome', "Home", headers=headers)
+
+    site["/login"] = page(LOGIN, MARKUP)
+    site["POST /login"] = log_in
+    site["/account"] = lambda request: (
+        "Ada" if "session=" in request.headers.get("cookie", "") else "Nobody"
+    )
+    provost.output("profile", "create", "shop", "--host", "api.test")
+    browser = Browser.create(provost, "--profile", "shop", site=site)
+    shot = browser.do("navigate", url=site.url("/login"), screenshot=True)
+    person.go(f"operations/{shot['operation_id']}/screenshots")
+    person.sees(MARKUP, ".facts")
+    person.waits_for(".shot canvas[width='1280']")
+
+    person.go(f"environments/{browser.environment}")
+    person.click("Watch")
+    await_colour(person, 900, 500, [0, 0, 255])
+    person.sees(MARKUP, ".browser-tabs")
+    assert not person.has_run_markup()
+    browser.do("reload")
+    url = f"{stage.bridge.url.replace('http', 'ws')}/v1/environments/{browser.environment}/view"
+    for message, problem in (('{"verb": "type", "text": "x"}', "sends no input"), ("{", "gesture")):
+        assert problem in person.run(TELL, url=url, message=message)["problem"]
+
+    person.click("Take over")
+    person.sees("you have control")
+    assert person.run(TELL, url=f"{url}?take_over=true", message="{}") == "closed"
+    click_at(person, 200, 50)
+    person.type("Adä!")
+    person.press("Backspace", "Tab")
+    person.type(canary)
+    refused = browser.step("screenshot")
+    assert "a person has taken this screen over" in refused.problem and not refused.is_done
+    person.press("Enter")
+    await_colour(person, 900, 500, [0, 255, 0])
+    assert forms == [{"user": ["Adä"], "password": [canary], "csrf": ["csrf=7"]}]
+    person.click("Stop watching")
+
+    views = await_end_of_views(provost, browser.environment)
+    assert len(views) == 2
+    record = provost.operation(views[0]["operation_id"])
+    assert record["ticket"] and record["result"]["stdin_hash"] is None
+    assert record["result"]["stdout"]["text"].split() == ["calls", "by", "method:", "click", "1", "type", "1"]
+    kept = all_that_is_kept(provost)
+    assert record["operation_id"].encode() in kept and canary.encode() not in kept
+    provost.output("env", "destroy", browser.environment)
+    later = Browser.create(provost, "--profile", "shop", site=site)
+    assert "Ada" in later.go(site.url("/account")).text
+    provost.output("env", "destroy", later.environment)
+
+
+def test_a_desktop_is_watched_and_taken_over_also_with_a_token(stage, stranger, canary):
+    provost, person = stage.provost, stranger
+    desktop = Desktop(provost)
+    panel = Panel(desktop)
+    person.visit(f"{stage.url}/#/environments/{desktop.id}")
+    person.run(
+        "await page.getByLabel('paste a token').fill(token)", token=provost.token("lead", "admin")
+    )
+    person.click("Sign in")
+    person.click("Take over")
+    person.sees("you have control")
+    canvas = panel.at(200, 250)
+    await_colour(person, **canvas, wanted=[255, 255, 255])
+    assert "taken this screen over" in desktop.send("screenshot")["result"]["stderr"]["text"]
+    click_at(person, **panel.at(200, 155))
+    person.type(f"{canary}\n")
+    click_at(person, **panel.at(**Panel.PAY))
+    wait_for(lambda: desktop.sh("grep -c pay Ledger.log || true") == "1\n", "the click")
+    assert canary.encode() not in all_that_is_kept(provost)
+    assert panel.got("entered") == [f"entered {canary}"]
+
+    person.click("Hand back")
+    person.sees("The agent goes on working")
+    wait_for(lambda: desktop.send("windows")["result"]["exit_code"] == 0, "the agent's turn")
+    panel.order("canvas['bg'] = 'red'")
+    await_colour(person, **canvas, wanted=[255, 0, 0])
+    provost.output("env", "destroy", desktop.id)
+
+
+def test_a_view_is_for_people_and_needs_a_ticket(stage, person):
+    provost = stage.provost
+    agent = provost.token("bot")
+    reply = provost.request("GET", "/v1/environments/any/view", token=agent)
+    assert reply.status == 403 and "people who have signed in" in reply.json["detail"]
+    desktop = Desktop(provost)
+    reply = provost.request(
+        "POST", "/v1/operations?detach=true&input=true", desktop.proposal("take_over")
+    )
+    assert reply.status == 400 and "are for a person" in reply.json["detail"]
+
+    rule = {"id": "hands-off", "match": {"command": "desktop take_over"}, "effect": "deny"}
+    stage.configure(policy=[rule])
+    person.go(f"environments/{desktop.id}")
+    person.click("Watch")
+    person.sees("The agent goes on working")
+    person.waits_for(".badge:text-is('watching')")
+    person.click("Take over")
+    person.sees("hands-off", ".notice")
+    stage.configure()
+    provost.output("env", "destroy", desktop.id)
