@@ -38,13 +38,13 @@ OPEN = """
     globalThis.faults = [];
     globalThis.page = await context.newPage();
     page.on("pageerror", (error) => faults.push(String(error)));
-    page.on("console", (line) => /Content Security|Trusted/.test(line.text()) && faults.push(line.text()));
-    page.on("request", (sent) => {
-      const from = new URL(page.url()).origin;
-      if (!sent.isNavigationRequest() && new URL(sent.url()).origin !== from) faults.push(sent.url());
+    page.on("console", (line) => {
+      if (/Content Security|Trusted/.test(line.text())) faults.push(line.text());
     });
-    globalThis.button = (name) => page.getByRole("button", { name, exact: true });
-    globalThis.sees = (text, within = "body") => page.locator(within).getByText(text).first().waitFor();
+    page.on("request", (sent) => {
+      const isOwn = new URL(sent.url()).origin === new URL(page.url()).origin;
+      if (!isOwn && !sent.isNavigationRequest()) faults.push(sent.url());
+    });
 """
 
 
@@ -91,7 +91,8 @@ class Person:
         self.run("await page.evaluate((to) => location.assign(to), place)", place=f"#/{place}")
 
     def sees(self, text, within="body"):
-        self.run("await sees(text, within)", text=text, within=within)
+        found = "page.locator(within).getByText(text).filter({ visible: true })"
+        self.run(f"await {found}.first().waitFor()", text=text, within=within)
 
     def click(self, name, within="body"):
         self.run(

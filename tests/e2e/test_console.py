@@ -78,7 +78,8 @@ def test_a_run_is_followed_live_to_its_verdict(stage, person):
     person.press("5")
     person.sees("test -s made", ".rows")
     saved = person.run("""
-        const [file] = await Promise.all([page.waitForEvent("download"), button("Signed receipt").click()]);
+        const save = page.getByText("Signed receipt");
+        const [file] = await Promise.all([page.waitForEvent("download"), save.click()]);
         return require("node:fs").readFileSync(await file.path(), "utf8");
     """)
     assert json.loads(saved) == json.loads(provost.output("receipt", "get", "live"))
@@ -117,7 +118,7 @@ def test_markup_and_escape_codes_from_a_command_stay_text(stage, person):
     provost = stage.provost
     script = (
         'echo "$M"; echo "$M" >"$M"; echo "<script>window.owned=1</script>" >page.html'
-        '; echo "<svg xmlns=\\"http://www.w3.org/2000/svg\\" onload=\\"window.owned=1\\"/>" >fake.png'
+        '; echo "<svg onload=window.owned=1></svg>" >picture.svg'
         r"; printf '\033[31mred\033[0m\033[2J\033[8m hidden\033]8;;javascript:alert(1)\a\rover\n'"
     )
     flags = ["--env", f"M={MARKUP}", "--label", f"note={MARKUP}", "--artifact", "*"]

@@ -97,15 +97,19 @@ def test_another_origin_can_neither_act_on_the_console_nor_read_it(stage, person
             const headers = { Authorization: "Bearer guess" };
             told.push(await outcome(fetch(`${base}/v1/approvals`, { credentials: "include" })));
             told.push(await outcome(fetch(base + approve, { method: "POST", headers })));
-            await outcome(fetch(base + approve, { method: "POST", mode: "no-cors", credentials: "include" }));
+            const blind = { method: "POST", mode: "no-cors", credentials: "include" };
+            await outcome(fetch(base + approve, blind));
             const socket = new WebSocket(`${base.replace("http", "ws")}/v1/environments/web/view`);
-            told.push(await new Promise((end) => { socket.onopen = () => end("open"); socket.onerror = () => end("refused"); }));
+            told.push(await new Promise((end) => {
+              socket.onopen = () => end("open");
+              socket.onerror = () => end("refused");
+            }));
             const frame = Object.assign(document.createElement("iframe"), { src: `${base}/` });
             await new Promise((end) => { frame.onload = end; document.body.append(frame); });
           }
           return told;
         }, [bases, approve]);
-        const framed = other.frames().slice(1).filter((frame) => bases.some((base) => frame.url().startsWith(base)));
+        const framed = other.frames().slice(1).filter((frame) => frame.url().startsWith("http"));
         const rebound = await other.goto(bases[0].replace("127.74.20.1", "rebound.test"));
         return [tried, framed.length, rebound.status()];
         """,

@@ -44,7 +44,8 @@ def click_at(person, x, y):
 def await_colour(person, x, y, wanted):
     person.run(
         """await page.waitForFunction(([x, y, wanted]) => {
-          const pixel = document.querySelector(".screen canvas").getContext("2d").getImageData(x, y, 1, 1).data;
+          const canvas = document.querySelector(".screen canvas");
+          const pixel = canvas.getContext("2d").getImageData(x, y, 1, 1).data;
           return pixel[3] > 0 && wanted.every((part, at) => Math.abs(part - pixel[at]) < 16);
         }, [x, y, wanted], { polling: 100 })""",
         x=x,
@@ -154,7 +155,7 @@ def test_a_person_takes_over_a_browser_to_sign_in_and_nothing_typed_is_kept(stag
     assert len(views) == 2
     record = provost.operation(views[0]["operation_id"])
     assert record["ticket"] and record["result"]["stdin_hash"] is None
-    assert record["result"]["stdout"]["text"].split() == ["calls", "by", "method:", "click", "1", "type", "1"]
+    assert record["result"]["stdout"]["text"] == "calls by method:\n  click 1\n  type 1\n"
     kept = all_that_is_kept(provost)
     assert record["operation_id"].encode() in kept and canary.encode() not in kept
     provost.output("env", "destroy", browser.environment)
