@@ -92,7 +92,21 @@ class InstallerPassage {
       parser->take_body();
     }
     wire().put_back(parser->take_surplus());
-    return parser->head();
+    std::optional<http::Head> head = parser->head();
+    if (head) {
+      drop_own_origin(head->target);
+    }
+    return head;
+  }
+
+  // Where the guest is a proxy, a plain request names its server in the target too.
+  void drop_own_origin(std::string& target) const {
+    for (const std::uint16_t port : {port_, port_ == 80 ? std::uint16_t{0} : port_}) {
+      if (const std::string origin = "http://" + host_.with_port(port);
+          target.starts_with(origin + "/")) {
+        target.erase(0, origin.size());
+      }
+    }
   }
 
   void answer(const http::Head& head) {
