@@ -12,7 +12,7 @@
 namespace provost::cli {
 namespace {
 
-constexpr auto reserved_subcommands = names("drill", "eval");
+constexpr auto reserved_subcommands = names("eval");
 
 bool is_in_group(const Subcommand& subcommand, std::string_view group) {
   return subcommand.name.starts_with(group) &&
@@ -52,7 +52,7 @@ std::vector<Subcommand> all_subcommands() {
         call_subcommands,     approval_subcommands, proof_subcommands,        token_subcommands,
         login_subcommands,    tenant_subcommands,   secret_subcommands,       profile_subcommands,
         policy_subcommands,   provider_subcommands, housekeeping_subcommands, report_subcommands,
-        plan_subcommands,     daemon_subcommands}) {
+        plan_subcommands,     drill_subcommands,    daemon_subcommands}) {
     std::ranges::move(group(), std::back_inserter(catalog));
   }
   catalog.push_back(console_subcommand());

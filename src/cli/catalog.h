@@ -33,6 +33,7 @@ std::vector<Subcommand> tenant_subcommands();
 std::vector<Subcommand> secret_subcommands();
 std::vector<Subcommand> profile_subcommands();
 std::vector<Subcommand> provider_subcommands();
+std::vector<Subcommand> drill_subcommands();
 std::vector<Subcommand> policy_subcommands();
 std::vector<Subcommand> daemon_subcommands();
 std::vector<Subcommand> environment_subcommands();

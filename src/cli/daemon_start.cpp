@@ -9,6 +9,7 @@
 #include <csignal>
 #include <vector>
 
+#include "base/delegated_scope.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/program_output.h"
@@ -108,25 +109,14 @@ std::string launch(const Home& home, std::vector<std::string> command) {
   return said;
 }
 
-// On cgroup v2, systemd owns the tree, and only a delegated scope lets the daemon set limits.
-std::vector<std::string> in_delegated_scope(const std::vector<std::string>& command) {
-  std::vector<std::string> scoped{"systemd-run", "--scope",      "--quiet", "--collect",
-                                  "-p",          "Delegate=yes", "--"};
-  if (geteuid() != 0) {
-    scoped.insert(scoped.begin() + 1, "--user");
-  }
-  scoped.insert(scoped.end(), command.begin(), command.end());
-  return scoped;
-}
-
 void start_daemon(const Home& home) {
   const std::string program = sibling_program("provostd");
   check_call(access(program.c_str(), X_OK), "run the daemon, which belongs beside provost,",
              program);
   const std::vector<std::string> command{program, "--ready-fd", std::to_string(ready_descriptor)};
   std::string said;
-  if (status_of("/sys/fs/cgroup/cgroup.controllers") && status_of("/run/systemd/system")) {
-    said = launch(home, in_delegated_scope(command));
+  if (const auto scoped = in_delegated_scope(command)) {
+    said = launch(home, *scoped);
   }
   if (said.empty()) {
     said = launch(home, command);

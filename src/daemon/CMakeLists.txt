@@ -1,2 +1,2 @@
 provost_library(daemon FOLDERS . LINKS api fleet harness scanner)
-provost_program(provostd LINKS daemon collector sql_channel unpacker)
+provost_program(provostd LINKS daemon collector drills sql_channel unpacker)

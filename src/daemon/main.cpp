@@ -22,6 +22,7 @@
 #include "execution/providers/remote/system_archive.h"
 #include "execution/scanning/helper/scan_program.h"
 #include "execution/workspace/collector/programs.h"
+#include "insight/drills/program.h"
 
 namespace provost {
 namespace {
@@ -136,6 +137,9 @@ int dispatch(std::span<char* const> arguments) {
     forget_postgresql_variables();
     write_all(STDOUT_FILENO, to_json_text(move_store_of(Home::locate())) + "\n");
     return 0;
+  }
+  if (words[0] == "drill") {
+    return drills::drill_main(std::span(words).subspan(1));
   }
   if (const std::optional<int> status = run_as_helper(words, arguments)) {
     return *status;

@@ -1,4 +1,5 @@
 # What is learnt from the records, and from trying the product out.
 provost_library(trial FOLDERS trial LINKS base)
+provost_library(drills FOLDERS drills LINKS contract trial PkgConfig::archive)
 provost_library(metrics FOLDERS metrics LINKS harness)
 provost_library(planning FOLDERS planning LINKS contract)

@@ -17,7 +17,7 @@ bool MockRequest::mentions(std::string_view text) const {
 }
 
 MockServer::MockServer(Responder responder) : responder_(std::move(responder)) {
-  const http::Handler handler = [this](http::Exchange& exchange) {
+  const auto handler = [this](http::Exchange& exchange) {
     const MockReply reply = answer({exchange.request().head, exchange.request().body});
     if (reply.hangs_up) {
       shutdown(exchange.socket(), SHUT_RDWR);
@@ -25,8 +25,9 @@ MockServer::MockServer(Responder responder) : responder_(std::move(responder)) {
     }
     exchange.reply(reply.status, reply.type, reply.body, reply.fields);
   };
-  server_ = std::make_unique<http::Server>([handler](const http::Request&) { return handler; },
-                                           http::ServerLimits{.body = mebibyte});
+  server_ = std::make_unique<http::Server>(
+      [handler](const http::Request&) { return http::Handler(handler); },
+      http::ServerLimits{.body = mebibyte});
   http::TcpListener listener = http::listen_on_host({"127.0.0.1", 0});
   port_ = listener.address.port;
   server_->add_listener(std::move(listener.socket));

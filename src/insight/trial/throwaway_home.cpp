@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "insight/trial/patience.h"
 
 namespace provost::trial {
 namespace {
@@ -71,7 +72,7 @@ void ThrowawayHome::empty() {
   owner.patience = std::chrono::minutes(2);
   const bool is_local = options_.provider.sections.empty();
   configure("");
-  if (!is_local || !daemon_ || daemon_->has_ended() ||
+  if (!is_local || is_interrupted() || !daemon_ || daemon_->has_ended() ||
       options_.variables.contains("PROVOST_FAULTS")) {
     options_.variables.erase("PROVOST_FAULTS");
     restart(options_.variables);

@@ -80,7 +80,6 @@ TEST(Arguments, BadUsageNamesTheCause) {
       {{"run", "--write=false", "x"}, "write"},
       {{"run", "--cpu", "1", "--cpu", "2", "x"}, "--cpu can be given only once"},
       {{"run", "--publish", "80", "--", "x"}, "`provost env create --publish ...`"},
-      {{"drill", "all"}, "`provost drill` is not available in this version"},
   };
   for (const auto& one : cases) {
     EXPECT_THAT(complaint_of([&] { parse(one.first); }), HasSubstr(one.second));
