@@ -12,7 +12,8 @@ include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 
 # The layers, lowest first. A layer links only to those before it.
-foreach(layer base contract store control execution verifier harness insight api guest daemon cli)
+foreach(layer base contract store control execution verifier harness insight api guest daemon cli
+              evaluation)
   add_subdirectory(src/${layer})
 endforeach()
 

@@ -20,6 +20,7 @@ LEVELS = [
     ["insight"],
     ["api"],
     ["cli", "daemon", "guest"],
+    ["evaluation"],
 ]
 LEVEL_OF = {layer: level for level, layers in enumerate(LEVELS) for layer in layers}
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(?P<own>[^"]+)"|<(?P<system>[^>]+)>)')

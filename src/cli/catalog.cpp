@@ -2,17 +2,14 @@
 
 #include <algorithm>
 
-#include "base/enum_names.h"
-#include "base/error.h"
 #include "base/text.h"
 #include "cli/apply_command.h"
 #include "cli/console/console_subcommand.h"
+#include "cli/eval_subcommand.h"
 #include "contract/validation.h"
 
 namespace provost::cli {
 namespace {
-
-constexpr auto reserved_subcommands = names("eval");
 
 bool is_in_group(const Subcommand& subcommand, std::string_view group) {
   return subcommand.name.starts_with(group) &&
@@ -21,9 +18,6 @@ bool is_in_group(const Subcommand& subcommand, std::string_view group) {
 
 [[noreturn]] void refuse_unknown(const std::vector<Subcommand>& catalog, const std::string& name,
                                  const std::string& first_word) {
-  if (std::ranges::count(reserved_subcommands, name) > 0) {
-    refuse_as_unavailable("`provost " + name + "`");
-  }
   const bool within_group = is_group(catalog, first_word);
   std::vector<std::string_view> candidates;
   for (const Subcommand& subcommand : catalog) {
@@ -56,6 +50,7 @@ std::vector<Subcommand> all_subcommands() {
     std::ranges::move(group(), std::back_inserter(catalog));
   }
   catalog.push_back(console_subcommand());
+  catalog.push_back(eval_subcommands().front());
   return catalog;
 }
 
@@ -82,10 +77,6 @@ const Subcommand& take_subcommand(const std::vector<Subcommand>& catalog,
   }
   words.erase(words.begin(), words.begin() + (has_two_words ? 2 : 1));
   return *found;
-}
-
-void refuse_as_unavailable(std::string_view what) {
-  throw Error(ErrorKind::unsupported, std::string(what) + " is not available in this version");
 }
 
 }  // namespace provost::cli

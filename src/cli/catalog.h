@@ -1,4 +1,4 @@
-// Every subcommand, and the names that are reserved for features that this version lacks.
+// Every subcommand.
 #pragma once
 
 #include <string>
@@ -18,8 +18,6 @@ bool is_group(const std::vector<Subcommand>& catalog, std::string_view word);
 // Removes the subcommand's name from the start of `words`. Throws, naming the nearest one.
 const Subcommand& take_subcommand(const std::vector<Subcommand>& catalog,
                                   std::vector<std::string>& words);
-
-[[noreturn]] void refuse_as_unavailable(std::string_view what);
 
 std::vector<Subcommand> run_subcommands();
 std::vector<Subcommand> call_subcommands();

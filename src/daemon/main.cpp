@@ -46,6 +46,11 @@ int run_daemon(Descriptor ready) {
   mallopt(M_TRIM_THRESHOLD, 4 * mebibyte);
   forget_postgresql_variables();
   try {
+    if (environment_variable("PROVOST_ABLATION")) {
+      throw Error(ErrorKind::invalid,
+                  "PROVOST_ABLATION is set, but provostd has no switch that takes a protection "
+                  "out; unset it, and use `provost eval` for ablations");
+    }
     serve(Home::locate(), [&] {
       if (ready) {
         // The starter may have given up waiting, which is no reason to stop.

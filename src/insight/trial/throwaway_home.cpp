@@ -75,6 +75,10 @@ void ThrowawayHome::empty() {
   if (!is_local || is_interrupted() || !daemon_ || daemon_->has_ended() ||
       options_.variables.contains("PROVOST_FAULTS")) {
     options_.variables.erase("PROVOST_FAULTS");
+    if (!options_.cleaning_program.empty()) {
+      options_.daemon_program = options_.cleaning_program;
+      options_.variables.clear();
+    }
     restart(options_.variables);
   }
   for (const auto& [client, target] : destructions(owner)) {

@@ -19,6 +19,8 @@ struct HomeOptions {
   std::string config;          // the text of config.yaml; JSON will do
   Variables variables;         // such as PROVOST_FAULTS
   BorrowedProvider provider;   // where proposals run that name none
+  // If `daemon_program` serves a home only once: the one that cleans up, without `variables`.
+  std::string cleaning_program;
 };
 
 // api() and as() may be used from several threads, and the rest from one at a time.
