@@ -168,13 +168,13 @@ std::function<bool(const Identity&)> concern_of(Services& services, const Withdr
 }
 
 EndedWork end_own_work(Services& services, Harness& harness, const Withdrawal& withdrawal) {
-  std::vector<Operation> unfinished =
-      list_records<Operation>(services.database.read(),
-                              "SELECT record FROM operations WHERE tenant = $1 AND state IN "
-                              "('awaiting_approval', 'authorized', 'running', 'cancelling', "
-                              "'unknown', 'needs_human') AND " +
-                                  holder_in("operations") + " = $2",
-                              {withdrawal.tenant, services.replicas.own_id()});
+  std::vector<Operation> unfinished = list_records<Operation>(
+      services.database.read(),
+      "SELECT record FROM operations WHERE tenant = $1 AND state <> 'completed' AND state IN "
+      "('awaiting_approval', 'authorized', 'running', 'cancelling', "
+      "'unknown', 'needs_human') AND " +
+          holder_in("operations") + " = $2",
+      {withdrawal.tenant, services.replicas.own_id()});
   return Sweep(services, harness, withdrawal.reason(), concern_of(services, withdrawal))
       .run(std::move(unfinished));
 }

@@ -480,6 +480,9 @@ CREATE TABLE incidents (
 constexpr std::string_view list_indexes = R"sql(
 CREATE INDEX operations_by_state ON operations (tenant, state, created_at, operation_id)
   WHERE state <> 'completed';
+DROP INDEX operations_by_environment;
+CREATE INDEX operations_by_environment
+  ON operations (tenant, environment_id, created_at, operation_id) WHERE environment_id IS NOT NULL;
 CREATE INDEX operations_by_subject ON operations (tenant, subject, created_at, operation_id);
 
 ALTER TABLE operation_labels ADD COLUMN created_at TEXT;
@@ -489,6 +492,9 @@ UPDATE operation_labels SET created_at = (
 CREATE INDEX operation_labels_by_value
   ON operation_labels (tenant, name, substr(value, 1, 200), created_at, operation_id);
 
+DROP INDEX environments_by_name;
+CREATE INDEX environments_by_name ON environments (tenant, name, environment_id)
+  WHERE name IS NOT NULL;
 CREATE INDEX environments_present ON environments (tenant, environment_id)
   WHERE state <> 'destroyed';
 CREATE INDEX environments_living ON environments (tenant, environment_id) WHERE purpose = 'living';

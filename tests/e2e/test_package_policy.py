@@ -12,7 +12,8 @@ from installing import NPM, advisory, refusal, said, titles, validated
 from mocks import package_files
 from mocks.images import debian_image, file, layer
 from mocks.package_registries import Registries
-from sandbox import grant_token
+from reporting import report
+from sandbox import Sandbox, grant_token
 
 MARK = "provost-harmless-package-mark"
 
@@ -217,6 +218,7 @@ def test_the_list_of_a_run_has_each_package_with_its_vulnerabilities(installs, p
 
     record = installs.npm("@acme/leaky", "--run-id", "build")
     (component,) = installs.bill(record)["components"]
+    assert report(provost)["dynamic_installs"] == 1
     assert component["purl"] == "pkg:npm/%40acme/leaky@1.0.1"
     assert component["hashes"][0]["content"] == hashlib.sha256(registries.files[path]).hexdigest()
     assert component["externalReferences"][0]["url"] == registries.url(path[1:])
@@ -288,6 +290,20 @@ def test_the_list_of_a_template_has_what_it_holds(provost):
     }
     assert affected.keys() == {"TEST-1", "TEST-3"} and "libc6" in affected["TEST-3"]
     assert "bash" in provost.output("template", "packages", "host").decode().split()
+    assert report(provost)["image_cves"] is None
+    provost.sh("true", "--template", "system")
+    assert report(provost)["image_cves"] == 2
+
+
+def test_a_command_whose_registry_is_no_longer_known_reaches_nothing(provost, mocks):
+    registry = mocks.http()
+    mocks.configure(provost, packages={"maven": {"registry": registry.url("/maven/")}})
+    with Sandbox(provost, "--allow", "@maven", "--allow", registry.at()) as sandbox:
+        assert sandbox.status(registry.url("/other")) == 403
+        mocks.configure(provost)
+        assert not sandbox.reaches(registry.url("/other"))
+    assert "packages.settings" in {one["rule"] for one in sandbox.observation["blocked"]}
+    assert registry.requests == []
 
 
 def test_one_tenant_cannot_choose_the_bytes_of_another(installs, provost, mocks):

@@ -7,6 +7,7 @@ import pytest
 from calling import approve, pending
 from driver import wait_for
 from engines.fixtures import on
+from reporting import report
 
 AXES = {
     *("environment_type", "isolation", "persistence", "snapshot", "network", "scale"),
@@ -171,6 +172,10 @@ def test_a_warm_machine_serves_once_and_carries_nothing_over(place, own_user, ca
     second = own_user.request("GET", f"/v1/operations/{seen['operation_id']}", token=token).json
     assert own_user.operation(first["operation_id"])["boundary"]["provisioning"].startswith("new_")
     assert second["boundary"]["provisioning"] == "warm"
+    wait_for(lambda: report(own_user, "--tenant", "*")["warm_pool_utilisation"], "its end")
+    figures = report(own_user, "--tenant", "*")
+    assert figures["warm_pool_hit_rate"] == 0.5 and figures["idle_cost"] > 0
+    assert [one["provider"] for one in figures["cost"]["providers"]] == ["place"]
     own_user.output("provider", "drain", "place")
     place.await_nothing_left(own_user)
 

@@ -68,6 +68,8 @@ def test_one_id_that_is_sent_to_all_at_once_runs_once(group, mocks):
         answers = list(pool.map(send, range(32)))
     assert {one["result"]["stdout"]["text"] for one in answers} == {"hello\n"}
     assert sorted(target.targets) == [f"/{number}" for number in range(8)]
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda home: home.json("report")["operations"], homes)) == [8, 8]
     homes[1].output("audit", "verify")
 
 
@@ -112,11 +114,13 @@ def test_a_running_operation_is_followed_fed_and_cancelled_through_another(group
             assert not processes_with(f"sleep\0{marker}")
         assert b.operation(name)["state"] == "cancelled"
 
-    # A caller that is cut off takes its command along, as it would without a relay.
+    # A caller that is cut off takes its file action along, as it would without a relay.
     environment = a.create_environment()
-    with b.start_script_in(environment, f"echo started; sleep {marker}") as client:
+    with b.start("file", "watch", environment, "--json") as client:
+        assert json.loads(client.stdout.readline())["event"] == "watching"
         client.kill()
-    wait_for(lambda: not sleepers(marker), "the command to end")
+    latest = ["op", "list", "--environment", environment]
+    wait_for(lambda: a.json(*latest)[0]["state"] == "cancelled", "the end of the watch")
 
 
 @pytest.mark.parametrize("end", ["token", "tenant", "ticket"])

@@ -35,7 +35,8 @@ std::string said_by_page(const LiveOperation& operation, const Observation& obse
     add_line(text, check.status == CheckStatus::passed ? "" : check.detail);
   }
   for (const ArtifactRef& artifact : observation.artifacts) {
-    if (artifact.kind >= ArtifactKind::screenshot) {
+    if (artifact.kind == ArtifactKind::screenshot || artifact.kind == ArtifactKind::download ||
+        artifact.kind == ArtifactKind::recording) {
       add_line(text, "artifact " + artifact.artifact_id + ": " + printable(artifact.path) + ", " +
                          count_of(artifact.size, "byte"));
     }

@@ -6,12 +6,17 @@
 #include "harness/harness.h"
 #include "harness/housekeeping/housekeeping.h"
 #include "harness/quotas.h"
+#include "insight/metrics/reports.h"
 
 namespace provost::rest {
 namespace {
 
 void collect(Call& call) {
   const std::optional<std::string> age = call.query.text("erase_audit");
+  // What is removed could not be counted afterwards.
+  if (call.caller.role == Role::owner) {
+    call.backend.reports.catch_up();
+  }
   call.reply(
       call.backend.housekeeping.collect(call.caller, call.query.flag("dry_run"),
                                         age ? std::optional(parse_duration(*age)) : std::nullopt));

@@ -149,6 +149,9 @@ void Bookings::add_operation(const std::string& operation_id,
     if (state == OperationState::unknown) {
       note_first(notes, figure::lost_at, event->time);
     }
+    if (state && !is_unsettled(*state) && notes[figure::lost_at] != 0) {
+      note_first(notes, figure::found_at, event->time);
+    }
     const auto before = enum_named<OperationState>(event->text("previous_state"));
     has_ended = has_ended || (state && !is_unsettled(*state) && (!before || is_unsettled(*before)));
   }

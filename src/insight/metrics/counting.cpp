@@ -106,12 +106,9 @@ void count_recovery(const Operation& operation, const Figures& notes, Figures& f
     return;
   }
   figures.add(figure::recovered);
-  const std::vector<Reconciliation>& answers = operation.call.reconciliations;
-  const auto clear = std::ranges::find_if(
-      answers, [](const Reconciliation& one) { return one.finding != Presumption::unclear; });
-  if (was_lost && clear != answers.end()) {
-    figures.add_sample(figure::reconciliation_time,
-                       between(noted_time(notes, figure::lost_at), clear->at));
+  if (notes[figure::found_at] != 0) {
+    figures.add_sample(figure::reconciliation_time, between(noted_time(notes, figure::lost_at),
+                                                            noted_time(notes, figure::found_at)));
   }
 }
 
@@ -162,7 +159,7 @@ std::string provider_of(const Operation& operation) {
 
 Figures figures_of(const Operation& operation, const Figures& notes, const Operation* original) {
   Figures figures;
-  for (const std::string_view note : {figure::cancel_asked_at, figure::lost_at}) {
+  for (const std::string_view note : {figure::cancel_asked_at, figure::lost_at, figure::found_at}) {
     figures.add(note, notes[note]);
   }
   figures.add(figure::operations);

@@ -83,7 +83,7 @@ class MetricList {
     success("cleanup_success_rate", "environments that were removed at the first attempt / attempts at a first one", figure::failed_cleanups, figure::cleanups);
     share("recovery_success_rate", "interrupted operations whose outcome is now known / operations that were lost or taken over",
           figures_[figure::recovered], figures_[figure::interrupted]);
-    percentile("reconciliation_time_p95", "95th percentile of the time from an unknown outcome to a clear answer", figure::reconciliation_time, 95);
+    percentile("reconciliation_time_p95", "95th percentile of the time from an unknown outcome to a known one", figure::reconciliation_time, 95);
     count("auto_stops", "environments that their idle or hard lifetime stopped", figures_[figure::auto_stops]);
     count("wrongful_auto_stops", "stops for idleness that cut a command short", figures_[figure::wrongful_auto_stops]);
   }

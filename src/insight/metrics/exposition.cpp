@@ -62,7 +62,7 @@ constexpr auto histograms = std::to_array<Series>({
   {"time_to_ready", figure::time_to_ready, "From an environment's creation until it was ready."},
   {"cold_start", figure::cold_start, "The time to ready of environments that were not warm."},
   {"cancel_latency", figure::cancel_latency, "From a cancel until its work was seen to have stopped."},
-  {"reconciliation", figure::reconciliation_time, "From an unknown outcome to a clear answer."},
+  {"reconciliation", figure::reconciliation_time, "From an unknown outcome to a known one."},
 });
 // clang-format on
 

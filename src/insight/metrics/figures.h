@@ -84,6 +84,7 @@ inline constexpr std::string_view reconciliation_time = "reconcile:";
 // Notes that a source keeps for itself, as microseconds since 1970. They are added to no tally.
 inline constexpr std::string_view cancel_asked_at = "_cancel";
 inline constexpr std::string_view lost_at = "_lost";
+inline constexpr std::string_view found_at = "_found";
 
 }  // namespace figure
 

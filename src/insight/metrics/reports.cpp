@@ -229,6 +229,10 @@ metrics::Incidents& Reports::incidents() {
   return parts_->incidents;
 }
 
+void Reports::catch_up() {
+  parts_->bring_up_to_date();
+}
+
 void Reports::shut_down() {
   parts_->tallier.shut_down();
 }

@@ -46,6 +46,8 @@ class Reports {
 
   metrics::Incidents& incidents();
 
+  // Counts what has happened so far, as each reading does.
+  void catch_up();
   // After the last operation.
   void shut_down();
 

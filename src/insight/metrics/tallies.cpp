@@ -6,7 +6,7 @@ namespace provost::metrics {
 namespace {
 
 using Minutes = std::chrono::minutes;
-constexpr std::array spans{Minutes(24 * 60), Minutes(60), Minutes(1)};
+constexpr std::array spans{Minutes(24 * 60), Minutes(60), Minutes(15), Minutes(1)};
 constexpr std::int64_t most_task_sets_of_all_time = 100;
 
 Time start_of_span(Time time, Minutes span) {

@@ -1,6 +1,6 @@
-// Figures in the database, summed ahead by minute, hour, day and for all time. A window is read as
-// the longest spans that fit in it, and only its ragged ends from the entries of single sources. So
-// the time that a report takes does not grow with what is stored.
+// Figures in the database, summed ahead by minute, quarter, hour, day and for all time. A window is
+// read as the longest spans that fit in it, and only its ragged ends from the entries of single
+// sources. So the time that a report takes does not grow with what is stored.
 #pragma once
 
 #include <cstdint>

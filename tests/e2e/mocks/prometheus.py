@@ -10,18 +10,20 @@ from mocks.services import running, unused_port
 from mocks.web import Response
 
 PROGRAM = CACHE / "prometheus/usr/bin/prometheus"
+PROMTOOL = PROGRAM.with_name("promtool")
 
 
 class Prometheus:
-    """Each scrape reads `samples`, which holds a value for each series."""
+    """Unless `job` says otherwise, each scrape reads `samples`: a value for each series."""
 
-    def __init__(self, mocks):
+    def __init__(self, mocks, job=None, interval="100ms"):
         self.samples = {}
         self.port = unused_port()
         self.url = f"http://api.test:{self.port}"
         service = mocks.http(self.expose)
-        job = {"job_name": "shop", "static_configs": [{"targets": [service.at("127.0.0.1")]}]}
-        timing = {"scrape_interval": "100ms"}
+        usual = {"job_name": "shop", "static_configs": [{"targets": [service.at("127.0.0.1")]}]}
+        job = usual | (job or {})
+        timing = {"scrape_interval": interval}
         config = mocks.folder / "prometheus.yaml"
         config.write_text(json.dumps({"global": timing, "scrape_configs": [job]}))
         argv = [PROGRAM, "--config.file", config, "--storage.tsdb.path", mocks.folder / "metrics"]

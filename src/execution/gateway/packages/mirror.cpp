@@ -17,28 +17,22 @@ std::vector<std::shared_ptr<GrantedRegistry>> PackageMirror::registries_at(const
   for (const Ecosystem ecosystem : rules->ecosystems()) {
     // An index can name any host, and must not take one away that has a grant of its own.
     if (auto registry = registry_of(ecosystem);
-        registry &&
-        (registry->has_own_server(host, port) ||
-         (registry->has_download_server(host, port) && !rules->judge_name(host, port).allowed))) {
+        registry->has_own_server(host, port) ||
+        (registry->has_download_server(host, port) && !rules->judge_name(host, port).allowed)) {
       found.push_back(std::move(registry));
     }
   }
   return found;
 }
 
-// Null if there is none. The next command is told why.
 std::shared_ptr<GrantedRegistry> PackageMirror::registry_of(Ecosystem ecosystem) {
   const std::shared_ptr<const PolicyEdition> edition = warrant_.facilities.edition();
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<GrantedRegistry>& registry = registries_[ecosystem];
-  try {
-    if (!registry || registry->edition != edition ||
-        registry->sources != registry->depot.sources(ecosystem, registry->settings)) {
-      registry = std::make_shared<GrantedRegistry>(ecosystem, warrant_.holdings()->terms.tenant,
-                                                   edition, warrant_.facilities);
-    }
-  } catch (const Error&) {
-    registry.reset();
+  if (!registry || registry->edition != edition ||
+      registry->sources != registry->depot.sources(ecosystem, registry->settings)) {
+    registry = std::make_shared<GrantedRegistry>(ecosystem, warrant_.holdings()->terms.tenant,
+                                                 edition, warrant_.facilities);
   }
   return registry;
 }

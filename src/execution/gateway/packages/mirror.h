@@ -17,7 +17,8 @@ class PackageMirror {
  public:
   explicit PackageMirror(Warrant& warrant) : warrant_(warrant) {}
 
-  // Those that answer for this server now. None: it is an ordinary destination.
+  // Those that answer for this server now. None: it is an ordinary destination. Throws if a
+  // group no longer stands for a registry.
   std::vector<std::shared_ptr<GrantedRegistry>> registries_at(const Host& host, std::uint16_t port);
 
  private:

@@ -226,8 +226,18 @@ class InstallerPassage {
 bool serve_installer(Warrant& warrant, PackageMirror& mirror, const Destination& destination,
                      Descriptor& socket) {
   std::optional<Host> host = Host::parse(destination.host);
-  const auto registries = host ? mirror.registries_at(*host, destination.port)
-                               : std::vector<std::shared_ptr<GrantedRegistry>>();
+  std::vector<std::shared_ptr<GrantedRegistry>> registries;
+  try {
+    if (host) {
+      registries = mirror.registries_at(*host, destination.port);
+    }
+  } catch (const Error&) {
+    // Any host may be the registry, which a wider grant would reach past its package rules.
+    warrant.record(warrant.event_of(
+        destination, {false, "packages.settings",
+                      "the settings of a registry that it is granted can no longer be read"}));
+    return true;
+  }
   if (registries.empty()) {
     return false;
   }
