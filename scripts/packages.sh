@@ -40,7 +40,7 @@ install_build_packages() {
     libpq-dev libre2-dev libseccomp-dev libsodium-dev libsqlite3-dev libssh-dev libssl-dev \
     libwslay-dev libyaml-cpp-dev libyara-dev libzstd-dev libxxhash-dev zlib1g-dev
   install_packages libpng-dev libxcb1-dev libxcb-damage0-dev libxcb-randr0-dev libxcb-xtest0-dev
-  # For the console. None of them needs Node.
+  # For the console. The build runs no Node.
   install_packages esbuild node-react node-react-dom node-xterm
 }
 

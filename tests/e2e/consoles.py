@@ -36,14 +36,14 @@ OPEN = """
     globalThis.context = await browser.newContext({ viewport: { width: 1280, height: 860 } });
     context.setDefaultTimeout(90_000);
     globalThis.faults = [];
+    globalThis.visited = new Set();
     globalThis.page = await context.newPage();
     page.on("pageerror", (error) => faults.push(String(error)));
     page.on("console", (line) => {
       if (/Content Security|Trusted/.test(line.text())) faults.push(line.text());
     });
     page.on("request", (sent) => {
-      const isOwn = new URL(sent.url()).origin === new URL(page.url()).origin;
-      if (!isOwn && !sent.isNavigationRequest()) faults.push(sent.url());
+      if (!visited.has(new URL(sent.url()).origin)) faults.push(sent.url());
     });
 """
 
@@ -81,11 +81,16 @@ class Person:
         self.run = run
 
     def visit(self, url):
-        self.run("await page.goto(url)", url=url)
+        self.run("visited.add(new URL(url).origin); await page.goto(url)", url=url)
 
     def enter(self, bridge):
         self.visit(bridge.link())
         self.sees("Runs", "nav")
+
+    def sign_in(self, url, token):
+        self.visit(url)
+        self.run("await page.getByLabel('paste a token').fill(token)", token=token)
+        self.click("Sign in")
 
     def go(self, place):
         self.run("await page.evaluate((to) => location.assign(to), place)", place=f"#/{place}")

@@ -181,8 +181,10 @@ def living():
     handshake["Sec-WebSocket-Key"] = "A" * 22 + "=="
     yield Case(CDP, "$browser", headers=handshake)
     yield Case(CDP, "$browser", "operation_id=attach-$label", headers=handshake, claims=True)
-    yield Case(VIEW, "$browser", headers=handshake)
-    yield Case(VIEW, "$browser", "operation_id=view-$label", headers=handshake, claims=True)
+    yield Case(VIEW, "$browser", by="admin", headers=handshake)
+    yield Case(
+        VIEW, "$browser", "operation_id=view-$label", by="admin", headers=handshake, claims=True
+    )
     yield Case(f"{CDP}/json/version/", "$browser")
     yield Case(f"GET {FILES}", "$environment_name", "path=note")
     yield Case(f"GET {FILES}", "$environment", "path=note&operation_id=read-$label", claims=True)

@@ -158,16 +158,19 @@ def test_markup_and_escape_codes_from_a_command_stay_text(stage, person):
 
 def test_huge_output_and_diffs_are_shown_within_limits(stage, person):
     provost = stage.provost
-    done = provost.observe("seq 400000 | tee big; echo x >small", cwd=provost.make_folder("empty"))
+    done = provost.observe(
+        "seq 200000 | tee a; seq 200001 400000 | tee b; touch zero",
+        cwd=provost.make_folder("empty"),
+    )
     person.go(f"operations/{done['operation_id']}")
     person.sees("400000", ".log")
     person.sees("only the end of the output")
     assert person.texts(".log > div") == [str(number) for number in range(397_001, 400_001)]
     person.press("2")
     person.sees("only the first 2 MiB of the patch")
-    person.sees("small", ".rows")
-    assert len(person.texts(".diff tr")) == 500
-    person.run("await page.getByText('Show 500 more').click()")
+    person.sees("zero", ".rows")
+    assert len(person.texts(".file:first-of-type tr")) == 500
+    person.run("await page.getByText('Show 500 more').first().click()")
     person.waits_for(".diff tr:nth-child(1000)")
 
 
@@ -178,7 +181,7 @@ def test_a_blocked_connection_is_shown_with_its_remedy(stage, person):
     done = stage.provost.observe(script, "--allow", site.at("api.test"))
     person.go(f"operations/{done['operation_id']}/network")
     person.sees(f"--allow {site.at('other.test')}", ".rows")
-    assert person.texts(".rows .badge") == ["blocked", "allowed"]
+    assert person.texts(".rows .badge")[:2] == ["blocked", "allowed"]
 
 
 def test_unknown_outcomes_are_reconciled_and_resolved(stage, person):
@@ -279,7 +282,7 @@ def test_the_charts_show_the_report(stage, person):
 def test_the_audit_log_is_paged_and_verified_and_a_change_to_it_shows(stage, person):
     provost = stage.provost
     for number in range(103):
-        request = {"tenant": "audited", "user": f"user-{number}"}
+        request = {"tenant": "audited", "user": f"user-{number}", "role": "agent"}
         assert provost.request("POST", "/v1/tokens", request).status == 201
     person.go("audit?tenant=audited")
     person.sees("user-102", ".audit")

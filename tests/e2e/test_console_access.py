@@ -27,12 +27,6 @@ def redeem(provost, link):
     return provost.request("POST", "/console/session", token=code, url=url)
 
 
-def sign_in(person, url, token):
-    person.visit(url)
-    person.run("await page.getByLabel('paste a token').fill(token)", token=token)
-    person.click("Sign in")
-
-
 def test_the_command_opens_a_link_that_works_once(stage, stranger):
     provost = stage.provost
     opener = provost.write(
@@ -202,7 +196,7 @@ def test_nobody_approves_their_own_proposal_through_a_remote_daemon(stage, stran
         stranger.sees("Not allowed", "dialog")
     assert provost.operation(asked["operation_id"])["state"] == "awaiting_approval"
 
-    sign_in(stranger, stage.url, provost.token("bo", "approver"))
+    stranger.sign_in(stage.url, provost.token("bo", "approver"))
     stranger.sees("approver · default")
     assert stranger.texts("aside nav .label") == ["Runs", "Inbox", "Environments", "Metrics"]
     stranger.go(f"inbox/approvals/{asked['approval_id']}")
@@ -217,9 +211,9 @@ def test_an_agent_sees_only_its_own_until_its_token_is_revoked(stage, stranger):
     issued = provost.json("token", "create", "--user", "bot")
     provost.sh("echo of-the-owner", "--operation-id", "owners")
     provost.sh("echo of-the-bot", cwd=provost.make_folder("empty"), **as_holder(issued["token"]))
-    sign_in(stranger, stage.url, "made-up")
+    stranger.sign_in(stage.url, "made-up")
     stranger.sees("the token is unknown, expired or revoked")
-    sign_in(stranger, stage.url, issued["token"])
+    stranger.sign_in(stage.url, issued["token"])
     stranger.sees("of-the-bot", ".rows")
     assert len(stranger.texts(".rows > a")) == 1
     assert stranger.texts("aside nav .label") == ["Runs", "Inbox", "Environments"]

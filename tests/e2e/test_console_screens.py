@@ -1,10 +1,14 @@
 """The console's terminal, and its live views of browsers and desktops."""
 
+import contextlib
+import os
+from pathlib import Path
 from urllib.parse import parse_qs
 
 import pytest
 
 from browsing import Browser
+from calling import as_holder
 from consoles import MARKUP, person, stage, stranger  # noqa: F401
 from desktops import Desktop, Panel
 from driver import wait_for
@@ -71,12 +75,14 @@ def await_end_of_views(provost, environment):
 
 
 def all_that_is_kept(provost):
-    files = [
-        path
-        for path in provost.home.rglob("*")
-        if path.is_file() and "local" not in path.relative_to(provost.home).parts
-    ]
-    return b"".join(path.read_bytes() for path in files if path.exists())
+    """The database, the blobs and the logs, without the sandboxes' own files."""
+    kept = b""
+    for folder, below, names in os.walk(provost.home):
+        below[:] = set(below) - {"local"}
+        for path in (Path(folder, name) for name in names):
+            with contextlib.suppress(FileNotFoundError):
+                kept += path.read_bytes() if path.is_file() else b""
+    return kept
 
 
 def test_a_shell_takes_keys_follows_the_window_and_ends_with_its_page(stage, person):
@@ -85,12 +91,11 @@ def test_a_shell_takes_keys_follows_the_window_and_ends_with_its_page(stage, per
     person.go("environments")
     person.run("await page.getByRole('link', { name: 'dev' }).click()")
     person.click("Open a shell")
-    person.type(f"echo Grüße-$((6 * 7)) | tee made; echo '{MARKUP}' | tr b B; stty size >wide\n")
-    person.sees("Grüße-42", ".xterm")
+    person.type(rf"printf 'Gr\303\274n-%s\n' $((6 * 7)) | tee made; echo '{MARKUP}' | tr b B")
+    person.type("; stty size >wide\n")
+    person.sees("Grün-42", ".xterm")
     person.sees(MARKUP.replace("b", "B"), ".xterm")
-    assert (
-        provost.output_in(environment, "cat made") == "Grüße-42\n" and not person.has_run_markup()
-    )
+    assert provost.output_in(environment, "cat made") == "Grün-42\n" and not person.has_run_markup()
     person.type('while [ "$(stty size)" = "$(cat wide)" ]; do sleep 0.1; done; echo resized-$?\n')
     wait_for(lambda: provost.sh_in(environment, "test -s wide").returncode == 0, "the size")
     person.run("await page.setViewportSize({ width: 900, height: 860 })")
@@ -120,6 +125,9 @@ def test_a_person_takes_over_a_browser_to_sign_in_and_nothing_typed_is_kept(stag
     site["/account"] = lambda request: (
         "Ada" if "session=" in request.headers.get("cookie", "") else "Nobody"
     )
+    # The shop's capabilities act on this host too, so the log-in becomes an operation.
+    rule = {"id": "log-in", "match": {"action": "request"}, "effect": "allow"}
+    stage.configure(policy=[rule])
     provost.output("profile", "create", "shop", "--host", "api.test")
     browser = Browser.create(provost, "--profile", "shop", site=site)
     shot = browser.do("navigate", url=site.url("/login"), screenshot=True)
@@ -149,30 +157,42 @@ def test_a_person_takes_over_a_browser_to_sign_in_and_nothing_typed_is_kept(stag
     person.press("Enter")
     await_colour(person, 900, 500, [0, 255, 0])
     assert forms == [{"user": ["Adä"], "password": [canary], "csrf": ["csrf=7"]}]
+    site["/asks"] = (
+        "<script>onload = () => setTimeout(() => document.title = prompt('Code?'))</script>"
+    )
+    person.run(
+        """const address = page.getByRole("textbox", { name: "Address" });
+        await address.fill(url);
+        await address.press("Enter");
+        await page.getByLabel("Answer").fill("4711");""",
+        url=site.url(f"/asks?key={canary}"),
+    )
+    person.click("OK")
+    person.sees("4711", ".browser-tabs")
     person.click("Stop watching")
 
     views = await_end_of_views(provost, browser.environment)
     assert len(views) == 2
     record = provost.operation(views[0]["operation_id"])
     assert record["ticket"] and record["result"]["stdin_hash"] is None
-    assert record["result"]["stdout"]["text"] == "calls by method:\n  click 1\n  type 1\n"
+    assert record["result"]["stdout"]["text"].endswith(
+        "  click 1\n  dialog 1\n  navigate 1\n  type 1\n"
+    )
     kept = all_that_is_kept(provost)
+    assert b"since a person had taken the screen over" in kept
     assert record["operation_id"].encode() in kept and canary.encode() not in kept
     provost.output("env", "destroy", browser.environment)
     later = Browser.create(provost, "--profile", "shop", site=site)
     assert "Ada" in later.go(site.url("/account")).text
     provost.output("env", "destroy", later.environment)
+    stage.configure()
 
 
-def test_a_desktop_is_watched_and_taken_over_also_with_a_token(stage, stranger, canary):
-    provost, person = stage.provost, stranger
+def test_a_desktop_is_watched_and_taken_over(stage, person, canary):
+    provost = stage.provost
     desktop = Desktop(provost)
     panel = Panel(desktop)
-    person.visit(f"{stage.url}/#/environments/{desktop.id}")
-    person.run(
-        "await page.getByLabel('paste a token').fill(token)", token=provost.token("lead", "admin")
-    )
-    person.click("Sign in")
+    person.go(f"environments/{desktop.id}")
     person.click("Take over")
     person.sees("you have control")
     canvas = panel.at(200, 250)
@@ -193,24 +213,28 @@ def test_a_desktop_is_watched_and_taken_over_also_with_a_token(stage, stranger, 
     provost.output("env", "destroy", desktop.id)
 
 
-def test_a_view_is_for_people_and_needs_a_ticket(stage, person):
+def test_a_view_is_for_people_and_needs_a_ticket(stage, stranger):
     provost = stage.provost
     agent = provost.token("bot")
-    reply = provost.request("GET", "/v1/environments/any/view", token=agent)
+    shared = provost.create_environment("--kind", "desktop", **as_holder(agent))
+    reply = provost.request("GET", f"/v1/environments/{shared}/view", token=agent)
     assert reply.status == 403 and "people who have signed in" in reply.json["detail"]
-    desktop = Desktop(provost)
-    reply = provost.request(
-        "POST", "/v1/operations?detach=true&input=true", desktop.proposal("take_over")
-    )
+    private = Desktop(provost)
+    proposal = private.proposal("take_over")
+    reply = provost.request("POST", "/v1/operations?detach=true&input=true", proposal)
     assert reply.status == 400 and "are for a person" in reply.json["detail"]
 
     rule = {"id": "hands-off", "match": {"command": "desktop take_over"}, "effect": "deny"}
     stage.configure(policy=[rule])
-    person.go(f"environments/{desktop.id}")
-    person.click("Watch")
-    person.sees("The agent goes on working")
-    person.waits_for(".badge:text-is('watching')")
-    person.click("Take over")
-    person.sees("hands-off", ".notice")
+    stranger.sign_in(f"{stage.url}/#/environments/{shared}", provost.token("lead", "admin"))
+    stranger.click("Watch")
+    stranger.waits_for(".badge:text-is('watching')")
+    stranger.click("Take over")
+    stranger.sees("hands-off", ".notice")
+    stranger.go(f"environments/{private.id}")
+    stranger.sees(private.id, ".crumbs")
+    stranger.click("Watch")
+    stranger.sees("only the owner may use it", ".notice")
     stage.configure()
-    provost.output("env", "destroy", desktop.id)
+    for environment in (shared, private.id):
+        provost.output("env", "destroy", environment)

@@ -11,7 +11,7 @@ function moveAmongRows(by: number): void {
 
 /** Returns what stops it. */
 export function listenToKeys(): () => void {
-  let prefixAt = Number.NEGATIVE_INFINITY;
+  let hasPrefix = false;
   const handle = (event: KeyboardEvent) => {
     const { target, key } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
@@ -20,8 +20,8 @@ export function listenToKeys(): () => void {
       if (key === "Escape" && !target.closest("[data-takes-keys]")) target.blur();
       return;
     }
-    const chord = event.timeStamp - prefixAt < 2000 ? `g ${key}` : key;
-    prefixAt = chord === "g" ? event.timeStamp : Number.NEGATIVE_INFINITY;
+    const chord = hasPrefix ? `g ${key}` : key;
+    hasPrefix = chord === "g";
     if (chord === "j" || chord === "k") moveAmongRows(chord === "j" ? 1 : -1);
     const control = [...document.querySelectorAll<HTMLElement>("[data-key]")].find(
       (one) => one.dataset.key === chord && !one.closest("[hidden]"),

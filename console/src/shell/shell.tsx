@@ -1,4 +1,4 @@
-import { Component, type ReactNode, useEffect, useState } from "react";
+import { Component, type ReactNode, useEffect, useLayoutEffect, useState } from "react";
 import { AuditPage } from "../pages/audit";
 import { EnvironmentPage } from "../pages/environments/environment";
 import { EnvironmentsPage } from "../pages/environments/list";
@@ -60,7 +60,7 @@ export function Shell({ onSignOut }: { onSignOut: () => void }) {
   const waiting = useWaiting(section === "inbox" ? route.query.tenant : undefined);
   const unread = waiting.approvals.length + waiting.outcomes.length;
   const place = section === "inbox" ? section : `${first}/${id}`;
-  useEffect(listenToKeys, []);
+  useLayoutEffect(listenToKeys, []);
   useEffect(() => {
     if (place) scrollTo(0, 0);
   }, [place]);

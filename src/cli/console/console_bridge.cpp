@@ -26,7 +26,7 @@ constexpr std::string_view session_path = "/console/session";
 constexpr auto open_paths = names("/", "/console/app.js", "/console/app.css", "/console/icon.svg");
 // What the page uses. So no key can be turned into a token that outlasts the bridge.
 constexpr auto bridged_groups = names("approvals", "artifacts", "audit", "environments", "identity",
-                                      "incidents", "operations", "report", "runs", "tenants");
+                                      "incidents", "operations", "policy", "report");
 
 class BrowserRequest {
  public:

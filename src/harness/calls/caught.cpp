@@ -1,12 +1,16 @@
 #include "harness/calls/caught.h"
 
+#include "base/encoding.h"
+#include "base/ids.h"
 #include "base/over_quota.h"
 #include "base/text.h"
 #include "control/secrets/redaction/redactor.h"
 #include "execution/channels/http/round_trip.h"
 #include "execution/gateway/guarding.h"
 #include "harness/dispatcher.h"
+#include "harness/in_flight.h"
 #include "harness/observe.h"
+#include "harness/reruns/repetition.h"
 
 namespace provost {
 namespace {
@@ -105,6 +109,25 @@ std::optional<std::string> await_outcome(LiveOperation& live, const Catch& caugh
   return std::nullopt;
 }
 
+bool is_taken_over(Dispatcher& dispatcher, const std::string& tenant,
+                   const std::string& environment_id) {
+  return std::ranges::any_of(
+      dispatcher.in_flight.naming(tenant, environment_id), [&](const std::string& id) {
+        const std::optional<Operation> other = dispatcher.services.ledger.find(tenant, id);
+        return other && other->started_at && attaches_viewer(other->proposal.action) &&
+               !only_looks(other->proposal.action);
+      });
+}
+
+// Such a request may be a person's log-in. The random part keeps a yes to one from fitting another.
+void withhold_content(CaughtRequest& request) {
+  request.url.erase(std::min(request.url.find('?'), request.url.size()));
+  request.headers.clear();
+  request.body =
+      "[withheld with its query and headers, since a person had taken the screen over; " +
+      to_hex(random_bytes(16)) + "]";
+}
+
 }  // namespace
 
 CatchOutcome carry_out_caught(Dispatcher& dispatcher, const Catch& caught) {
@@ -122,8 +145,13 @@ CatchOutcome carry_out_caught(Dispatcher& dispatcher, const Catch& caught) {
   std::optional<Notice> notice;
   try {
     const std::optional<Operation> sender = ledger.find(caller.tenant, request.sent_by);
+    CallAction action = caught.action;
+    if (action.capability.empty() && action.request && sender && sender->environment_id &&
+        is_taken_over(dispatcher, caller.tenant, *sender->environment_id)) {
+      withhold_content(*action.request);
+    }
     Entry entry = dispatcher.gate.admit(
-        caller, {.run_id = sender ? sender->run_id : "", .action = caught.action}, options);
+        caller, {.run_id = sender ? sender->run_id : "", .action = std::move(action)}, options);
     const HeldRequests::Place place{caller.tenant,
                                     sender ? sender->environment_id.value_or("") : ""};
     HeldRequests::Entry held{.operation_id = entry.operation_id, .is_asked_about = !entry.admitted};

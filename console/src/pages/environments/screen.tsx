@@ -1,5 +1,5 @@
 // An environment's browser or desktop, live.
-import { useEffect, useRef, useState } from "react";
+import { useEffect, useLayoutEffect, useRef, useState } from "react";
 import type { EnvironmentRecord } from "../../api/types";
 import { Prose } from "../../text/text";
 import { Badge } from "../../ui/badge";
@@ -21,6 +21,7 @@ interface LiveProps {
 
 function Live({ environment, mode, onMode }: LiveProps) {
   const id = environment.environment_id;
+  const kind = kindOf(environment);
   const hasControl = mode === "take_over";
   const canvas = useRef<HTMLCanvasElement>(null);
   const keys = useRef<HTMLTextAreaElement>(null);
@@ -37,7 +38,7 @@ function Live({ environment, mode, onMode }: LiveProps) {
   const isConnected = seen?.mode === mode;
 
   useEffect(() => {
-    const own = new Viewer(id, mode === "take_over", {
+    const own = new Viewer(id, kind, mode === "take_over", {
       onPicture: (picture) => paint(canvas.current, picture),
       onScene: (scene) => setSeen({ mode, scene }),
       onProblem: setProblem,
@@ -48,8 +49,8 @@ function Live({ environment, mode, onMode }: LiveProps) {
       own.close();
       setSeen((old) => old && { ...old, mode: "watch" });
     };
-  }, [id, mode]);
-  useEffect(() => {
+  }, [id, kind, mode]);
+  useLayoutEffect(() => {
     if (!hasControl || !isConnected || !canvas.current || !keys.current) return;
     const control = new AbortController();
     const pass = (gesture: Gesture) => latest.current.send(gesture);
@@ -102,7 +103,7 @@ function Live({ environment, mode, onMode }: LiveProps) {
         </Notice>
       )}
       <div className={`screen ${steers ? "steered" : ""}`} data-takes-keys>
-        {scene && kindOf(environment) === "browser" && (
+        {scene && kind === "browser" && (
           <BrowserBar scene={scene} send={steers ? send : undefined} />
         )}
         {scene?.dialog && <PageQuestion dialog={scene.dialog} send={steers ? send : undefined} />}

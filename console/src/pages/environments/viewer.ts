@@ -1,5 +1,13 @@
 // The WebSocket of a live view, which is one operation. screen/viewing.h has its messages.
-import { fromBase64, get, newOperationId, path, withQuery } from "../../api/client";
+import {
+  asProblem,
+  fromBase64,
+  get,
+  newOperationId,
+  path,
+  post,
+  withQuery,
+} from "../../api/client";
 import { credential } from "../../api/credential";
 import type { MouseButton, OperationRecord, PageDialog, PageTab, Point } from "../../api/types";
 import { pause, whileHidden } from "../../api/waiting";
@@ -41,13 +49,19 @@ export class Viewer {
   private control = new AbortController();
   private rest = new AbortController();
   private changedAt = 0;
+  private proposal: object;
 
   constructor(
     environment: string,
+    kind: string,
     takesOver: boolean,
     private events: ViewerEvents,
   ) {
     this.id = newOperationId(takesOver ? "take-over" : "watch");
+    this.proposal = {
+      environment,
+      action: { type: kind, verb: takesOver ? "take_over" : "watch" },
+    };
     const query = { operation_id: this.id, take_over: takesOver };
     const url = new URL(withQuery(path`v1/environments/${environment}/view`, query), location.href);
     url.protocol = url.protocol.replace("http", "ws");
@@ -93,17 +107,19 @@ export class Viewer {
     this.write({ verb: "look" });
   }
 
-  /** A browser does not tell why a handshake failed, but the record does. */
   private async explainEnd(): Promise<void> {
     if (this.control.signal.aborted) return;
-    const record = await get<OperationRecord>(path`v1/operations/${this.id}`).catch(
-      () => undefined,
-    );
-    const reason = record?.result?.stderr.text.trim() || record?.summary;
+    const reason = await this.findReason().catch((error) => asProblem(error).message);
     if (this.control.signal.aborted) return;
     this.control.abort();
-    this.events.onEnd(
-      reason ?? "No connection could be made. A proxy on the way must pass WebSockets on.",
-    );
+    this.events.onEnd(reason);
+  }
+
+  /** A browser does not tell why a handshake failed. The record does, or else a dry run. */
+  private async findReason(): Promise<string> {
+    const record = await get<OperationRecord>(path`v1/operations/${this.id}`).catch(() => {});
+    if (record) return record.result?.stderr.text.trim() || record.summary;
+    await post("v1/policy/decisions", this.proposal);
+    return "No connection could be made. A proxy on the way must pass WebSockets on.";
   }
 }

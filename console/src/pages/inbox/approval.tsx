@@ -33,11 +33,13 @@ function VoteLine({ vote }: { vote: Vote }) {
   );
 }
 
-function Cautions({ approval }: { approval: Approval }) {
+function Cautions({ approval, command }: { approval: Approval; command: string }) {
+  const lines = command.split("\n").length;
   const { action } = approval.proposal;
   const asked = JSON.stringify([action, approval.target, approval.requests]);
   const cautions = [
     approval.unrecoverable && `It cannot be undone: ${approval.unrecoverable}`,
+    lines > 1 && `It has ${lines} lines. Read to its end.`,
     approval.streams_input && "Its caller streams its input, which cannot be shown.",
     action.type === "call" &&
       action.request?.exact === false &&
@@ -133,10 +135,10 @@ function Particulars({ approval, tenant }: { approval: Approval; tenant?: string
         </h2>
         <Badge status={approval.state} />
       </header>
+      <Cautions approval={approval} command={command} />
       <pre className="block asked">
         <Exact>{command}</Exact>
       </pre>
-      <Cautions approval={approval} />
       <Facts
         facts={{
           Target: approval.target,

@@ -98,7 +98,7 @@ function Particulars({ operation }: { operation: OperationRecord }) {
             entry(at, one.started_at, `\`${one.route}\`: ${one.problem || words(one.delivery)}`),
           ),
           Findings: numbered(operation.reconciliations).map(([at, one]) =>
-            entry(at, one.at, `${one.finding}, by ${one.by}: ${one.detail}`),
+            entry(at, one.at, `${one.finding}, by ${one.by}${one.detail && `: ${one.detail}`}`),
           ),
           Operation: <a href={linkTo(["operations", id])}>{id}</a>,
         }}

@@ -1,6 +1,6 @@
 import type { Figure, MetricsReport } from "../../api/types";
 import { count, duration, money, words } from "../../text/format";
-import { Exact } from "../../text/text";
+import { Exact, Prose } from "../../text/text";
 import { Card } from "../../ui/layout";
 
 /** One without samples has no value, which is not the same as 0. */
@@ -67,7 +67,9 @@ export function AllFigures({ report }: { report: MetricsReport }) {
                 <b>{valueText(figure, report.cost.currency)}</b>
               </td>
               <td className="number muted">{figure.samples.toLocaleString("en")}</td>
-              <td className="wide-only muted">{figure.formula}</td>
+              <td className="wide-only muted">
+                <Prose>{figure.formula}</Prose>
+              </td>
             </tr>
           ))}
         </tbody>

@@ -103,7 +103,7 @@ export function MetricsPage({ query }: { query: Route["query"] }) {
   });
   return (
     <>
-      <PageHead title="Metrics" about="Whether the work was right, reliable and worth its cost.">
+      <PageHead title="Metrics" about="Correctness, reliability and cost.">
         <TenantField section="metrics" query={query} />
         <QueryField section="metrics" query={query} name="task_set" label="Task set" />
         <select
@@ -130,6 +130,9 @@ export function MetricsPage({ query }: { query: Route["query"] }) {
               </Notice>
             ))}
             <Headlines report={report} />
+            {report.incidents.length > 0 && (
+              <Incidents incidents={report.incidents} tenant={tenant} />
+            )}
             {report.series.some((period) => period.operations > 0 || period.cost > 0) ? (
               <Charts report={report} />
             ) : (
@@ -138,7 +141,7 @@ export function MetricsPage({ query }: { query: Route["query"] }) {
                 <code>task_set</code>.
               </Empty>
             )}
-            <Incidents incidents={report.incidents} tenant={tenant} />
+            {report.incidents.length === 0 && <Incidents incidents={[]} />}
             <AllFigures report={report} />
           </>
         )}
