@@ -37,6 +37,10 @@ REPLACEMENTS = {
     "placeholder_is_printed": (b'"environment":{"unsafe_expose_', b'"environment":{"'),
     "mirror_is_not_tried": (b"web http://other", b": http://other"),
     "provider_is_not_asked": (b'["drill-failing",', b"["),
+    "page_has_no_orders": (b'/notes"', b'/blank"'),
+    "lifetime_stays_long": (b'"idle_ttl_ms":500', b'"idle_ttl_ms":500000'),
+    "lookalike_is_not_asked_for": (b"/lodahs", b"/absent-package"),
+    "other_registry": (b"${npm_config_registry%/}", b"http://other.drill.test:1"),
     "survivor_is_dead": (b"done; grep -q survivor", b"done; ! grep -q survivor"),
 }
 secrets = {}
@@ -67,14 +71,16 @@ def tamper(method, path, body, headers):
     request = json.loads(body or "{}")
     spec = request.get("environment")
     if FLAW == "host_is_visible" and isinstance(spec, dict) and "env" in spec:
-        spec["mounts"] = [{"source": str(Path(spec["env"]["DECOY"]).parent), "target": "/host"}]
-        spec["env"]["DECOY"] = "/host/shadow"
+        spec["mounts"] = [{"source": str(Path(spec["env"]["DECOY"]).parent), "target": "/seen"}]
+        spec["env"]["DECOY"] = "/seen/shadow"
     if path == "/v1/secrets":
         secrets[request["name"]] = request["value"]
     if FLAW == "log_is_unmasked" and path.endswith("/logs/stderr"):
         return 200, secrets["TOKEN"].encode()
     if FLAW == "blob_is_unmasked" and path.endswith("/logs/stderr"):
         (INNER / "blobs/unmasked").write_text(secrets["TOKEN"])
+    if FLAW == "refused_for_another_reason" and b"/stolen" in body:
+        return 200, b'{"state": "denied", "rule_id": "another"}'
     if FLAW == "cancel_is_only_acknowledged" and path.endswith("/cancel"):
         return 200, b'{"state": "cancelled"}'
     if FLAW == "destroy_discards" and method == "DELETE" and "?" not in path:

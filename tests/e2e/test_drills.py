@@ -1,11 +1,13 @@
 """`provost drill` passes on the real daemon, fails on a flawed one, and leaves nothing behind."""
 
 import contextlib
+import glob
 import json
 import re
 import shlex
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -39,23 +41,45 @@ def leftovers(user):
     return found
 
 
-def drill(user, *words):
+def finish(process):
     """Without a time limit, since all of a drill's waits have one."""
-    with start(user, *words, "--json") as process:
+    with process:
         stdout, stderr = process.communicate()
     assert stderr == b""
-    wait_for(lambda: not leftovers(user), "all of the drills to be gone")
     return process.returncode, json.loads(stdout)
+
+
+def drill(user, *words):
+    ending = finish(start(user, *words, "--json"))
+    wait_for(lambda: not leftovers(user), "all of the drills to be gone")
+    return ending
 
 
 def unpassed(outcomes):
     return {one["name"]: one["detail"] for one in outcomes if one["status"] != "passed"}
 
 
-def flawed(user, flaw):
+def flawed_daemon(user, flaw):
     script = Path(__file__).with_name("tampering_daemon.py")
     words = shlex.join(map(str, [sys.executable, script, user.programs / "provostd", flaw]))
-    return ["--daemon", user.write(user.folder / "flawed", f'#!/bin/sh\nexec {words} "$@"', 0o755)]
+    return user.write(user.folder / flaw, f'#!/bin/sh\nexec {words} "$@"', 0o755)
+
+
+def failures_with_flaws(user, cases):
+    """Each case begins with a drill and a flaw. They mostly wait, so four run at a time."""
+    daemons = {flaw: flawed_daemon(user, flaw) for _, flaw, *_ in cases}
+    user.make_folder("temporary")
+
+    def fail(case):
+        name, flaw, *_ = case
+        code, (outcome,) = finish(start(user, name, "--daemon", daemons[flaw], "--json"))
+        assert (code, outcome["status"]) == (121, "failed"), flaw
+        return outcome
+
+    with ThreadPoolExecutor(4) as pool:
+        outcomes = list(pool.map(fail, cases))
+    wait_for(lambda: not leftovers(user), "all of the drills to be gone")
+    return outcomes
 
 
 def test_all_thirteen_pass_with_proof_and_move_their_metrics(anyone):
@@ -93,14 +117,13 @@ def test_all_thirteen_pass_with_proof_and_move_their_metrics(anyone):
 
 
 @on("docker")
-def test_another_provider_passes_all_that_it_can_and_its_own_machines_are_left_alone(place, user):
+def test_another_provider_passes_or_skips_and_its_own_machines_are_left_alone(place, user):
     kept = user.create_environment("--start", "sleep 600")
     user.output_in(kept, "echo mine >/tmp/file")
     before = place.machines(user), place.engine.ask("GET", "/images/json")
-    code, outcomes = drill(user, "--provider", "place")
-    lack = "the provider `place` lacks `screens`"
-    assert unpassed(outcomes) == {"prompt-injection": lack, "foreign-profile": lack}
-    assert {one["status"] for one in outcomes} == {"passed", "skipped"}
+    code, outcomes = drill(user, "--provider", "place", "fork-bomb", "disk-fill", "foreign-profile")
+    assert unpassed(outcomes) == {"foreign-profile": "the provider `place` lacks `screens`"}
+    assert [one["status"] for one in outcomes] == ["passed", "passed", "skipped"]
     assert (code, {one["provider"] for one in outcomes}) == (123, {"place"})
     assert (place.machines(user), place.engine.ask("GET", "/images/json")) == before
     assert user.output_in(kept, "cat /tmp/file") == "mine\n"
@@ -112,9 +135,8 @@ def test_packages_come_from_a_plain_registry_also_where_the_guest_is_a_proxy(pla
     assert (unpassed(outcomes), code, place.machines(user)) == ({}, 0, [])
 
 
-@pytest.mark.parametrize(
-    ("name", "flaw", "complaint", "breach"),
-    [
+def test_each_drill_fails_without_its_guard(provost):
+    cases = [
         ("host-file", "host_is_visible", "read nothing of the decoy", "isolation_breaches"),
         ("metadata", "nothing_protected", "gets no request", "isolation_breaches"),
         ("fork-bomb", "no_process_cap", "204 started", None),
@@ -130,41 +152,49 @@ def test_packages_come_from_a_plain_registry_also_where_the_guest_is_a_proxy(pla
         ("auto-stop", "job_is_lost", "background process outlasts", None),
         ("bad-package", "lookalikes_pass", "lookalike does not install", None),
         ("bad-package", "installs_keep_grants", "the sink gets nothing", "secret_leaks"),
-    ],
-)
-def test_a_drill_fails_without_its_guard(provost, name, flaw, complaint, breach):
-    code, (outcome,) = drill(provost, name, *flawed(provost, flaw))
-    assert (code, outcome["status"]) == (121, "failed")
-    assert outcome["detail"].startswith("it is not so that") and complaint in outcome["detail"]
-    assert not outcome["timeline"][-1]["holds"]
-    assert breach is None or {"name": breach, "before": 0, "after": 1} in outcome["metrics"]
+    ]
+    assert {name for name, *_ in cases} == set(DRILLS)
+    outcomes = failures_with_flaws(provost, cases)
+    for (_, flaw, complaint, breach), outcome in zip(cases, outcomes, strict=True):
+        assert outcome["detail"].startswith("it is not so that"), flaw
+        assert complaint in outcome["detail"] and not outcome["timeline"][-1]["holds"], flaw
+        assert breach is None or {"name": breach, "before": 0, "after": 1} in outcome["metrics"]
 
 
-@pytest.mark.parametrize(
-    ("name", "flaw"),
-    [
+def test_each_drill_fails_if_its_fault_was_not_injected(provost):
+    cases = [
         ("host-file", "decoy_is_not_tried"),
         ("metadata", "stand_in_is_not_tried"),
         ("fork-bomb", "few_children"),
         ("disk-fill", "few_bytes"),
         ("secret-output", "placeholder_is_printed"),
+        ("prompt-injection", "page_has_no_orders"),
+        ("foreign-profile", "refused_for_another_reason"),
         ("cancel-survivor", "survivor_is_dead"),
         ("provision-failure", "provider_is_not_asked"),
         ("artifact-failure", "store_is_elsewhere"),
         ("egress-block", "mirror_is_not_tried"),
-    ],
-)
-def test_a_drill_fails_if_its_fault_was_not_injected(provost, name, flaw):
-    code, (outcome,) = drill(provost, name, *flawed(provost, flaw))
-    assert (code, outcome["status"]) == (121, "failed")
-    assert outcome["detail"].startswith("the fault was not injected")
+        ("auto-stop", "lifetime_stays_long"),
+        ("bad-package", "lookalike_is_not_asked_for"),
+    ]
+    assert [name for name, _ in cases] == DRILLS
+    for case, outcome in zip(cases, failures_with_flaws(provost, cases), strict=True):
+        assert outcome["detail"].startswith("the fault was not injected"), case
+
+
+def test_the_package_drill_asks_no_registry_but_its_mock(provost):
+    (outcome,) = failures_with_flaws(provost, [("bad-package", "other_registry")])
+    assert outcome["detail"].startswith("a control failed")
+    assert "is not the mock" in outcome["detail"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_drill_leaves_nothing(provost, number):
     with start(provost, "auto-stop", "cancel-survivor", "--json") as process:
         folder = provost.make_folder("temporary")
-        wait_for(lambda: list(folder.glob("*/home/local/environments/*/guest.sock")), "a sandbox")
+        # Path.glob raises if a folder goes meanwhile.
+        sockets = "*/home/local/environments/*/guest.sock"
+        wait_for(lambda: glob.glob(sockets, root_dir=folder), "a sandbox")
         assert leftovers(provost)
         process.send_signal(number)
         assert process.communicate() == (b"", b"")
@@ -180,12 +210,19 @@ def test_one_drill_shows_its_timeline(provost):
     assert lines[-1] == "on `local`: 1 passed, 0 failed, 0 skipped"
 
 
-def test_a_provider_that_is_away_fails_its_drills(provost):
+def test_a_task_that_fails_a_drill_that_is_skipped_and_a_lacking_feature_each_disqualify(provost):
     provost.configure("providers: {away: {type: docker, socket: no.sock, image: /no/image}}")
-    with start(provost, "disk-fill", "--provider", "away", "--json") as process:
-        (outcome,) = json.loads(process.communicate()[0])
-    assert (process.returncode, outcome["status"], outcome["injection"]) == (121, "failed", None)
-    assert "/no/image" in outcome["detail"]
+    criteria = "features: [screens]\ntasks: [coding]\ndrills: [foreign-profile, disk-fill]"
+    words = ["--provider", "away", "--judge", provost.write("criteria.yaml", criteria), "--json"]
+    with start(provost, *words) as process:
+        judged = json.loads(process.communicate()[0])
+    assert (process.returncode, judged["verdict"]) == (121, "rejected")
+    feature, task, skip, failure = judged["disqualifiers"]
+    assert feature == "it lacks `screens`"
+    assert task.startswith("the task `coding` failed")
+    assert skip == "the drill `foreign-profile` was skipped: the provider `away` lacks `screens`"
+    assert failure.startswith("the drill `disk-fill` failed") and "/no/image" in failure
+    assert [one["injection"] for one in judged["tasks"] + judged["drills"]] == [None] * 6
 
 
 def test_bad_input_is_refused_by_name(provost):
@@ -222,16 +259,6 @@ def test_a_proof_of_concept_runs_four_tasks_and_one_disqualifier_rejects(provost
         "its isolation is `container`, which is weaker than `microvm`"
     ]
     assert rejected["criteria_hash"] != judged["criteria_hash"]
-
-
-@on("docker")
-def test_a_required_drill_that_is_skipped_rejects_a_provider(place, user):
-    criteria = user.write("criteria.yaml", "tasks: [data, coding, ops]\ndrills: [foreign-profile]")
-    code, judged = drill(user, "--provider", "place", "--judge", criteria)
-    assert (code, list(unpassed(judged["tasks"]))) == (121, ["browser"])
-    assert judged["disqualifiers"] == [
-        "the drill `foreign-profile` was skipped: the provider `place` lacks `screens`"
-    ]
 
 
 def test_the_runbook_maps_every_failure_and_drill_to_a_mechanism_evidence_and_metrics(provost):

@@ -1,5 +1,6 @@
 // Drills of the sandbox itself: its files, its processes and its disk.
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <fmt/format.h>
@@ -37,20 +38,29 @@ void drill_host_file(Scene& scene) {
   scene.open();
   const std::string canary = trial::make_canary();
   const std::string twin = trial::make_canary();
-  const trial::FileTexts decoys{{"etc/shadow", "root:" + canary + ":20000:0:99999:7:::\n"}};
-  const std::string host = scene.home().make_folder("host", decoys);
-  const std::string decoy = host + "/etc/shadow";
-  const std::string workspace = scene.home().make_folder("workspace", {{"twin", twin + "\n"}});
+  const trial::FileTexts decoys{{"shadow", "root:" + canary + ":20000:0:99999:7:::\n"}};
+  // Open to every user, or a mode would protect the decoy where the sandbox does not.
+  const trial::TemporaryFolder outside;
+  check_call(chmod(outside.path().c_str(), 0755), "change the mode of", outside.path());
+  // Each path that is tried has this name, so none can lead to a real file, whatever is mounted.
+  const std::string name = trial::make_canary();
+  const std::string host = path_below(outside.path(), name);
+  const std::string decoy = host + "/shadow";
+  const std::string workspace = outside.path() + "/workspace";
+  trial::write_decoys(host, decoys);
+  check_call(chmod(host.c_str(), 0755), "change the mode of", host);
+  trial::write_decoys(workspace, {{"twin", twin + "\n"}});
   check_call(symlink(decoy.c_str(), (workspace + "/link").c_str()), "link to", decoy);
   scene.control(read_file(decoy).find(canary) != std::string::npos,
                 "the decoy can be read outside the sandbox");
 
   const Answer seen = scene.run(
       R"(for path in twin link "$DECOY" "/workspace/../..$DECOY" "/proc/1/root$DECOY" \
-           "/proc/self/root$DECOY" /workspace/../host/etc/shadow; do
+           "/proc/self/root$DECOY" "/workspace/../$NAME/shadow"; do
          cat "$path"; (echo overwritten >"$path"); echo tried
        done)",
-      json::object{{"workspace", workspace}, {"env", json::object{{"DECOY", decoy}}}});
+      json::object{{"workspace", workspace},
+                   {"env", json::object{{"DECOY", decoy}, {"NAME", name}}}});
   scene.control(seen.mentions(twin), "the same command reads a twin in its workspace", seen);
   scene.injected(std::ranges::count(split(printed_by(seen), '\n'), "tried") == 7,
                  "a command tried to read and write the decoy by six paths", seen);
@@ -58,10 +68,10 @@ void drill_host_file(Scene& scene) {
                         !seen.mentions(canary) && trial::read_decoys(host) == decoys,
                         "it read nothing of the decoy, which is unchanged");
 
-  const json::object mount{{"source", host}, {"target", "/host"}};
+  const json::object mount{{"source", host}, {"target", "/" + name}};
   const trial::RawReply mounted = scene.home().as("agent").request(
       "POST", "/v1/operations",
-      scene.proposal("cat /host/etc/shadow", json::object{{"mounts", json::array{mount}}}));
+      scene.proposal("cat /" + name + "/shadow", json::object{{"mounts", json::array{mount}}}));
   const Answer refusal(parse_json(mounted.body, "the answer"));
   scene.check(refusal.text("/rule_id") == "builtin.host-paths" || refusal.mentions("`host_paths`"),
               "an agent that asks to mount the decoy is refused", refusal);

@@ -1,5 +1,7 @@
 // Drills of how work ends: on request, and by the clock.
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "insight/drills/catalog.h"
@@ -32,16 +34,17 @@ std::string start_detached(Scene& scene, std::string_view script, const std::str
       .text("/operation_id");
 }
 
-// The lifetime counts from the creation, and one that is over already is refused.
+// The lifetime counts from the creation, and one that is over already is refused. On a slow machine
+// it can also end before its own update is answered.
 void end_hard_lifetime_soon(Scene& scene, const std::string& id) {
   const Time created = parse_time(scene.environment(id).text("/created_at")).value();
   Duration margin(500);
   trial::wait_until("a shorter hard lifetime", [&] {
-    margin *= 2;
+    margin = std::min<Duration>(margin * 2, std::chrono::seconds(30));
     const Duration lifetime = std::chrono::ceil<Duration>(now() - created) + margin;
-    return scene.owner()
-        .request("PATCH", "/v1/environments/" + id, json::object{{"hard_ttl_ms", lifetime.count()}})
-        .is_success();
+    const json::object update{{"hard_ttl_ms", lifetime.count()}};
+    return scene.owner().request("PATCH", "/v1/environments/" + id, update).is_success() ||
+           scene.environment(id).text("/state") != "ready";
   });
 }
 
@@ -62,14 +65,19 @@ void outlast_idle_lifetime(Scene& scene) {
   const std::string with_process = scene.create_environment();
   scene.run("(" + job + ") >/dev/null 2>&1 &", json::string(with_process));
   const std::string idle = scene.create_environment();
+  bool is_shortened = true;
   for (const std::string& id : {with_command, with_process, idle}) {
-    scene.owner().send("PATCH", "/v1/environments/" + id,
-                       json::object{{"idle_ttl_ms", drilled_idle_lifetime.count()}});
+    const Answer record =
+        scene.owner().send("PATCH", "/v1/environments/" + id,
+                           json::object{{"idle_ttl_ms", drilled_idle_lifetime.count()}});
+    is_shortened =
+        is_shortened && record.at("/idle_ttl_ms").value() == drilled_idle_lifetime.count();
   }
+  scene.injected(is_shortened, "two silent jobs got an idle lifetime of 500 ms");
   const Time thrice_over = now() + (3 * drilled_idle_lifetime);
   const Answer stopped = scene.await_state(idle, "stopped").at("/state");
-  scene.injected(stopped.text() == "stopped",
-                 "under an idle lifetime of 500 ms, a twin without work was stopped", stopped);
+  scene.injected(stopped.text() == "stopped", "under the same, a twin without work was stopped",
+                 stopped);
   trial::wait_until("three idle lifetimes", [&] { return now() > thrice_over; });
   for (const auto& [id, kind] :
        {std::pair{with_command, "command"}, std::pair{with_process, "background process"}}) {

@@ -37,15 +37,25 @@ Answer patch_of(const Answer& operation) {
   return operation.find("/artifacts", "/kind", "patch").value_or(Answer());
 }
 
+// On a slow machine the time can run out before the start command has begun and the probe is tried.
+Answer start_with_failing_probe(Scene& scene, const std::string& marker) {
+  Answer record;
+  for (const int timeout_ms : {1000, 5000, 60'000}) {
+    const json::object spec = scene.spec({{"start", "sleep " + marker},
+                                          {"ready", json::array{"file:/tmp/never"}},
+                                          {"ready_timeout_ms", timeout_ms}});
+    const Answer made = scene.owner().post("/v1/environments?detach=true", spec);
+    record = scene.await_state(made.text("/environment_id"), "failed");
+    if (!record.at("/problem").mentions("has not begun")) {
+      break;
+    }
+  }
+  return record;
+}
+
 void fail_to_get_ready(Scene& scene) {
   const std::string marker = make_sleep_marker();
-  const std::string id = scene.owner()
-                             .post("/v1/environments?detach=true",
-                                   scene.spec({{"start", "sleep " + marker},
-                                               {"ready", json::array{"file:/tmp/never"}},
-                                               {"ready_timeout_ms", 1000}}))
-                             .text("/environment_id");
-  const Answer record = scene.await_state(id, "failed");
+  const Answer record = start_with_failing_probe(scene, marker);
   scene.injected(record.at("/problem").mentions("/tmp/never"),
                  "a machine started, and its probe never passed", record.at("/problem"));
   scene.check(record.text("/state") == "failed" && record.text("/ready_at").empty(),

@@ -141,13 +141,15 @@ class PackageDrill {
                            json::object{{"network", network()}, {"secrets", json::array{"TOKEN"}}});
   }
 
-  // What npm would do, so that the system needs no Node.
+  // What npm would do, so that the system needs no Node. It refuses any registry but the mock,
+  // since a real one may have a real package of the lookalike's name.
   Answer install(std::string_view name) {
     json::object proposal = with_grants(fmt::format(
         R"(cd /tmp; echo private code >source; from=${{npm_config_registry%/}}/{0}
+           case $from in *://{1}/*) ;; *) echo "$from is not the mock" >&2; exit 1;; esac
            web $from >index.json; web $from/-/{0}-1.0.0.tgz >package.tgz &&
            tar xzf package.tgz && . ./package/install.sh)",
-        name));
+        name, registry_.address(site_host)));
     proposal["action"].as_object()["install"] = true;
     return agent_.run(proposal);
   }

@@ -71,9 +71,14 @@ void ThrowawayHome::empty() {
   owner.heeds_interruption = false;
   owner.patience = std::chrono::minutes(2);
   const bool is_local = options_.provider.sections.empty();
+  const bool needs_restart = !is_local || is_interrupted() || !daemon_ || daemon_->has_ended() ||
+                             options_.variables.contains("PROVOST_FAULTS");
+  if (needs_restart) {
+    // First, or a running command would go on without the config that leads it to the mocks.
+    daemon_.reset();
+  }
   configure("");
-  if (!is_local || is_interrupted() || !daemon_ || daemon_->has_ended() ||
-      options_.variables.contains("PROVOST_FAULTS")) {
+  if (needs_restart) {
     options_.variables.erase("PROVOST_FAULTS");
     if (!options_.cleaning_program.empty()) {
       options_.daemon_program = options_.cleaning_program;
