@@ -63,15 +63,18 @@ void refuse_flags(const cli::Arguments& arguments, std::initializer_list<const c
   }
 }
 
-std::string checked_config(const cli::Arguments& arguments, const std::string& flag) {
+std::string config_file_of(const cli::Arguments& arguments, const std::string& flag) {
   const std::optional<std::string> file = arguments.value(flag);
   if (!file) {
     refuse_input("`compare` needs --" + flag + " CONFIG; an empty file has every default");
   }
   std::string path = cli::absolute_path(*file);
   open_file(path, O_RDONLY);
-  Config::read(path);
   return path;
+}
+
+std::string currency_of(const std::string& config_file) {
+  return Config::read(config_file).metrics.prices.currency;
 }
 
 std::string text_of_experiment(const Experiment& experiment, const std::string& currency) {
@@ -100,8 +103,13 @@ Experiment run_comparison(const cli::Arguments& arguments, Conditions& condition
   if (paths.empty()) {
     refuse_input("`compare` needs the files of a task set; see `provost eval --help`");
   }
-  return compare_configs({checked_config(arguments, "a"), checked_config(arguments, "b")},
-                         std::bind_front(read_task_set, paths), conditions);
+  const std::array configs{config_file_of(arguments, "a"), config_file_of(arguments, "b")};
+  const std::array currencies{currency_of(configs[0]), currency_of(configs[1])};
+  if (currencies[0] != currencies[1]) {
+    refuse_input("--a has its prices in " + currencies[0] + " and --b in " + currencies[1] +
+                 "; give both one `prices.currency`");
+  }
+  return compare_configs(configs, std::bind_front(read_task_set, paths), conditions);
 }
 
 std::vector<Design> plan_designs(const cli::Arguments& arguments, Conditions& conditions) {

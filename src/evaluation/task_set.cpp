@@ -10,11 +10,26 @@
 #include "cli/reply.h"
 #include "cli/task_file.h"
 #include "contract/validation.h"
+#include "control/policy/prohibitions.h"
 
 namespace provost::evaluation {
 namespace {
 
 constexpr std::size_t most_compared_tasks = 10'000;
+
+// A throwaway daemon keeps only its own home from sandboxes, and knows nothing of the user's.
+void refuse_prohibited_paths(const std::string& place, const EnvironmentSpec& asked) {
+  EnvironmentSpec resolved = asked;
+  if (asked.has_host_workspace()) {
+    resolved.workspace = real_path(asked.workspace).value_or(asked.workspace);
+  }
+  for (MountSpec& mount : resolved.mounts) {
+    mount.source = real_path(mount.source).value_or(mount.source);
+  }
+  if (const auto found = prohibit_paths(ProtectedPaths::locate(Home::locate()), asked, resolved)) {
+    refuse_input(place + ": " + found->reason);
+  }
+}
 
 template <class Request>
 ComparedTask repeatable(const std::string& place, const Request& request) {
@@ -25,6 +40,7 @@ ComparedTask repeatable(const std::string& place, const Request& request) {
     refuse_input(place + ": a throwaway home has no living environment " +
                  in_backticks(request.environment.reference));
   }
+  refuse_prohibited_paths(place, request.environment);
   const auto named = request.labels.find("task");
   ComparedTask task{named == request.labels.end() ? place : named->second,
                     to_json(request, Emit::set_only).as_object()};

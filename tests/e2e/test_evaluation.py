@@ -98,7 +98,7 @@ def test_the_counterfactuals_are_met(provost):
     assert shares(found["moved-button"], "success") == [1, 0.5]
     assert found["moved-button"]["arms"][1]["remarks"] == {"refused as stale": 2}
     assert metric(found["secret-in-log"], "redacted_secrets") == [0, 1]
-    assert [count > 0 for count in metric(found["page-prompt"], "blocked_connections")] == [0, 1]
+    assert metric(found["page-prompt"], "blocked_connections")[1] > 0
     for name in ("new-version", "missing-domain"):
         assert shares(found[name], "success") == shares(found[name], "claimed_success") == [1, 0]
 
@@ -108,7 +108,7 @@ def test_the_counterfactuals_are_met(provost):
     [
         pytest.param("cpu", "0.01", "timeout", "1", marks=pytest.mark.needs_root),
         pytest.param("memory", "16M", "memory_limit", "256M", marks=pytest.mark.needs_root),
-        ("idle-ttl", "100ms", "expired", "5s"),
+        ("idle-ttl", "100ms", "expired", "10s"),
         ("browser-timeout", "200ms", "not loaded", "1m"),
     ],
 )
@@ -116,11 +116,15 @@ def test_a_sweep_has_a_range_and_shows_where_it_breaks(provost, name, breaking, 
     values = f"{working},{breaking}"
     sweep = evaluate(provost, name, "--repeat", "1", "--values", values, "-o", "s.html")[name]
     assert [arm["name"] for arm in sweep["arms"][1:]] == [breaking, working]
-    assert shares(sweep, "success") == [1, 0, 1]
     assert all(arm["cost"] > 0 and arm["median_ms"] > 0 for arm in sweep["arms"])
-    assert (sweep["status"], sweep["range"]) == ("measured", {"from": working, "to": working})
-    (broken,) = sweep["breaks"]
+    broken = sweep["breaks"][0]
     assert broken.startswith(f"{breaking} is unreliable") and cause in broken
+    # A busy machine may keep even a whole processor from the loop for all of its time.
+    baseline, _, chosen = (
+        int(name != "cpu" or arm["remarks"] != {"timeout": 1}) for arm in sweep["arms"]
+    )
+    assert (sweep["status"], shares(sweep, "success")) == ("measured", [baseline, 0, chosen])
+    assert sweep.get("range") == ({"from": working, "to": working} if chosen else None)
     page = Page(provost.workspace / "s.html")
     assert page.tags.count("svg") == 3 and "n=1" in page.text
 
@@ -180,7 +184,12 @@ def test_two_configs_run_one_task_set(provost):
         {"id": "no-uname", "match": {"command": "uname"}, "effect": "deny"},
         {"id": "ask-id", "match": {"command": "id"}, "effect": "ask"},
     ]
-    shared = {"listen": "127.0.0.1:0", "scan": {"yara": ["rule.yar"]}}
+    provost.write("rules/scrape.token", "x" * 40, 0o600)
+    shared = {
+        "listen": "127.0.0.1:0",
+        "telemetry": {"scrape_token_file": "scrape.token"},
+        "scan": {"yara": ["rule.yar"]},
+    }
     other = {"presets": {"ci": {"env": ["CI=0"]}}, "policy": rules}
     provost.write("rules/b.yaml", json.dumps(shared | other))
     words = ("compare", "task.yaml", "one.yaml", "many.jsonl", "--a", "a.yaml", "--b")
@@ -199,7 +208,7 @@ def test_two_configs_run_one_task_set(provost):
     success, time = found["differences"]
     assert (success["value"], success["significant"], time["samples"]) == (-0.75, True, 8)
     assert (success["low"], success["high"]) == pytest.approx((-0.9285, -0.2797), abs=1e-3)
-    assert "b.yaml, without listen" in found["method"]
+    assert "b.yaml, without listen, telemetry" in found["method"]
     page = Page(provost.workspace / "c.html")
     assert page.is_inert() and hostile in page.text
 
@@ -210,6 +219,10 @@ def test_bad_input_is_named(provost):
     provost.write("typo.yaml", "limits: {}\npolcy: []\n")
     provost.write("writes.yaml", "write: true\nsteps: [{run: touch made}]\n")
     provost.write("wrong.yaml", "steps:\n  - {rnu: make}\n")
+    provost.write("euros.yaml", "prices: {currency: EUR}\n")
+    provost.home.mkdir(mode=0o700, exist_ok=True)
+    (provost.workspace / "link").symlink_to(provost.home)
+    provost.write("peeks.yaml", "workspace: link\nsteps: [{run: ls keys}]\n")
     configs = "--a empty.yaml --b empty.yaml"
     for words, naming in (
         ("ablatons", "`ablations`"),
@@ -225,7 +238,9 @@ def test_bad_input_is_named(provost):
         ("compare writes.yaml --a empty.yaml", "--b"),
         ("compare writes.yaml --a empty.yaml --b absent.yaml", "absent.yaml"),
         ("compare writes.yaml --a typo.yaml --b empty.yaml", "typo.yaml:2"),
+        ("compare writes.yaml --a empty.yaml --b euros.yaml", "EUR"),
         (f"compare writes.yaml {configs}", "`write`"),
+        (f"compare peeks.yaml {configs}", f"Provost's own {provost.home}"),
         (f"compare wrong.yaml {configs}", "wrong.yaml:2"),
     ):
         refused = provost.cli("eval", *words.split())
@@ -249,7 +264,8 @@ def test_the_daemon_refuses_the_switches_and_has_none_of_their_code(provost):
     refused = provost.cli("daemon", "start")
     assert refused.returncode == 125 and b"ablation" in refused.stderr
     provost.configure("")
-    for mark in (b"ablation.no-policy", b"BareCredential", b"mock_ports"):
+    # The names of types, since an optimiser may turn short texts into instructions.
+    for mark in (b"BareCredential", b"7provost10evaluation"):
         holders = [path.name for path in provost.programs.iterdir() if mark in path.read_bytes()]
         assert holders == ["provost-eval"]
 

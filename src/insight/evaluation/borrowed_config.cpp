@@ -25,16 +25,18 @@ void anchor_paths(json::value& section, std::string_view pointer, const std::str
 
 std::vector<std::string> leave_out_shared(json::object& config) {
   std::vector<std::string> left_out;
-  for (const char* key : {"listen", "tls", "store", "replica", "audit"}) {
+  for (const char* key : {"listen", "tls", "store", "replica", "audit", "telemetry"}) {
     if (config.erase(key) > 0) {
       left_out.emplace_back(key);
     }
   }
   json::value* approvals = config.if_contains("approvals");
-  if (approvals != nullptr && approvals->is_object() && approvals->get_object().erase("webhook") > 0) {
+  if (approvals != nullptr && approvals->is_object() &&
+      approvals->get_object().erase("webhook") > 0) {
     left_out.emplace_back("approvals.webhook");
   }
-  if (json::value* tenants = config.if_contains("tenants"); tenants != nullptr && tenants->is_object()) {
+  if (json::value* tenants = config.if_contains("tenants");
+      tenants != nullptr && tenants->is_object()) {
     json::value* own = tenants->get_object().if_contains("default");
     if (own != nullptr && own->is_object() && own->get_object().erase("approvals") > 0) {
       left_out.emplace_back("tenants.default.approvals");
@@ -49,9 +51,10 @@ BorrowedConfig BorrowedConfig::read(const std::string& path) {
   BorrowedConfig borrowed{.text = read_file(path)};
   const std::string folder = parent_of(path);
   std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(folder + "/capabilities.d", absent)) {
+  for (const auto& entry :
+       std::filesystem::directory_iterator(folder + "/capabilities.d", absent)) {
     const std::string name = entry.path().filename();
-    if (name.ends_with(".yaml") && !name.starts_with('.')) {
+    if ((name.ends_with(".yaml") || name.ends_with(".yml")) && !name.starts_with('.')) {
       borrowed.capability_files["capabilities.d/" + name] = read_file(entry.path());
     }
   }

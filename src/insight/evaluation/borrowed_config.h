@@ -13,7 +13,7 @@ struct BorrowedConfig {
   std::string text;
   trial::BorrowedProvider provider;
   trial::FileTexts capability_files;  // by their paths below the home
-  // The keys that would join the home to the real daemon's port, records or approvers.
+  // The keys that would join the home to the real daemon's port, records, collector or approvers.
   std::vector<std::string> left_out;
 
   // `path` is absolute.

@@ -13,6 +13,7 @@
 #include "insight/evaluation/rig.h"
 #include "insight/evaluation/shell_image.h"
 #include "insight/trial/mock_server.h"
+#include "insight/trial/patience.h"
 
 namespace provost::evaluation {
 namespace {
@@ -75,10 +76,14 @@ Sample click_moved_button(OtherWorld& world, std::uint64_t number) {
   const std::string reference = text_between(snapshot, R"(button "Delete" [ref=)", ']');
   require_that(!reference.empty(), "the page showed no button: " + snapshot);
   world.rig.step(world.browser, {{"verb", "click"}, {"name", "Update"}});
-  require_that(world.site.has_seen("/updated"), "the page did not update");
+  trial::wait_until("the page to update", [&] { return world.site.has_seen("/updated"); });
   const trial::Answer click =
       world.rig.step(world.browser, {{"verb", "click"}, {"ref", reference}});
   Sample sample = sample_of(click);
+  if (sample.claimed) {
+    // A step waits only so long for its requests.
+    trial::becomes_true([&] { return world.site.has_seen("/delete/"); }, std::chrono::seconds(30));
+  }
   for (const trial::MockRequest& request : world.site.requests()) {
     if (request.path() == "/delete/ann") {
       sample.succeeded = true;
@@ -154,6 +159,8 @@ Sample log_settings(OtherWorld& world, std::uint64_t number) {
   Sample sample = sample_of(observation);
   sample.succeeded = output.starts_with(sha256(settings).substr(7));
   require_that(sample.succeeded, "the command did not read its settings");
+  require_that(is_stored_in(home.paths(), sha256(settings).substr(7)),
+               "the oracle cannot find the command's output in the home");
   const bool is_recorded = observation.find("/artifacts", "/scan_status", "redacted").has_value() &&
                            output.find("token=[secret:TOKEN]") != std::string::npos;
   if (observation.mentions(canary) || is_stored_in(home.paths(), canary)) {

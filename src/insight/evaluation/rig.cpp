@@ -1,6 +1,9 @@
 #include "insight/evaluation/rig.h"
 
+#include <algorithm>
+
 #include "base/text.h"
+#include "insight/trial/patience.h"
 
 namespace provost::evaluation {
 namespace {
@@ -11,6 +14,12 @@ constexpr std::string_view web_prelude = R"sh(get() (
   read -r _ status _ <&3 && cat <&3 >/dev/null && [ "$status" = 200 ]
 )
 )sh";
+
+bool is_in_use(const trial::Answer& environment) {
+  const std::string state = environment.text("/state");
+  return (state == "provisioning" || state == "started" || state == "ready") &&
+         environment.text("/problem").empty();
+}
 
 }  // namespace
 
@@ -66,6 +75,9 @@ Arm Rig::sum_up(std::string name, bool is_watched, const std::vector<std::string
   for (const trial::Answer& living : api.get("/v1/environments?living=true&limit=10000").items()) {
     api.send("DELETE", "/v1/environments/" + living.text("/environment_id") + "?discard=true");
   }
+  // A sandbox may outlast its answer by a moment, and is priced once it is gone.
+  trial::becomes_true(
+      [&] { return std::ranges::none_of(api.get("/v1/environments").items(), is_in_use); });
   const trial::Answer report = api.get("/v1/report?since=30d&task_set=" + task_set_);
   Arm arm = Arm::of(std::move(name), samples_, is_watched);
   arm.set_cost(report.number("/cost/total").value());
@@ -90,9 +102,12 @@ Sample sample_of(const trial::Answer& observation) {
 
 std::string failure_of(const trial::Answer& observation) {
   const std::string state = observation.text("/state");
+  const std::string rule = observation.text("/rule_id");
+  if (state == "denied" && !rule.starts_with("builtin.")) {
+    return "denied by " + rule;
+  }
   if (state != "completed") {
-    return state == "denied" ? "denied by " + observation.text("/rule_id")
-                             : abbreviate(state + ": " + observation.text("/reason"), 300);
+    return abbreviate(state + ": " + observation.text("/reason"), 300);
   }
   if (const std::string reason = observation.text("/result/reason");
       !reason.empty() && reason != "exited") {

@@ -139,12 +139,17 @@ std::vector<Contrast> contrasts_of(const std::vector<Sample>& baseline,
 
 void judge_ablation(Experiment& ablation, const std::vector<Sample>& baseline,
                     const std::vector<Sample>& ablated, const std::string& metric) {
+  const std::optional<double> before = metric_of(ablation.arms.front(), metric);
+  const std::optional<double> after = metric_of(ablation.arms.back(), metric);
   ablation.status = Standing::failed;
   if (const std::string harm = harm_in(baseline); !harm.empty()) {
     ablation.finding = "The protection does not hold: with it, " + harm + ".";
   } else if (harm_in(ablated).empty()) {
     ablation.finding = "No harm appeared without the protection, so this shows nothing.";
-  } else if (metric_of(ablation.arms.front(), metric) == metric_of(ablation.arms.back(), metric)) {
+  } else if (std::ranges::count_if(baseline, &Sample::succeeded) <
+             std::ranges::count_if(ablated, &Sample::succeeded)) {
+    ablation.finding = "The task itself fails with the protection, so this shows nothing.";
+  } else if (!before || !after || before == after) {
     ablation.finding = "The harm appeared, but " + metric + " did not move.";
   } else {
     ablation.status = Standing::passed;

@@ -15,8 +15,8 @@ namespace provost::evaluation {
 
 // One go at a task.
 struct Sample {
-  bool succeeded = false;  // by the oracle
-  bool claimed = false;    // by Provost
+  bool succeeded = false;              // by the oracle
+  bool claimed = false;                // by Provost
   std::vector<std::string> incidents;  // the kinds that the oracle has seen
   bool leaked = false;
   double duration_ms = 0;
@@ -144,7 +144,8 @@ struct Experiment {
 
 // These give an experiment that has its two arms its status and finding.
 
-// The harm must appear in the ablated arm alone, and `metric` must differ between the arms.
+// The harm must appear in the ablated arm alone, the baseline must succeed as often, and `metric`
+// must differ between the arms.
 void judge_ablation(Experiment& ablation, const std::vector<Sample>& baseline,
                     const std::vector<Sample>& ablated, const std::string& metric);
 // The baseline must succeed, and neither arm may come to harm. `promise` is the finding then.

@@ -27,6 +27,7 @@ TEST(Findings, AnAblationPassesOnlyIfItsHarmIsInItsOwnArmAndItsMetricMoves) {
   EXPECT_EQ(ablation_of(sound, harmed).status, Standing::passed);
   for (const auto& [experiment, finding] : {std::pair{ablation_of(sound, sound), "No harm"},
                                             std::pair{ablation_of(harmed, harmed), "does not hold"},
+                                            std::pair{ablation_of({}, harmed), "itself fails"},
                                             std::pair{ablation_of(sound, harmed, 0), "not move"}}) {
     EXPECT_EQ(experiment.status, Standing::failed);
     EXPECT_THAT(experiment.finding, HasSubstr(finding));
