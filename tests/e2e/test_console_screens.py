@@ -9,10 +9,11 @@ import pytest
 
 from browsing import Browser
 from calling import as_holder
-from consoles import MARKUP, person, stage, stranger  # noqa: F401
+from consoles import MARKUP, bridge_of, person, stage, stranger  # noqa: F401
 from desktops import Desktop, Panel
 from driver import wait_for
 from mocks.site import page
+from remote import Remote
 
 # ruff: noqa: F811
 pytestmark = pytest.mark.needs_node
@@ -238,3 +239,17 @@ def test_a_view_is_for_people_and_needs_a_ticket(stage, stranger):
     stage.configure()
     for environment in (shared, private.id):
         provost.output("env", "destroy", environment)
+
+
+def test_a_view_passes_the_bridge_to_a_daemon_with_tls_and_tells_of_its_end(provost, stranger):
+    admin = Remote(provost).caller("lead", "admin")
+    environment = provost.create_environment("--kind", "desktop", env=admin)
+    with bridge_of(provost, env=admin) as bridge:
+        stranger.enter(bridge)
+        stranger.go(f"environments/{environment}")
+        stranger.click("Take over")
+        stranger.sees("you have control")
+        (view,) = provost.json("op", "list", "--state", "running")
+        provost.output("op", "cancel", view["operation_id"])
+        stranger.sees("The view has ended")
+    provost.output("desktop", "windows", environment)
