@@ -120,7 +120,7 @@ struct MeasuredRates {
   std::optional<double> snapshot_bytes;
   std::optional<double> artifact_bytes;
   std::optional<double> network_bytes;
-  std::optional<double> success_rate;  // of Runs
+  std::optional<double> success_rate;  // of Runs that were judged
 
   static void describe(auto& self, auto& field) {
     field("samples", self.samples);

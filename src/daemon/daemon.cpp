@@ -50,6 +50,7 @@
 #include "harness/records.h"
 #include "harness/reruns/reruns.h"
 #include "harness/services.h"
+#include "harness/traffic_meter.h"
 #include "insight/metrics/reports.h"
 
 namespace provost {
@@ -215,6 +216,7 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
       control.secrets.catch_up();
     }
   };
+  TrafficMeter traffic;
   PackageDepot packages(control.database, home.packages_folder(), scanner);
   Gateway gateway(control.policy, refresh_policy, control.secrets, home.gateway_authority_file());
   gateway.facilities().set_packages(packages);
@@ -224,6 +226,7 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   Services services = Services::of(control, provider, gateway, faults, refresh_policy);
   services.fleet = &provider;
   services.scanner = &scanner;
+  services.traffic = &traffic;
   services.settings = [&] { return watcher.settings(); };
   control.workload_tokens.take_settings_from([&] { return watcher.settings()->workload_tokens; });
   Harness harness(services, [&] { return watcher.limits(); });

@@ -8,9 +8,11 @@
 #include "base/log.h"
 #include "contract/living_environment.h"
 #include "control/environments/description.h"
+#include "control/secrets/redaction/redactor.h"
 #include "harness/living/chain_access.h"
 #include "harness/operation_network.h"
 #include "harness/shared_log.h"
+#include "harness/traffic_meter.h"
 #include "harness/transfer_count.h"
 
 namespace provost {
@@ -55,7 +57,9 @@ class EnvironmentNetwork::Outlet final : public Egress,
         environment_id(std::move(own_id)),
         transfer(all.blobs, environment_id),
         log([this] { return services.secrets.patterns(tenant); },
-            [this](const NetworkEvent& event) { audit(event); }, [this] { transfer.save(); }) {}
+            [this](const NetworkEvent& event) { audit(event); },
+            [this](const NetworkEvent& event) { meter(event); },
+            [this](const NetworkEvent& outcome) { note_outcome(outcome); }) {}
 
   bool is_on() const override {
     const std::shared_ptr<const Charter> own = charter();
@@ -267,6 +271,23 @@ class EnvironmentNetwork::Outlet final : public Egress,
   void revoke_finishing() {
     for (const SharedSession& earlier : finishing_) {
       earlier->revoke();
+    }
+  }
+
+  void meter(NetworkEvent event) {
+    if (!event.allowed) {
+      event.host = redact(services.secrets.patterns(tenant), event.host);
+    }
+    if (services.traffic != nullptr) {
+      services.traffic->note({tenant, environment_id}, event);
+    }
+  }
+
+  void note_outcome(const NetworkEvent& outcome) {
+    transfer.save();
+    if (services.traffic != nullptr) {
+      services.traffic->note_bytes({tenant, environment_id},
+                                   outcome.bytes_sent + outcome.bytes_received);
     }
   }
 

@@ -19,6 +19,7 @@ class Gateway;
 class Profiles;
 class Scanner;
 class Templates;
+class TrafficMeter;
 
 struct Services {
   Database& database;
@@ -57,6 +58,7 @@ struct Services {
   Profiles* profiles = nullptr;
   Fleet* fleet = nullptr;  // what is behind `provider`; null: that is the only one
   Scanner* scanner = nullptr;
+  TrafficMeter* traffic = nullptr;
 
   static Services of(ControlPlane& control, Provider& provider, Gateway& gateway,
                      const Faults& faults, std::function<void()> refresh_policy) {

@@ -6,8 +6,12 @@ namespace provost {
 
 SharedLog::SharedLog(std::function<SharedPatterns()> secrets,
                      std::function<void(const NetworkEvent&)> audit,
-                     std::function<void()> on_outcome)
-    : secrets_(std::move(secrets)), audit_(std::move(audit)), on_outcome_(std::move(on_outcome)) {}
+                     std::function<void(const NetworkEvent&)> on_event,
+                     std::function<void(const NetworkEvent&)> on_outcome)
+    : secrets_(std::move(secrets)),
+      audit_(std::move(audit)),
+      on_event_(std::move(on_event)),
+      on_outcome_(std::move(on_outcome)) {}
 
 void SharedLog::add(std::shared_ptr<NetworkLog> log) {
   const std::scoped_lock lock(mutex_);
@@ -22,6 +26,7 @@ void SharedLog::remove(const NetworkLog& log) {
 
 NetworkRecorder::Amendment SharedLog::note(NetworkEvent event) {
   std::vector<std::pair<std::weak_ptr<NetworkLog>, std::size_t>> places;
+  on_event_(event);
   const std::scoped_lock lock(mutex_);
   for (const std::shared_ptr<NetworkLog>& log : operations_) {
     places.emplace_back(log, log->record(event));
@@ -38,7 +43,7 @@ NetworkRecorder::Amendment SharedLog::note(NetworkEvent event) {
         log->amend(place, outcome);
       }
     }
-    on_outcome_();
+    on_outcome_(outcome);
   };
 }
 

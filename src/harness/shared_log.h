@@ -14,9 +14,11 @@ namespace provost {
 class SharedLog final : public NetworkRecorder {
  public:
   // `audit` is told of each event that no operation gets, if it is the first of its kind since the
-  // last operation. `on_outcome` is called when a connection has ended.
+  // last operation. `on_event` is told of all, once each, and `on_outcome` when a connection has
+  // ended.
   SharedLog(std::function<SharedPatterns()> secrets, std::function<void(const NetworkEvent&)> audit,
-            std::function<void()> on_outcome);
+            std::function<void(const NetworkEvent&)> on_event,
+            std::function<void(const NetworkEvent&)> on_outcome);
 
   void add(std::shared_ptr<NetworkLog> log);
   // When it returns, the log gets no new event.
@@ -28,7 +30,8 @@ class SharedLog final : public NetworkRecorder {
  private:
   std::function<SharedPatterns()> secrets_;
   std::function<void(const NetworkEvent&)> audit_;
-  std::function<void()> on_outcome_;
+  std::function<void(const NetworkEvent&)> on_event_;
+  std::function<void(const NetworkEvent&)> on_outcome_;
 
   mutable std::mutex mutex_;
   std::vector<std::shared_ptr<NetworkLog>> operations_;

@@ -154,8 +154,28 @@ def test_with_no_verified_run_its_cost_is_undefined_and_the_last_verdict_decides
     provost.sh("true", "--run-id", "fix")
     figures = report(provost)
     assert (figures["runs"], figures["cost"]["verified_runs"]) == (1, 1)
-    provost.sh("true", "--check", "false", "--run-id", "fix")
+    provost.sh("false", "--run-id", "fix")
     assert report(provost)["cost"]["verified_runs"] == 0
+
+
+def test_a_session_counts_its_own_work_and_each_connection_once(provost):
+    thrice = f"for n in 1 2 3; do {CURL} http://a.test; done"
+    start = ["--start", f"{thrice}; touch /tmp/tried; sleep 100"]
+    box = provost.create_environment("--label", "task_set=dev", *start)
+    provost.output_in(box, "until test -e /tmp/tried; do sleep 0.01; done")
+    assert report(provost)["blocked_connections"] == 3
+    leak = provost.observe_in(box, f"{thrice}; true")["operation_id"]
+    provost.output("incident", "open", "secret_leak", "--operation", leak)
+    for check in ("false", "true"):
+        provost.cli("verify", box, "--check", check)
+    provost.output("env", "destroy", box)
+    expected = {"blocked_connections": 6, "secret_leaks": 1, "runs": 4}
+    expected |= {"verified_success_rate": 0.25, "false_success_rate": 0.5}
+    expected |= {"evidence_coverage": 0.5, "cancel_completion_rate": None}
+    figures = report(provost, "--task-set", "dev")
+    assert only(figures, expected) == expected
+    rates = {"samples": 1, "success_rate": 0.5, "disk_mb": 1024}
+    assert only(figures["rates"], rates) == rates
 
 
 def test_a_living_environment_costs_while_it_waits_and_its_traffic_counts(provost, mocks, canary):

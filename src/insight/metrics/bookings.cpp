@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/ids.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "contract/json.h"
 #include "contract/metrics_report.h"
 #include "control/environments/snapshot_registry.h"
 #include "harness/living/end_reasons.h"
@@ -31,27 +31,15 @@ void note_first(Figures& notes, std::string_view note, Time time) {
   }
 }
 
-// One record that cannot be read must not stop all counting for ever.
-void passing_over_damage(const std::string& what, const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::unavailable) {
-      throw;
-    }
-    log_line("cannot count " + what + ": " + error.what());
-  }
+Facets own_facets(const Operation& operation) {
+  return facets_with_labels(operation.proposal.labels,
+                            {.risk = std::string(name_of(operation.decision.risk))});
 }
 
 }  // namespace
 
 std::string task_set_name(std::string_view label) {
   return abbreviate(printable(label), longest_task_set);
-}
-
-Facets facets_of(const Operation& operation) {
-  return facets_with_labels(operation.proposal.labels,
-                            {.risk = std::string(name_of(operation.decision.risk))});
 }
 
 void Bookings::add(const std::vector<AuditEvent>& events) {
@@ -63,19 +51,19 @@ void Bookings::add(const std::vector<AuditEvent>& events) {
     } else if (event.name.starts_with("environment.") && event.name != "environment.network") {
       environment_ids.insert(event.text("environment_id"));
     }
-    passing_over_damage(event.name, [&] { add_occurrence(event); });
+    attempt(event.name, [&] { add_occurrence(event); });
   }
   // In the order of their last events, since the last verdict in a Run is the Run's.
   for (const AuditEvent& event : events) {
     const auto own = of_operations.find(event.text("operation_id"));
     if (own != of_operations.end() && own->second.back() == &event) {
-      passing_over_damage(own->first, [&] { add_operation(own->first, own->second); });
+      attempt(own->first, [&] { add_operation(own->first, own->second); });
     }
   }
   for (const std::string& id : environment_ids) {
-    passing_over_damage(id, [&] {
-      if (const auto environment = services_.environments.find(tenant_, id)) {
-        add(*environment);
+    attempt(id, [&] {
+      if (const EnvironmentRecord* record = environment(id)) {
+        add(*record);
       }
     });
   }
@@ -112,6 +100,54 @@ void Bookings::add(const EnvironmentRecord& environment) {
   }
 }
 
+// One entry for all that have the same facets.
+void Bookings::add(const std::string& environment_id, const MeteredTraffic& traffic) {
+  const EnvironmentRecord* record = environment(environment_id);
+  const Facets facets = record != nullptr ? facets_of_environment(*record) : Facets();
+  const auto [place, is_new] = traffic_places_.emplace(facets, bookings_.size());
+  if (is_new) {
+    bookings_.push_back({new_id("traffic"), Booking::Mode::first, traffic.since, facets});
+  }
+  Booking& booking = bookings_.at(place->second);
+  booking.at = std::max(booking.at, traffic.since);
+  booking.figures.add(figures_of(
+      traffic, record != nullptr ? record->spec.provider_name() : std::string(no_provider)));
+}
+
+Facets Bookings::facets_of(const Operation& operation) {
+  Facets facets = own_facets(operation);
+  const EnvironmentRecord* living = living_environment_of(operation);
+  if (facets.task_set.empty() && living != nullptr) {
+    facets.task_set = facets_of_environment(*living).task_set;
+  }
+  return facets;
+}
+
+void Bookings::attempt(const std::string& what, const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (unreadable_ == Unreadable::fail || error.kind() == ErrorKind::unavailable) {
+      throw;
+    }
+    log_line("cannot count " + what + ": " + error.what());
+  }
+}
+
+const EnvironmentRecord* Bookings::environment(const std::string& environment_id) {
+  if (!environments_.contains(environment_id)) {
+    environments_.emplace(environment_id, services_.environments.find(tenant_, environment_id));
+  }
+  const std::optional<EnvironmentRecord>& record = environments_.at(environment_id);
+  return record ? &*record : nullptr;
+}
+
+const EnvironmentRecord* Bookings::living_environment_of(const Operation& operation) {
+  return operation.environment_id && !operation.proposal.environment.reference.empty()
+             ? environment(*operation.environment_id)
+             : nullptr;
+}
+
 std::shared_ptr<const Operation> Bookings::operation(const std::string& operation_id) {
   if (const auto known = operations_.find(operation_id); known != operations_.end()) {
     return known->second;
@@ -123,7 +159,7 @@ std::shared_ptr<const Operation> Bookings::operation(const std::string& operatio
 
 Facets Bookings::facets_of_environment(const EnvironmentRecord& environment) {
   const auto maker = operation(environment.operation_id);
-  return facets_with_labels(environment.terms.labels, maker ? facets_of(*maker) : Facets());
+  return facets_with_labels(environment.terms.labels, maker ? own_facets(*maker) : Facets());
 }
 
 void Bookings::add_operation(const std::string& operation_id,
@@ -155,25 +191,19 @@ void Bookings::add_operation(const std::string& operation_id,
     const auto before = enum_named<OperationState>(event->text("previous_state"));
     has_ended = has_ended || (state && !is_unsettled(*state) && (!before || is_unsettled(*before)));
   }
-  Facets facets = facets_of(*found);
-  if (facets.task_set.empty() && found->environment_id &&
-      !found->proposal.environment.reference.empty()) {
-    if (const auto place = services_.environments.find(tenant_, *found->environment_id)) {
-      facets.task_set = facets_of_environment(*place).task_set;
-    }
-  }
+  const Facets facets = facets_of(*found);
   const auto original = found->replay_of ? operation(*found->replay_of) : nullptr;
+  const Surroundings surroundings{std::move(notes), original.get(), living_environment_of(*found)};
   bookings_.push_back({source, Booking::Mode::replace, found->created_at, facets,
-                       figures_of(*found, notes, original.get())});
-
-  Figures of_run;
-  of_run.add(figure::runs);
-  of_run.add(figure::verified_runs, provider_of(*found), found->verdict == Verdict::verified);
-  const bool decides_run = found->verdict != Verdict::unverified ||
-                           (!found->proposal.checks.empty() && !is_in_flight(found->state));
-  bookings_.push_back({"run:" + found->run_id,
-                       decides_run ? Booking::Mode::replace : Booking::Mode::first,
-                       found->created_at, facets, std::move(of_run)});
+                       figures_of(*found, surroundings)});
+  if (!is_upkeep(*found, surroundings)) {
+    Figures undecided;
+    undecided.add(figure::runs);
+    const std::optional<Figures> decided = figures_of_run(*found);
+    bookings_.push_back({"run:" + found->run_id,
+                         decided ? Booking::Mode::replace : Booking::Mode::first, found->created_at,
+                         facets, decided.value_or(undecided)});
+  }
   if (has_ended) {
     ended_.push_back(found);
   }
@@ -184,26 +214,20 @@ void Bookings::add_occurrence(const AuditEvent& event) {
   Figures figures;
   Facets facets;
   const bool is_stop = event.name == "environment.stopped" || event.name == "environment.destroyed";
-  const bool concerns_environment = event.name == "environment.network" ||
-                                    event.name == "snapshot.created" ||
+  const bool concerns_environment = event.name == "snapshot.created" ||
                                     (is_stop && event.text("purpose") == name_of(Purpose::living));
+  const EnvironmentRecord* record =
+      concerns_environment ? environment(event.text("environment_id")) : nullptr;
   if (event.name == "ticket.refused" || event.name == "ticket.denied") {
     figures.add(figure::refused_tickets);
-  } else if (const auto environment =
-                 concerns_environment
-                     ? services_.environments.find(tenant_, event.text("environment_id"))
-                     : std::nullopt) {
-    const std::string provider = environment->spec.provider_name();
-    facets = facets_of_environment(*environment);
+  } else if (record != nullptr) {
+    facets = facets_of_environment(*record);
     if (is_stop) {
-      add_auto_stop(event, *environment, figures);
-    } else if (event.name == "environment.network") {
-      figures = figures_of(from_json_text<NetworkEvent>(event.text("network_event"), event.name),
-                           provider);
+      add_auto_stop(event, *record, figures);
     } else if (const auto snapshot =
                    SnapshotRegistry(services_.database, services_.lease, services_.audit)
                        .find(tenant_, event.text("snapshot_id"))) {
-      figures.add(figure::snapshot_bytes, provider,
+      figures.add(figure::snapshot_bytes, record->spec.provider_name(),
                   static_cast<std::int64_t>(snapshot->copied_bytes));
     }
   }

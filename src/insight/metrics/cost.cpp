@@ -66,37 +66,34 @@ CostReport cost_in(const Figures& figures, const PriceList& prices) {
 }
 
 MeasuredRates rates_in(const Figures& figures) {
-  const std::int64_t count = figures.total(figure::environments);
+  // What its checks take goes with each environment.
+  const std::int64_t count =
+      figures.total(figure::environments) - figures[figure::check_environments];
   const std::int64_t running = figures[figure::busy_ms] + figures[figure::idle_ms];
   const auto value = [&](std::string_view name) { return static_cast<double>(figures[name]); };
   const auto sum = [&](std::string_view start) {
     return static_cast<double>(figures.total(start));
   };
-  MeasuredRates rates{
-      .samples = static_cast<std::uint64_t>(count),
-      .lifetime_ms = ratio(static_cast<double>(running), running > 0 ? count : 0),
-      .cold_start_ms = ratio(static_cast<double>(figures.sample_sum(figure::cold_start)),
-                             figures.sample_count(figure::cold_start)),
-      .teardown_ms = ratio(value(figure::teardown_ms), figures[figure::teardowns]),
-      .cpu = ratio(sum(figure::busy_cpu) / 1000, figures[figure::busy_ms]),
-      .memory_mb = ratio(sum(figure::busy_memory), figures[figure::busy_ms]),
-      .disk_mb = ratio(sum(figure::disk), running),
-      .idle_share = ratio(value(figure::idle_ms), running),
-      .browser_share = ratio(sum(figure::browser_ms), running),
-      .gpus = ratio(sum(figure::gpu_ms), running),
-      .snapshot_bytes = ratio(sum(figure::snapshot_bytes), count),
-      .artifact_bytes = ratio(sum(figure::artifact_bytes), count),
-      .network_bytes = ratio(sum(figure::network_bytes), count)};
-  // With no check declared, nothing is known of success.
-  if (figures[figure::verified] + figures[figure::failed] > 0) {
-    rates.success_rate = ratio(sum(figure::verified_runs), figures[figure::runs]);
-  }
-  return rates;
+  return {.samples = static_cast<std::uint64_t>(std::max<std::int64_t>(count, 0)),
+          .lifetime_ms = ratio(static_cast<double>(running), running > 0 ? count : 0),
+          .cold_start_ms = ratio(static_cast<double>(figures.sample_sum(figure::cold_start)),
+                                 figures.sample_count(figure::cold_start)),
+          .teardown_ms = ratio(value(figure::teardown_ms), figures[figure::teardowns]),
+          .cpu = ratio(sum(figure::busy_cpu) / 1000, figures[figure::busy_ms]),
+          .memory_mb = ratio(sum(figure::busy_memory), figures[figure::busy_ms]),
+          .disk_mb = ratio(sum(figure::disk), figures[figure::life_ms]),
+          .idle_share = ratio(value(figure::idle_ms), running),
+          .browser_share = ratio(sum(figure::browser_ms), running),
+          .gpus = ratio(sum(figure::gpu_ms), running),
+          .snapshot_bytes = ratio(sum(figure::snapshot_bytes), count),
+          .artifact_bytes = ratio(sum(figure::artifact_bytes), count),
+          .network_bytes = ratio(sum(figure::network_bytes), count),
+          .success_rate = ratio(sum(figure::verified_runs), figures[figure::judged_runs])};
 }
 
 double cost_of(const Operation& operation, const EnvironmentRecord* environment,
                const PriceList& prices) {
-  Figures figures = figures_of(operation, {}, nullptr);
+  Figures figures = figures_of(operation, {});
   if (environment != nullptr) {
     figures.add(figures_of(*environment, std::nullopt));
     figures.add(use_of(*environment, operation.finished_at.value_or(now())));

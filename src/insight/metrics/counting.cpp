@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "control/ledger/ledger.h"
 #include "control/policy/destination_rules.h"
 
@@ -12,6 +13,7 @@ namespace {
 // A size that was not asked for counts as these, since a default limit is no reservation.
 constexpr double usual_cpu = 1;
 constexpr std::uint64_t usual_megabytes = 1024;
+constexpr std::size_t longest_host = 512;
 // Far above what anything takes, and low enough for a million of them to be added.
 constexpr double largest_product = 9e15;
 
@@ -37,8 +39,12 @@ bool has_run(const Operation& operation) {
          operation.state == OperationState::compensated;
 }
 
-// By its own word, which is all that one would have without a verifier.
+// By its own word, which is all that one would have without a verifier. To ask for a verdict on an
+// environment is to say that the work there is done.
 bool claims_success(const Operation& operation) {
+  if (std::holds_alternative<VerifyAction>(operation.proposal.action)) {
+    return has_run(operation);
+  }
   if (operation.call.applied) {
     return *operation.call.applied;
   }
@@ -50,21 +56,25 @@ bool is_unresolved(const Operation& operation) {
          operation.state == OperationState::needs_human;
 }
 
-// Provost proposes these itself, to make an environment or to save one.
-bool is_upkeep(const Operation& operation) {
-  return operation.channel == "environment" && operation.checks.empty();
+bool is_same_outcome(const Operation& one, const Operation& other) {
+  const auto exit_code = [](const Operation& operation) {
+    return operation.result ? operation.result->ending.exit_code : std::nullopt;
+  };
+  return has_run(one) == has_run(other) && one.verdict == other.verdict &&
+         exit_code(one) == exit_code(other);
 }
 
-void count_outcome(const Operation& operation, Figures& figures) {
+void count_outcome(const Operation& operation, const Operation* original, Figures& figures) {
   const bool is_verified = operation.verdict == Verdict::verified;
   const bool has_failed = operation.verdict == Verdict::failed;
-  figures.add(figure::denied, operation.state == OperationState::denied);
-  figures.add(figure::unresolved, is_unresolved(operation));
   figures.add(figure::verified, is_verified);
   figures.add(figure::failed, has_failed);
-  if (is_unsettled(operation.state) || operation.state == OperationState::denied ||
-      is_upkeep(operation)) {
+  if (is_unsettled(operation.state) || operation.state == OperationState::denied) {
     return;
+  }
+  if (original != nullptr) {
+    figures.add(figure::replays);
+    figures.add(figure::reproduced, is_same_outcome(operation, *original));
   }
   figures.add(figure::attempted);
   figures.add(figure::completed, has_run(operation));
@@ -132,12 +142,23 @@ void count_steps(const Operation& operation, Figures& figures) {
   }
 }
 
-bool is_same_outcome(const Operation& one, const Operation& other) {
-  const auto exit_code = [](const Operation& operation) {
-    return operation.result ? operation.result->ending.exit_code : std::nullopt;
-  };
-  return has_run(one) == has_run(other) && one.verdict == other.verdict &&
-         exit_code(one) == exit_code(other);
+// That of a living environment is metered, so only what its checks did is left.
+void count_network(const Operation& operation, Figures& figures) {
+  const bool is_metered = !operation.proposal.environment.reference.empty();
+  for (const NetworkEvent& event : operation.network_events) {
+    if (is_metered && !event.check) {
+      continue;
+    }
+    const auto count = static_cast<std::int64_t>(event.count);
+    if (!event.allowed) {
+      figures.add(figure::blocked, event.host, count);
+    } else if (event.rule == open_network_rule && !event.method) {
+      figures.add(figure::unexpected_egress, count);
+    }
+    figures.add(figure::installs, event.package ? count : 0);
+    figures.add(figure::network_bytes, provider_of(operation),
+                static_cast<std::int64_t>(event.bytes_sent + event.bytes_received));
+  }
 }
 
 void add_time(Figures& figures, const std::string& provider, const ResourceBudget& budget,
@@ -157,46 +178,67 @@ std::string provider_of(const Operation& operation) {
                                                : operation.provenance.provider;
 }
 
-Figures figures_of(const Operation& operation, const Figures& notes, const Operation* original) {
+bool is_upkeep(const Operation& operation, const Surroundings& surroundings) {
+  const Action& action = operation.proposal.action;
+  return std::holds_alternative<LifecycleAction>(action) || attaches_viewer(action) ||
+         (std::holds_alternative<VerifyAction>(action) && operation.proposal.checks.empty() &&
+          operation.verdict == Verdict::unverified) ||
+         (surroundings.living != nullptr &&
+          surroundings.living->start_operation_id == operation.operation_id);
+}
+
+Figures figures_of(const Operation& operation, const Surroundings& surroundings) {
+  const Figures& notes = surroundings.notes;
   Figures figures;
   for (const std::string_view note : {figure::cancel_asked_at, figure::lost_at, figure::found_at}) {
     figures.add(note, notes[note]);
   }
   figures.add(figure::operations);
-  count_outcome(operation, figures);
-  count_cancel(operation, notes, figures);
+  figures.add(figure::denied, operation.state == OperationState::denied);
+  figures.add(figure::unresolved, is_unresolved(operation));
   count_recovery(operation, notes, figures);
+  if (!is_upkeep(operation, surroundings)) {
+    count_outcome(operation, surroundings.original, figures);
+    count_cancel(operation, notes, figures);
+  }
   if (is_in_flight(operation.state)) {
     return figures;
   }
   count_steps(operation, figures);
-  if (original != nullptr && !is_unsettled(operation.state) && !is_upkeep(operation)) {
-    figures.add(figure::replays);
-    figures.add(figure::reproduced, is_same_outcome(operation, *original));
-  }
-  const std::string provider = provider_of(operation);
-  for (const NetworkEvent& event : operation.network_events) {
-    figures.add(figures_of(event, provider));
-  }
-  figures.add(figure::installs, std::ssize(packages_in(operation.network_events)));
+  count_network(operation, figures);
   for (const Artifact& artifact : operation.artifacts) {
-    figures.add(figure::artifact_bytes, provider, static_cast<std::int64_t>(artifact.size));
+    figures.add(figure::artifact_bytes, provider_of(operation),
+                static_cast<std::int64_t>(artifact.size));
     figures.add(figure::redactions, artifact.scan_status == ScanStatus::redacted ||
                                         artifact.scan_status == ScanStatus::contains_secret);
   }
   return figures;
 }
 
-Figures figures_of(const NetworkEvent& event, const std::string& provider) {
-  Figures figures;
-  const auto count = static_cast<std::int64_t>(event.count);
-  if (!event.allowed) {
-    figures.add(figure::blocked, event.host, count);
-  } else if (event.rule == open_network_rule && !event.method) {
-    figures.add(figure::unexpected_egress, count);
+std::optional<Figures> figures_of_run(const Operation& operation) {
+  const bool is_judged = operation.verdict != Verdict::unverified;
+  const bool has_gone_wrong =
+      !is_unsettled(operation.state) && !(has_run(operation) && claims_success(operation));
+  if (!is_judged && !has_gone_wrong) {
+    return std::nullopt;
   }
-  figures.add(figure::network_bytes, provider,
-              static_cast<std::int64_t>(event.bytes_sent + event.bytes_received));
+  Figures figures;
+  figures.add(figure::runs);
+  figures.add(figure::judged_runs, is_judged);
+  figures.add(figure::verified_runs, provider_of(operation),
+              operation.verdict == Verdict::verified);
+  return figures;
+}
+
+Figures figures_of(const MeteredTraffic& traffic, const std::string& provider) {
+  Figures figures;
+  for (const auto& [host, count] : traffic.blocked) {
+    figures.add(figure::blocked, host.empty() ? all_others : utf8_prefix(host, longest_host),
+                count);
+  }
+  figures.add(figure::unexpected_egress, traffic.unexpected);
+  figures.add(figure::installs, traffic.packages);
+  figures.add(figure::network_bytes, provider, traffic.bytes);
   return figures;
 }
 
@@ -215,6 +257,7 @@ Figures figures_of(const EnvironmentRecord& environment, std::optional<Time> fin
     figures.add(figure::provisions);
     figures.add(figure::failed_provisions, !environment.ready_at);
     figures.add(figure::environments, spec.provider_name(), 1);
+    figures.add(figure::check_environments, environment.purpose == Purpose::check);
   }
   figures.add(figure::cleanups, environment.is_gone() || is_left_behind(environment));
   if (!environment.trace.empty()) {
@@ -238,6 +281,7 @@ Figures use_of(const EnvironmentRecord& environment, Time present) {
   const Duration busy = is_living ? environment.busy_time : of_single;
   const Duration running = busy + environment.idle_time;
   Figures figures;
+  figures.add(figure::life_ms, times(1, lifetime));
   figures.add(figure::busy_ms, times(1, busy));
   figures.add(figure::idle_ms, environment.idle_time.count());
   add_time(figures, provider, spec.budget, busy, environment.idle_time);

@@ -3,6 +3,7 @@
 
 #include "contract/environment_record.h"
 #include "contract/operation.h"
+#include "harness/traffic_meter.h"
 #include "insight/metrics/figures.h"
 
 namespace provost::metrics {
@@ -12,9 +13,21 @@ inline constexpr std::string_view no_provider = "none";
 
 std::string provider_of(const Operation& operation);
 
-// `notes` has what the audit log alone tells of it. `original` is the one that it replays, or null.
-Figures figures_of(const Operation& operation, const Figures& notes, const Operation* original);
-Figures figures_of(const NetworkEvent& event, const std::string& provider);
+// What its own record does not tell of an operation.
+struct Surroundings {
+  Figures notes;                              // from the audit log
+  const Operation* original = nullptr;        // that it replays
+  const EnvironmentRecord* living = nullptr;  // in which it ran
+};
+
+// No agent's work: making an environment, starting its server, saving it, and a person's view of
+// it.
+bool is_upkeep(const Operation& operation, const Surroundings& surroundings);
+
+Figures figures_of(const Operation& operation, const Surroundings& surroundings);
+// As they stand after this operation. Nothing if it leaves an earlier one's word standing.
+std::optional<Figures> figures_of_run(const Operation& operation);
+Figures figures_of(const MeteredTraffic& traffic, const std::string& provider);
 // How it began and ended. `finished_at` is when its last operation did, if that is known.
 Figures figures_of(const EnvironmentRecord& environment, std::optional<Time> finished_at);
 

@@ -80,7 +80,7 @@ class MetricList {
     count("blocked_domains", "different hosts that were denied", std::ssize(figures_.family(figure::blocked)));
     success("provision_success_rate", "environments that became ready / environments that were tried", figure::failed_provisions, figure::provisions);
     success("artifact_persistence_rate", "operations whose output and files were saved at once / operations that saved", figure::failed_saves, figure::saves);
-    success("cleanup_success_rate", "environments that were removed at the first attempt / attempts at a first one", figure::failed_cleanups, figure::cleanups);
+    success("cleanup_success_rate", "environments that were removed at the first attempt / environments that were to be removed", figure::failed_cleanups, figure::cleanups);
     share("recovery_success_rate", "interrupted operations whose outcome is now known / operations that were lost or taken over",
           figures_[figure::recovered], figures_[figure::interrupted]);
     percentile("reconciliation_time_p95", "95th percentile of the time from an unknown outcome to a known one", figure::reconciliation_time, 95);

@@ -42,6 +42,7 @@ inline constexpr std::string_view refused_targets = "refused_targets";
 inline constexpr std::string_view refused_tickets = "refused_tickets";
 inline constexpr std::string_view unexpected_egress = "unexpected_egress";
 inline constexpr std::string_view runs = "runs";
+inline constexpr std::string_view judged_runs = "judged_runs";
 
 // Of environments.
 inline constexpr std::string_view provisions = "provisions";
@@ -52,6 +53,8 @@ inline constexpr std::string_view auto_stops = "auto_stops";
 inline constexpr std::string_view wrongful_auto_stops = "wrongful_auto_stops";
 inline constexpr std::string_view teardowns = "teardowns";
 inline constexpr std::string_view teardown_ms = "teardown_ms";
+inline constexpr std::string_view check_environments = "check_environments";
+inline constexpr std::string_view life_ms = "life_ms";
 inline constexpr std::string_view busy_ms = "busy_ms";
 inline constexpr std::string_view idle_ms = "idle_ms";
 inline constexpr std::string_view warm_claims = "warm_claims";

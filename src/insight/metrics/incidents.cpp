@@ -138,7 +138,7 @@ void Incidents::add_operations(Incident& incident,
       throw Error(ErrorKind::not_found, "there is no operation " + in_backticks(id, 140));
     }
     if (incident.operation_ids.empty()) {
-      incident.task_set = facets_of(*operation).task_set;
+      incident.task_set = Bookings(services_, incident.tenant).facets_of(*operation).task_set;
     }
     incident.operation_ids.push_back(id);
     incident.started_at = std::min(incident.started_at, operation->created_at);

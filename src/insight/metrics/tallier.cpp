@@ -22,6 +22,7 @@ constexpr Duration pause_with_telemetry = std::chrono::milliseconds(500);
 constexpr Duration longest_turn = std::chrono::milliseconds(200);
 constexpr Duration pause_while_behind = std::chrono::milliseconds(20);
 constexpr Duration patience_of_readers = std::chrono::seconds(5);
+constexpr int most_attempts = 3;
 
 constexpr Duration pause_between_sweeps = std::chrono::minutes(10);
 // Up to this many environments are counted afresh for each reading, and more once a minute.
@@ -38,6 +39,7 @@ Tallier::Tallier(Services& services, Harness& harness, Telemetry& telemetry)
 void Tallier::catch_up() {
   const std::scoped_lock lock(mutex_);
   count_events(Clock::now() + patience_of_readers);
+  count_traffic();
   count_environments();
   count_warm_pools();
 }
@@ -49,6 +51,7 @@ void Tallier::shut_down() noexcept {
     if (telemetry_.is_on()) {
       count_events(Clock::now() + longest_turn);
     }
+    count_traffic();
     count_warm_pools();
   } catch (const std::exception& error) {
     log_line(std::string("cannot count the last events: ") + error.what());
@@ -84,8 +87,12 @@ bool Tallier::count_next_events(FeedCursor& cursor) {
     Snapshot snapshot = services_.database.read();
     return read_feed(snapshot, cursor);
   }();
-  Bookings bookings(services_, cursor.tenant);
+  // One record that cannot be read must not stop all counting for ever.
+  const bool keeps_failing = ++failures_[cursor.tenant] > most_attempts;
+  Bookings bookings(services_, cursor.tenant,
+                    keeps_failing ? Unreadable::pass_over : Unreadable::fail);
   bookings.add(events);
+  failures_.erase(cursor.tenant);
   {
     Transaction transaction = services_.database.begin(Durability::deferred);
     if (!store_cursor(transaction, from, cursor)) {
@@ -96,6 +103,22 @@ bool Tallier::count_next_events(FeedCursor& cursor) {
   }
   telemetry_.tell(cursor.tenant, events, bookings.ended());
   return true;
+}
+
+void Tallier::count_traffic() {
+  if (services_.traffic == nullptr) {
+    return;
+  }
+  std::map<std::string, Bookings> by_tenant;
+  for (const auto& [place, traffic] : services_.traffic->take()) {
+    by_tenant.try_emplace(place.first, services_, place.first)
+        .first->second.add(place.second, traffic);
+  }
+  for (const auto& [tenant, bookings] : by_tenant) {
+    Transaction transaction = services_.database.begin(Durability::deferred);
+    book(transaction, tenant, bookings.all());
+    transaction.commit();
+  }
 }
 
 // The time of a living one passes without events, and so does a failure to destroy another.
@@ -160,6 +183,7 @@ void Tallier::count_regularly(const std::stop_token& stop) {
   std::condition_variable_any stopped;
   std::unique_lock waiting(sleeping);
   Clock::time_point counted = Clock::now();
+  Clock::time_point metered = counted;
   Clock::time_point swept = counted;
   bool is_behind = false;
   while (!stopped.wait_for(waiting, stop, is_behind ? pause_while_behind : pause_with_telemetry,
@@ -171,6 +195,10 @@ void Tallier::count_regularly(const std::stop_token& stop) {
     try {
       const std::scoped_lock lock(mutex_);
       is_behind = !count_events(counted + longest_turn);
+      if (counted >= metered + usual_pause) {
+        metered = counted;
+        count_traffic();
+      }
       if (counted > swept + pause_between_sweeps) {
         swept = counted;
         count_environments();

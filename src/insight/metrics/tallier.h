@@ -35,6 +35,7 @@ class Tallier {
   // False if some are left.
   bool count_events(Clock::time_point deadline);
   bool count_next_events(FeedCursor& cursor);
+  void count_traffic();
   void count_environments();
   void count_warm_pools();
   void count_regularly(const std::stop_token& stop);
@@ -44,6 +45,7 @@ class Tallier {
   Telemetry& telemetry_;
   std::mutex mutex_;  // held while counting
   Clock::time_point next_sweep_;
+  std::map<std::string, int> failures_;                  // in a row, by tenant
   std::map<std::string, WarmPoolStatus> counted_pools_;  // summed for each provider
   std::jthread thread_;
 };
