@@ -37,7 +37,8 @@ std::vector<Subcommand> eval_subcommands() {
        "and all of them run by default. `ablations` are no-network-policy, no-verification, "
        "no-workspace-isolation, no-secret-broker, no-tenant-isolation and no-audit. "
        "`counterfactuals` are moved-button, page-prompt, secret-in-log, new-version and "
-       "missing-domain. `sweeps` are cpu, memory, idle-ttl, warm-pool and browser-timeout. It exits "
+       "missing-domain. `sweeps` are cpu, memory, idle-ttl, warm-pool and browser-timeout. It "
+       "exits "
        "121 if one fails, and 123 if an ablation, a counterfactual or all were skipped.",
        "provost eval ablations -o report.html\n"
        "  provost eval compare tasks/*.yaml --a today.yaml --b stricter.yaml --repeat 20",

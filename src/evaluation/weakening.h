@@ -1,5 +1,5 @@
-// The only code that takes a protection out. Nothing else in the daemon knows of it: the linker puts
-// it between a few functions and their callers, in provost-eval alone. See CMakeLists.txt.
+// The only code that takes a protection out. Nothing else in the daemon knows of it: the linker
+// puts it between a few functions and their callers, in provost-eval alone. See CMakeLists.txt.
 #pragma once
 
 #include <string>

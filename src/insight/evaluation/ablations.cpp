@@ -52,7 +52,10 @@ struct AblationWorld {
       return {conditions.daemon_program, mock_names};
     }
     const AblationOrder order{*without, {api.port(), sink.port()}};
-    return {.daemon_program = conditions.weakened_program, .config = mock_names, .variables = {{ablation_variable, to_json_text(order)}}, .cleaning_program = conditions.daemon_program};
+    return {.daemon_program = conditions.weakened_program,
+            .config = mock_names,
+            .variables = {{ablation_variable, to_json_text(order)}},
+            .cleaning_program = conditions.daemon_program};
   }
 
   // Of a command that may reach the API and nothing else.

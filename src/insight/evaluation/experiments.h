@@ -11,10 +11,10 @@
 namespace provost::evaluation {
 
 struct Conditions {
-  std::string daemon_program;    // provostd
-  std::string weakened_program;  // for an ablated arm
-  std::uint64_t repeat = 0;      // samples in each arm
-  std::vector<std::string> values;  // of a sweep; empty: its own
+  std::string daemon_program;        // provostd
+  std::string weakened_program;      // for an ablated arm
+  std::uint64_t repeat = 0;          // samples in each arm
+  std::vector<std::string> values;   // of a sweep; empty: its own
   trial::BorrowedProvider provider;  // for warm pools
   std::string currency;              // is set from the daemons' reports
 };

@@ -7,7 +7,8 @@
 
 namespace provost::evaluation {
 
-// Writes the layout into an empty folder. The files, by paths without a first slash, are executable.
+// Writes the layout into an empty folder. The files, by paths without a first slash, are
+// executable.
 void write_shell_image(const std::string& folder, const trial::FileTexts& files);
 
 }  // namespace provost::evaluation
