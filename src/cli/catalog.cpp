@@ -17,17 +17,17 @@ bool is_in_group(const Subcommand& subcommand, std::string_view group) {
 }
 
 [[noreturn]] void refuse_unknown(const std::vector<Subcommand>& catalog, const std::string& name,
-                                 const std::string& first_word) {
-  const bool within_group = is_group(catalog, first_word);
+                                 const std::string& group) {
+  const bool within_group = is_group(catalog, group);
   std::vector<std::string_view> candidates;
   for (const Subcommand& subcommand : catalog) {
     if (!within_group) {
       candidates.push_back(subcommand.name.substr(0, subcommand.name.find(' ')));
-    } else if (is_in_group(subcommand, first_word)) {
+    } else if (is_in_group(subcommand, group)) {
       candidates.push_back(subcommand.name);
     }
   }
-  if (within_group && name == first_word) {
+  if (within_group && name == group) {
     const std::vector<std::string> all(candidates.begin(), candidates.end());
     refuse_input("`" + name + "` needs one more word: " + join(all, ", "));
   }
@@ -39,14 +39,20 @@ bool is_in_group(const Subcommand& subcommand, std::string_view group) {
 
 std::vector<Subcommand> all_subcommands() {
   std::vector<Subcommand> catalog;
-  for (const auto group :
-       {run_subcommands,      apply_subcommands,    environment_subcommands,  exec_subcommands,
-        browser_subcommands,  desktop_subcommands,  mcp_subcommands,          file_subcommands,
-        template_subcommands, artifact_subcommands, operation_subcommands,    rerun_subcommands,
-        call_subcommands,     approval_subcommands, proof_subcommands,        token_subcommands,
-        login_subcommands,    tenant_subcommands,   secret_subcommands,       profile_subcommands,
-        policy_subcommands,   provider_subcommands, housekeeping_subcommands, report_subcommands,
-        plan_subcommands,     drill_subcommands,    daemon_subcommands}) {
+  for (const auto group : {run_subcommands,         apply_subcommands,
+                           environment_subcommands, exec_subcommands,
+                           browser_subcommands,     desktop_subcommands,
+                           mcp_subcommands,         file_subcommands,
+                           template_subcommands,    template_rollout_subcommands,
+                           artifact_subcommands,    operation_subcommands,
+                           rerun_subcommands,       call_subcommands,
+                           approval_subcommands,    proof_subcommands,
+                           token_subcommands,       login_subcommands,
+                           tenant_subcommands,      secret_subcommands,
+                           profile_subcommands,     policy_subcommands,
+                           provider_subcommands,    housekeeping_subcommands,
+                           report_subcommands,      plan_subcommands,
+                           drill_subcommands,       daemon_subcommands}) {
     std::ranges::move(group(), std::back_inserter(catalog));
   }
   catalog.push_back(console_subcommand());
@@ -54,9 +60,9 @@ std::vector<Subcommand> all_subcommands() {
   return catalog;
 }
 
-bool is_group(const std::vector<Subcommand>& catalog, std::string_view word) {
+bool is_group(const std::vector<Subcommand>& catalog, std::string_view words) {
   return std::ranges::any_of(
-      catalog, [&](const Subcommand& subcommand) { return is_in_group(subcommand, word); });
+      catalog, [&](const Subcommand& subcommand) { return is_in_group(subcommand, words); });
 }
 
 const Subcommand& take_subcommand(const std::vector<Subcommand>& catalog,
@@ -64,18 +70,22 @@ const Subcommand& take_subcommand(const std::vector<Subcommand>& catalog,
   if (words.empty()) {
     refuse_input("a command is needed, as in `provost run -- make`; `provost --help` lists them");
   }
-  const bool has_two_words =
-      is_group(catalog, words[0]) && words.size() > 1 && !words[1].starts_with('-');
-  std::string name = has_two_words ? words[0] + " " + words[1] : words[0];
+  std::string name = words[0];
+  std::string group = name;
+  auto rest = words.begin() + 1;
+  for (; rest != words.end() && is_group(catalog, name) && !rest->starts_with('-'); ++rest) {
+    group = name;
+    name += " " + *rest;
+  }
   // A verb may be spelled as in JSON.
   if (words[0] == "browser") {
     std::ranges::replace(name, '_', '-');
   }
   const auto found = std::ranges::find(catalog, name, &Subcommand::name);
   if (found == catalog.end()) {
-    refuse_unknown(catalog, name, words[0]);
+    refuse_unknown(catalog, name, is_group(catalog, name) ? name : group);
   }
-  words.erase(words.begin(), words.begin() + (has_two_words ? 2 : 1));
+  words.erase(words.begin(), rest);
   return *found;
 }
 

@@ -12,8 +12,8 @@ namespace provost::cli {
 // In the order of the help.
 std::vector<Subcommand> all_subcommands();
 
-// Whether the word starts subcommands of two words, as "op" does.
-bool is_group(const std::vector<Subcommand>& catalog, std::string_view word);
+// Whether the words start longer subcommands, as "op" and "template rollout" do.
+bool is_group(const std::vector<Subcommand>& catalog, std::string_view words);
 
 // Removes the subcommand's name from the start of `words`. Throws, naming the nearest one.
 const Subcommand& take_subcommand(const std::vector<Subcommand>& catalog,
@@ -41,6 +41,7 @@ std::vector<Subcommand> desktop_subcommands();
 std::vector<Subcommand> mcp_subcommands();
 std::vector<Subcommand> file_subcommands();
 std::vector<Subcommand> template_subcommands();
+std::vector<Subcommand> template_rollout_subcommands();
 std::vector<Subcommand> rerun_subcommands();
 std::vector<Subcommand> housekeeping_subcommands();
 std::vector<Subcommand> report_subcommands();

@@ -101,10 +101,10 @@ std::string overview(const std::vector<Subcommand>& catalog, std::string_view gr
       const std::string summary = fmt::format(
           "Take a step in an environment's {0}; `provost {0} --help` lists the verbs.", name);
       page += is_first ? entry(name + " VERB ENV ...", summary) : "";
-    } else if (group.empty() || own == group) {
-      page +=
-          entry(with_operand(std::string(subcommand.name), subcommand.operands),
-                first_sentence(subcommand.summary), is_of_steps ? column_of_steps : text_column);
+    } else if (group.empty() || subcommand.name.starts_with(std::string(group) + " ")) {
+      page += entry(with_operand(std::string(subcommand.name), subcommand.operands),
+                    first_sentence(subcommand.summary),
+                    is_of_steps || group.find(' ') != group.npos ? column_of_steps : text_column);
     }
   }
   if (group == "browser" || group == "desktop") {

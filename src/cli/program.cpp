@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/http/problem.h"
+#include "base/text.h"
 #include "base/version.h"
 #include "cli/approval_wait.h"
 #include "cli/argument_parser.h"
@@ -47,9 +48,10 @@ int dispatch(std::vector<std::string> words, bool& as_json) {
     print_version(as_json);
     return 0;
   }
-  if (!words.empty() && is_group(catalog, words[0]) &&
-      (words.size() == 1 ? help_came_first : is_help_flag(words[1]))) {
-    print(overview(catalog, words[0]));
+  const auto help_flag = std::ranges::find_if(words, is_help_flag);
+  if (const std::string group = join({words.begin(), help_flag}, " ");
+      is_group(catalog, group) && (help_came_first || help_flag != words.end())) {
+    print(overview(catalog, group));
     return 0;
   }
   const Subcommand& subcommand = take_subcommand(catalog, words);

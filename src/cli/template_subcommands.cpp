@@ -18,6 +18,9 @@
 namespace provost::cli {
 namespace {
 
+constexpr Flag hold_flag{"hold", "",
+                         "Keep Runs on the present version, for a roll-out of this one."};
+
 // Shows the events of an import or a build on standard error.
 class ProgressDisplay {
  public:
@@ -91,11 +94,20 @@ int make_template(const Arguments& arguments, const std::string& path, const std
                 [&](std::string_view bytes) { display.feed(bytes); });
   const auto record = read_reply<TemplateRecord>(display.result());
   print(printable(record.versioned_name() + " " + record.image.digest) + "\n");
+  if (record.held) {
+    remark(
+        "it is held: Runs that name no version do not get it until `provost template rollout "
+        "start " +
+        record.name + "`");
+  } else if (arguments.has("hold")) {
+    remark("it is not held, since it is the version in use");
+  }
   return 0;
 }
 
 int import_template(const Arguments& arguments) {
-  const TemplateImport request{arguments.operands.at(0), absolute_image(arguments.operands.at(1))};
+  const TemplateImport request{arguments.operands.at(0), absolute_image(arguments.operands.at(1)),
+                               arguments.has("hold")};
   request.validate();
   return make_template(arguments, "/v1/templates", to_json_text(request));
 }
@@ -132,6 +144,7 @@ void apply_flags(const Arguments& arguments, TemplateBuild& build) {
     build.timeout = timeout;
   }
   build.no_cache = build.no_cache || arguments.has("no-cache");
+  build.hold = build.hold || arguments.has("hold");
 }
 
 int build_template(const Arguments& arguments) {
@@ -147,7 +160,8 @@ std::string format_templates(const std::vector<TemplateRecord>& records) {
   std::vector<Row> rows{{"NAME", "VERSION", "DIGEST", "SIZE", "CREATED", "SOURCE"}};
   for (const TemplateRecord& record : records) {
     const bool is_host = !record.created_at;
-    rows.push_back({record.name, is_host ? "-" : std::to_string(record.version),
+    rows.push_back({record.name,
+                    is_host ? "-" : std::to_string(record.version) + (record.held ? " (held)" : ""),
                     record.image.digest, is_host ? "-" : format_size(record.size),
                     is_host ? "-" : format_to_the_second(*record.created_at), record.source});
   }
@@ -174,6 +188,7 @@ std::string format_template(const TemplateRecord& record) {
                         {"size", is_host ? "" : format_size(record.size)},
                         {"created", is_host ? "" : format_to_the_second(*record.created_at)},
                         {"by", record.created_by},
+                        {"held", record.held ? "yes" : ""},
                         {"user", image.user},
                         {"folder", image.cwd}};
   std::erase_if(rows, [](const Row& row) { return row.back().empty(); });
@@ -218,7 +233,7 @@ std::vector<Subcommand> template_subcommands() {
        "NAME SOURCE",
        "Make a template of an image in a registry, an OCI layout folder or a `docker save` file.",
        "provost template import debian registry.example/library/debian:12",
-       {},
+       {hold_flag},
        import_template},
       {"template build",
        "NAME [FILE]",
@@ -231,7 +246,8 @@ std::vector<Subcommand> template_subcommands() {
         {"allow", "RULE", "A destination that the steps may reach.", Repeat::many},
         {"secret", "NAME", "A secret that the steps may use by its placeholder.", Repeat::many},
         {"timeout", "T", "For each step. Default: 1h."},
-        {"no-cache", "", "Run every step, even one that has run before."}},
+        {"no-cache", "", "Run every step, even one that has run before."},
+        hold_flag},
        build_template},
       {"template list",
        "",

@@ -14,7 +14,7 @@ namespace provost {
 
 inline constexpr std::string_view host_template_name = "host";
 
-// One version of a name. It never changes.
+// One version of a name. Its image never changes.
 struct TemplateRecord {
   std::string name;
   std::uint64_t version = 0;  // 0 for `host`, and for an image that has no name
@@ -24,6 +24,7 @@ struct TemplateRecord {
   std::string created_by;
   std::optional<Time> created_at;
   std::optional<Time> removed_at;
+  bool held = false;  // the name alone does not stand for it
 
   // As in "python:3".
   std::string versioned_name() const { return name + ":" + std::to_string(version); }
@@ -37,17 +38,20 @@ struct TemplateRecord {
     field("created_by", self.created_by);
     field("created_at", self.created_at);
     field("removed_at", self.removed_at);
+    field("held", self.held);
   }
 };
 
 struct TemplateImport {
   std::string name;
   std::string source;
+  bool hold = false;
 
   void validate() const;
   static void describe(auto& self, auto& field) {
     field("name", self.name, required);
     field("source", self.source, required);
+    field("hold", self.hold);
   }
 };
 
@@ -91,6 +95,7 @@ struct TemplateBuild {
   std::string from;  // a template, or else an image
   std::vector<BuildStep> steps;
   bool no_cache = false;
+  bool hold = false;
 
   // For each `run` step.
   Grants grants;
@@ -105,6 +110,7 @@ struct TemplateBuild {
     field("from", self.from);
     field("steps", self.steps);
     field("no_cache", self.no_cache);
+    field("hold", self.hold);
     Grants::describe(self.grants, field);
     ResourceBudget::describe(self.budget, field);
     field("timeout_ms", self.timeout);

@@ -52,6 +52,7 @@
 #include "harness/services.h"
 #include "harness/traffic_meter.h"
 #include "insight/metrics/reports.h"
+#include "insight/rollout/template_rollouts.h"
 
 namespace provost {
 namespace {
@@ -238,6 +239,7 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
   Uploads uploads(services, home.spool_folder(), [&] { return watcher.uploads(); });
   Timestamping timestamping(services, [&] { return watcher.timestamps(); });
   Reports reports(services, harness, [&] { return watcher.metrics(); });
+  TemplateRollouts rollouts(services, harness, [&] { return watcher.prices(); });
   MetricsDoor metrics_door(reports, administration);
   std::vector<Door*> doors;
   e2b::Parts e2b_parts(services, harness, administration, home.passes_key_file());
@@ -264,7 +266,7 @@ void serve(const Home& home, const std::function<void()>& on_ready) {
         ForwardingOptions{std::move(*link), control.replicas, config.replica->lease});
   }
   RestServer server({harness, records, administration, harness.templates(), reruns, housekeeping,
-                     uploads, timestamping, providers, reports},
+                     uploads, timestamping, providers, reports, rollouts},
                     std::move(options));
   if (const std::optional<std::string> url = server.url()) {
     gateway.protect_daemon_port(http::parse_server_url(*url).address.port);

@@ -12,6 +12,7 @@
 #include "harness/profiles/profiles.h"
 #include "harness/queueing.h"
 #include "harness/resolution.h"
+#include "harness/templates/version_choice.h"
 #include "verifier/verify.h"
 
 namespace provost {
@@ -155,6 +156,15 @@ Entry Gate::admit(const Identity& caller, const std::string& ticket, Proposal pr
     proposal.environment.origin = approval->origin;
   }
   Resolution resolution = understand(caller, proposal);
+  // A roll-out that has begun or ended since does not move a ticket to another version.
+  if (const std::string& bound = std::get<TicketClaims>(claims).fingerprint;
+      resolution.fingerprint != bound) {
+    for (const Proposal& pinned : on_rollout_versions(services_, caller, proposal)) {
+      if (Resolution other = understand(caller, pinned); other.fingerprint == bound) {
+        resolution = std::move(other);
+      }
+    }
+  }
   const CheckedTicket checked =
       require_ticket(services_, ticket, caller, proposal.operation_id, resolution);
   if (approval) {

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/ids.h"
 #include "contract/capability.h"
+#include "control/approvals/voting.h"
 #include "control/ledger/business_keys.h"
 #include "control/ledger/kept_proposals.h"
 #include "control/ledger/references.h"
@@ -11,6 +12,7 @@
 #include "harness/queueing.h"
 #include "harness/records.h"
 #include "harness/redaction.h"
+#include "harness/templates/version_choice.h"
 
 namespace provost {
 namespace {
@@ -121,6 +123,15 @@ void Gate::commit_in_flight(Transaction& transaction, const Admitted& admitted,
 
 Ruling Gate::decide_with_claim(const Identity& caller, const Proposal& proposal,
                                Resolution& resolution, Decision asking) {
+  // Whoever asks again has a new id, and still gets the version that people were asked about.
+  for (const Proposal& pinned : on_rollout_versions(services_, caller, proposal)) {
+    Resolution other = resolve_again(caller, pinned, resolution);
+    other.folder_digest = resolution.folder_digest;
+    if (proposal.run_id.empty() && asking_.expects_claim(caller, binding_of(pinned, other))) {
+      resolution = std::move(other);
+      break;
+    }
+  }
   Operation asked =
       new_operation(caller, proposal, resolution, std::move(asking), services_.provider);
   redact_request(asked, services_.secrets.patterns(caller.tenant));

@@ -22,7 +22,7 @@
 #include "harness/providers/placing.h"
 #include "harness/replicas/whereabouts.h"
 #include "harness/scopes.h"
-#include "harness/templates/templates.h"
+#include "harness/templates/version_choice.h"
 
 namespace provost {
 namespace {
@@ -93,8 +93,8 @@ std::vector<std::string> scope_of(const Action& action, const EnvironmentSpec& s
   return scope;
 }
 
-void resolve_fresh(const Identity& caller, Services& services, const Resolution* earlier,
-                   Resolution& resolution) {
+void resolve_fresh(const Identity& caller, const Proposal& proposal, Services& services,
+                   const Resolution* earlier, Resolution& resolution) {
   EnvironmentSpec& spec = resolution.environment;
   Origin& origin = spec.origin;
   const bool takes_usual_image =
@@ -122,7 +122,7 @@ void resolve_fresh(const Identity& caller, Services& services, const Resolution*
     }
     resolve_host_paths(spec);
     if (!is_host && !origin.image && services.templates != nullptr) {
-      services.templates->resolve(takes_usual_image ? as_operator(caller) : caller, spec);
+      resolve_for_run(services, takes_usual_image ? as_operator(caller) : caller, proposal, spec);
     }
   } else if (!is_host) {
     return;
@@ -235,7 +235,7 @@ Resolution resolve(const Identity& caller, const Proposal& proposal, Services& s
   } else if (proposal.environment.reference.empty()) {
     resolution.environment = proposal.environment;
     choose_provider(caller, proposal, services, earlier, resolution);
-    resolve_fresh(caller, services, earlier, resolution);
+    resolve_fresh(caller, proposal, services, earlier, resolution);
   } else {
     resolve_named(caller, proposal, *find_named(caller, proposal, services, environments),
                   resolution);

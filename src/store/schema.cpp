@@ -501,9 +501,41 @@ CREATE INDEX environments_living ON environments (tenant, environment_id) WHERE 
 CREATE INDEX environments_by_subject ON environments (tenant, subject, environment_id);
 )sql";
 
+// `build_reach` is null for a version from before this. `rollout_runs` has the Runs of each name's
+// latest roll-out.
+constexpr std::string_view rollout_tables = R"sql(
+ALTER TABLE templates ADD COLUMN is_held BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE templates ADD COLUMN build_reach TEXT;
+
+CREATE TABLE template_rollouts (
+  tenant TEXT NOT NULL,
+  name TEXT NOT NULL,
+  number BIGINT NOT NULL,
+  state TEXT NOT NULL,
+  baseline BIGINT NOT NULL,
+  candidate BIGINT NOT NULL,
+  record TEXT NOT NULL,
+  report TEXT,
+  PRIMARY KEY (tenant, name, number)
+);
+CREATE UNIQUE INDEX template_rollouts_active ON template_rollouts (tenant, name)
+  WHERE state = 'active';
+
+CREATE TABLE rollout_runs (
+  tenant TEXT NOT NULL,
+  name TEXT NOT NULL,
+  run_key TEXT NOT NULL,
+  is_run_id BIGINT NOT NULL,
+  digest TEXT NOT NULL,
+  dealt_at TEXT NOT NULL,
+  PRIMARY KEY (tenant, name, run_key, is_run_id)
+);
+CREATE INDEX rollout_runs_by_age ON rollout_runs (tenant, name, digest, dealt_at);
+)sql";
+
 constexpr std::array migrations{first_tables,   gateway_tables, living_tables, team_tables,
                                 e2b_tables,     profile_tables, bucket_tables, replica_tables,
-                                package_tables, metrics_tables, list_indexes};
+                                package_tables, metrics_tables, list_indexes,  rollout_tables};
 
 }  // namespace
 

@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass, field
 
 from mocks import images
-from route_world import CREATION, JOB, LOOK, PASSPHRASE, STEPS, TICKETED
+from route_world import CREATION, JOB, LOOK, PASSPHRASE, ROLLOUT, STEPS, TICKETED
 
 # Query keys and request fields whose values name nothing that a tenant has.
 PLAIN_KEYS = {
@@ -222,6 +222,17 @@ def administering():
         yield Case("POST /v1/incidents/{id}/close", "$incident", query)
 
 
+def rolling_out():
+    yield Case("GET /v1/template-rollouts")
+    yield Case("GET /v1/template-rollouts/{id}", "$template", by="admin")
+    yield Case("PATCH /v1/template-rollouts/{id}", "$template", body={"share_percent": 0})
+    check = {"sample": 1, "min_runs": 1, "rollback": False}
+    yield Case("POST /v1/template-rollouts/{id}/check", "$template", body=check)
+    yield Case("POST /v1/template-rollouts/{id}/rollback", "$template")
+    yield Case("POST /v1/template-rollouts", body=ROLLOUT)
+    yield Case("POST /v1/template-rollouts/{id}/promote", "$template", body={"force": True})
+
+
 def with_profiles():
     yield Case("POST /v1/profiles", body={"name": "new", "hosts": ["api.test"]})
     on_template = {"name": "other", "hosts": ["api.test"], "template": "$template"}
@@ -268,4 +279,4 @@ def destroying():
 
 
 CASES = [*reading(), *proposing(), *calling(), *living(), *administering()]
-CASES += [*with_profiles(), *destroying()]
+CASES += [*rolling_out(), *with_profiles(), *destroying()]

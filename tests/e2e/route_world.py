@@ -37,6 +37,7 @@ JOB = {
 LOOK = shell_action("cat note /note ~/note /mnt/data/note; true")
 STEPS = [{"name": "look", "action": LOOK}]
 CREATION = {"operation_id": "$creation", "workspace": "upload:$upload"}
+ROLLOUT = {"template": "$template", "candidate": 2, "share_percent": 0}
 TICKETED = {"operation_id": "ticketed", "action": shell_action("true")}
 PASSPHRASE = {"passphrase": "a made-up passphrase"}
 # It prints whatever reaches it.
@@ -154,6 +155,9 @@ class World:
         self.ids["template_digest"] = self.make("admin", "POST", "/v1/template-builds", build)[
             "digest"
         ]
+        later = {"from": "$template", "steps": [{"env": {"LATER": "yes"}}], "hold": True}
+        self.make("admin", "POST", "/v1/template-builds", build | later)
+        self.make("admin", "POST", "/v1/template-rollouts", ROLLOUT)
         request = {"tenant": "$tenant", "user": self.canary, "role": "agent"}
         self.ids["token"] = self.make("admin", "POST", "/v1/tokens", request)["token_id"]
         delegated = self.make("agent", "POST", "/v1/tokens/delegate", {"agent": "spare"})
@@ -251,6 +255,7 @@ class World:
             ],
             "admin": [
                 "templates",
+                "template-rollouts",
                 "secrets",
                 "tenants",
                 "tokens",

@@ -205,6 +205,13 @@ json::object other_rules() {
     {"TemplateBuild.name", in_form(template_form)},
     {"TemplateBuild.from", noting("A template, or else an image", {{"minLength", 1}})},
     {"TemplateBuild.steps", up_to(200)},
+    {".hold", noting("The name alone goes on standing for the version that it does now")},
+    {"RolloutStart.template", noting("A name, without a version", in_form(template_form))},
+    {".share_percent", between(0, 100)},
+    {".max_failure_rise_percent", between(0, 100)},
+    {"RolloutCheck.sample", between(1, 100)},
+    {"RolloutCheck.min_runs", noting("At most `sample`", between(1, 100))},
+    {"RolloutCheck.accept", noting("Names of findings, or aspects, that are intended", up_to(256))},
     {"BuildStep", noting("Has exactly one of `run`, `copy`, `env`, `user` and `workdir`")},
   };
 }

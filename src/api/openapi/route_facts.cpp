@@ -25,6 +25,7 @@
 #include "contract/secret_listing.h"
 #include "contract/task.h"
 #include "contract/template.h"
+#include "contract/template_rollout.h"
 #include "contract/tenant.h"
 #include "contract/token.h"
 #include "contract/upload.h"
@@ -92,11 +93,16 @@ json::object shape_of_replay_lines(Schemas& schemas) {
   return list_schema(schemas, shape_of_any<ReplayProgress, ReplayReport>);
 }
 
+json::object shape_of_check_lines(Schemas& schemas) {
+  return list_schema(schemas, shape_of_any<ReplayProgress, RolloutReport>);
+}
+
 using AnyObject = std::map<std::string, JsonText>;
 constexpr Content raw_bytes{http::bytes_type, shape_of_bytes};
 constexpr Content operation_events{event_stream_type, shape_of_operation_events};
 constexpr Content build_events{event_stream_type, shape_of_build_events};
 constexpr Content replay_lines{"application/jsonl", shape_of_replay_lines};
+constexpr Content check_lines{"application/jsonl", shape_of_check_lines};
 constexpr std::nullopt_t no_body = std::nullopt;
 
 // clang-format off
@@ -287,6 +293,20 @@ Facts storage_facts() {
      "A template, by NAME, NAME:VERSION or digest", no_body, {one<TemplateRecord>}},
     {"DELETE", "/v1/templates/{id}", "remove_template", admins,
      "Take the name from one version, or from all", no_body, {many<TemplateRecord>}},
+    {"POST", "/v1/template-rollouts", "start_template_rollout", admins,
+     "Give a share of a template's new Runs a candidate version", one<RolloutStart>, {one<TemplateRollout>}, 201},
+    {"GET", "/v1/template-rollouts", "list_template_rollouts", admins,
+     "Every roll-out of every template", no_body, {many<TemplateRollout>}},
+    {"GET", "/v1/template-rollouts/{id}", "get_template_rollout", admins,
+     "A template's latest roll-out, by its name", no_body, {one<TemplateRollout>}},
+    {"PATCH", "/v1/template-rollouts/{id}", "set_template_rollout_share", admins,
+     "Change the candidate's share", one<RolloutShare>, {one<TemplateRollout>}},
+    {"POST", "/v1/template-rollouts/{id}/check", "check_template_rollout", admins,
+     "Replay past Runs on both versions, compare, and roll a failure back", maybe<RolloutCheck>, {one<RolloutReport>, check_lines}},
+    {"POST", "/v1/template-rollouts/{id}/promote", "promote_template_rollout", admins,
+     "Give every new Run the candidate", maybe<RolloutPromotion>, {one<TemplateRollout>}},
+    {"POST", "/v1/template-rollouts/{id}/rollback", "roll_back_template_rollout", admins,
+     "Give every new Run the baseline", maybe<RolloutRollback>, {one<TemplateRollout>}},
     {"GET", "/v1/volumes", "list_volumes", any_role,
      "Volumes and lasting homes", no_body, {many<Volume>}},
     {"DELETE", "/v1/volumes/{id}", "remove_volume", proposers,

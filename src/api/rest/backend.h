@@ -13,6 +13,7 @@ class Providers;
 class Records;
 class Reports;
 class Reruns;
+class TemplateRollouts;
 class Templates;
 class Timestamping;
 class Uploads;
@@ -31,6 +32,7 @@ struct Backend {
   Timestamping& timestamping;
   Providers& providers;
   Reports& reports;
+  TemplateRollouts& rollouts;
   // The server sets these two.
   std::function<void()> request_stop;
   std::optional<std::string> url;

@@ -14,14 +14,27 @@ namespace provost {
 
 std::vector<rest::Route> rest::all_routes() {
   std::vector<rest::Route> routes;
-  for (const std::vector<rest::Route>& group :
-       {rest::submission_routes(),  rest::approval_routes(),       rest::capability_routes(),
-        rest::policy_routes(),      rest::operation_routes(),      rest::attachment_routes(),
-        rest::record_routes(),      rest::administration_routes(), rest::secret_routes(),
-        rest::environment_routes(), rest::file_routes(),           rest::cdp_routes(),
-        rest::upload_routes(),      rest::openapi_routes(),        rest::template_routes(),
-        rest::rerun_routes(),       rest::housekeeping_routes(),   rest::profile_routes(),
-        rest::provider_routes(),    rest::report_routes()}) {
+  for (const std::vector<rest::Route>& group : {rest::submission_routes(),
+                                                rest::approval_routes(),
+                                                rest::capability_routes(),
+                                                rest::policy_routes(),
+                                                rest::operation_routes(),
+                                                rest::attachment_routes(),
+                                                rest::record_routes(),
+                                                rest::administration_routes(),
+                                                rest::secret_routes(),
+                                                rest::environment_routes(),
+                                                rest::file_routes(),
+                                                rest::cdp_routes(),
+                                                rest::upload_routes(),
+                                                rest::openapi_routes(),
+                                                rest::template_routes(),
+                                                rest::rerun_routes(),
+                                                rest::housekeeping_routes(),
+                                                rest::profile_routes(),
+                                                rest::provider_routes(),
+                                                rest::report_routes(),
+                                                rest::template_rollout_routes()}) {
     routes.insert(routes.end(), group.begin(), group.end());
   }
   return routes;

@@ -55,6 +55,7 @@ std::vector<Route> file_routes();
 std::vector<Route> cdp_routes();
 std::vector<Route> upload_routes();
 std::vector<Route> template_routes();
+std::vector<Route> template_rollout_routes();
 std::vector<Route> rerun_routes();
 std::vector<Route> report_routes();
 std::vector<Route> housekeeping_routes();

@@ -1,5 +1,8 @@
 #include "control/templates/template_catalog.h"
 
+#include <utility>
+
+#include "base/error.h"
 #include "control/audit/audit_log.h"
 #include "control/stored_record.h"
 
@@ -15,7 +18,13 @@ constexpr std::string_view versions_of_name =
     "AND ($3 < 0 OR version = $3) ORDER BY version";
 constexpr std::string_view newest_of_name =
     "SELECT record FROM templates WHERE tenant = $1 AND name = $2 AND digest <> '' "
-    "AND ($3 < 0 OR version = $3) ORDER BY version DESC LIMIT 1";
+    "ORDER BY version DESC LIMIT 1";
+constexpr std::string_view version_or_default =
+    "SELECT record FROM templates WHERE tenant = $1 AND name = $2 AND digest <> '' "
+    "AND (($3 < 0 AND is_held = 0) OR version = $3) ORDER BY version DESC LIMIT 1";
+constexpr std::string_view rollout_using_version =
+    "SELECT number FROM template_rollouts WHERE tenant = $1 AND name = $2 AND state = 'active' "
+    "AND ($3 < 0 OR baseline = $3 OR candidate = $3)";
 constexpr std::int64_t any_version = -1;
 
 AuditDetails details_of(const Identity& caller, const TemplateRecord& record) {
@@ -23,7 +32,8 @@ AuditDetails details_of(const Identity& caller, const TemplateRecord& record) {
           {"name", record.name},
           {"version", std::to_string(record.version)},
           {"digest", record.image.digest},
-          {"source", record.source}};
+          {"source", record.source},
+          {"held", record.held ? "true" : "false"}};
 }
 
 std::optional<LayerRecord> read_layer(Reader&& reader, std::string_view sql,
@@ -52,8 +62,29 @@ bool touch_image(Transaction& transaction, const std::string& tenant, const std:
 std::optional<TemplateRecord> TemplateCatalog::find(const std::string& tenant,
                                                     const std::string& name,
                                                     std::optional<std::int64_t> version) const {
-  return find_record<TemplateRecord>(database_.read(), newest_of_name,
+  return find_record<TemplateRecord>(database_.read(), version_or_default,
                                      {tenant, name, version.value_or(any_version)});
+}
+
+std::optional<DefaultVersion> TemplateCatalog::find_default(const std::string& tenant,
+                                                            const std::string& name) const {
+  std::optional<DefaultVersion> found;
+  database_.read().for_each(
+      "SELECT digest, EXISTS (SELECT 1 FROM template_rollouts WHERE tenant = $1 AND name = $2) "
+      "FROM templates WHERE tenant = $1 AND name = $2 AND digest <> '' AND is_held = 0 "
+      "ORDER BY version DESC LIMIT 1",
+      {tenant, name},
+      [&](const Row& row) { found = {std::string(row.text(0)), row.integer(1) != 0}; });
+  return found;
+}
+
+std::optional<BuildReach> TemplateCatalog::find_reach(const std::string& tenant,
+                                                      const TemplateRecord& version) const {
+  return find_record<BuildReach>(
+      database_.read(),
+      "SELECT build_reach FROM templates "
+      "WHERE tenant = $1 AND name = $2 AND version = $3 AND build_reach IS NOT NULL",
+      {tenant, version.name, static_cast<std::int64_t>(version.version)});
 }
 
 std::optional<TemplateRecord> TemplateCatalog::find_by_digest(const std::string& tenant,
@@ -86,27 +117,35 @@ std::vector<TemplateRecord> TemplateCatalog::versions(const std::string& tenant,
 }
 
 TemplateRecord TemplateCatalog::add_version(const Identity& caller, const std::string& name,
-                                            TemplateRecord image, const std::string& event) {
+                                            TemplateRecord image, const std::string& event,
+                                            const BuildReach& reach) {
   Transaction transaction = database_.begin();
-  if (const auto newest =
-          transaction.find_text(newest_of_name, {caller.tenant, name, any_version})) {
-    if (auto record = from_record<TemplateRecord>(*newest);
-        record.image.digest == image.image.digest) {
-      return record;
-    }
+  const auto newest =
+      find_record<TemplateRecord>(transaction, newest_of_name, {caller.tenant, name});
+  if (newest && newest->image.digest == image.image.digest) {
+    return *newest;
   }
+  const bool is_asked_to_hold = std::exchange(image.held, false);
+  // Without a version in use there is nobody to shield from the new one.
+  const bool is_held =
+      transaction.find_text(version_or_default, {caller.tenant, name, any_version}) &&
+      (is_asked_to_hold || (newest && newest->held) ||
+       transaction.find_integer(rollout_using_version, {caller.tenant, name, any_version}));
   const std::optional<std::int64_t> last = transaction.find_integer(
       "SELECT COALESCE(MAX(version), 0) FROM templates WHERE tenant = $1 AND name = $2",
       {caller.tenant, name});
   const std::int64_t version = last.value_or(0) + 1;
   store_image(transaction, caller.tenant, image);
+  image.held = is_held;
   image.name = name;
   image.version = version;
   image.created_by = caller.subject();
   image.created_at = now();
   transaction.execute(
-      "INSERT INTO templates (tenant, name, version, digest, record) VALUES ($1, $2, $3, $4, $5)",
-      {caller.tenant, name, version, image.image.digest, to_record(image)});
+      "INSERT INTO templates (tenant, name, version, digest, record, is_held, build_reach) "
+      "VALUES ($1, $2, $3, $4, $5, $6, $7)",
+      {caller.tenant, name, version, image.image.digest, to_record(image),
+       static_cast<std::int64_t>(is_held), to_record(reach)});
   audit_.append(transaction, caller.tenant, event, details_of(caller, image));
   transaction.commit();
   return image;
@@ -115,6 +154,13 @@ TemplateRecord TemplateCatalog::add_version(const Identity& caller, const std::s
 std::vector<TemplateRecord> TemplateCatalog::remove(const Identity& caller, const std::string& name,
                                                     std::optional<std::int64_t> version) {
   Transaction transaction = database_.begin();
+  if (transaction.find_integer(rollout_using_version,
+                               {caller.tenant, name, version.value_or(any_version)})) {
+    throw Error(ErrorKind::conflict,
+                "the roll-out of " + name + " uses " +
+                    (version ? "version " + std::to_string(*version) : "two of its versions") +
+                    "; promote it or roll it back first");
+  }
   std::vector<TemplateRecord> removed;
   transaction.for_each(
       versions_of_name, {caller.tenant, name, version.value_or(any_version)},
@@ -122,7 +168,7 @@ std::vector<TemplateRecord> TemplateCatalog::remove(const Identity& caller, cons
   for (TemplateRecord& record : removed) {
     record.removed_at = now();
     transaction.execute(
-        "UPDATE templates SET digest = '', record = '' "
+        "UPDATE templates SET digest = '', record = '', build_reach = NULL "
         "WHERE tenant = $1 AND name = $2 AND version = $3",
         {caller.tenant, name, static_cast<std::int64_t>(record.version)});
     audit_.append(transaction, caller.tenant, "template.removed", details_of(caller, record));

@@ -9,6 +9,7 @@
 
 #include "contract/identity.h"
 #include "contract/template.h"
+#include "control/templates/build_reach.h"
 
 namespace provost {
 
@@ -26,15 +27,26 @@ struct Swept {
   std::map<std::string, std::uint64_t> dropped_sizes;  // by layer; another tenant may keep it
 };
 
+// What a name alone stands for.
+struct DefaultVersion {
+  std::string digest;
+  bool has_rollouts = false;  // the name has, or has had, one
+};
+
 class TemplateCatalog {
  public:
   TemplateCatalog(Database& database, AuditLog& audit) : database_(database), audit_(audit) {}
 
   // Names.
 
-  // With no version, the newest.
+  // With no version, the newest that is not held.
   std::optional<TemplateRecord> find(const std::string& tenant, const std::string& name,
                                      std::optional<std::int64_t> version = {}) const;
+  std::optional<DefaultVersion> find_default(const std::string& tenant,
+                                             const std::string& name) const;
+  // Nothing if it was not recorded.
+  std::optional<BuildReach> find_reach(const std::string& tenant,
+                                       const TemplateRecord& version) const;
   // A version that names this image, or else the image without a name.
   std::optional<TemplateRecord> find_by_digest(const std::string& tenant,
                                                const std::string& digest) const;
@@ -43,9 +55,11 @@ class TemplateCatalog {
   std::vector<TemplateRecord> versions(const std::string& tenant, const std::string& name) const;
 
   // Makes the image the newest version of the name, unless it is that already. Audited as `event`.
+  // It is held if `image` says so, if the newest is held, or during a roll-out.
   TemplateRecord add_version(const Identity& caller, const std::string& name, TemplateRecord image,
-                             const std::string& event);
-  // With no version, all. Their numbers are never given out again. Audited.
+                             const std::string& event, const BuildReach& reach = {});
+  // With no version, all. Their numbers are never given out again. Audited. Throws `conflict`
+  // for a version of an active roll-out.
   std::vector<TemplateRecord> remove(const Identity& caller, const std::string& name,
                                      std::optional<std::int64_t> version);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ids.h"
 #include "base/text.h"
 #include "contract/host_user.h"
 #include "contract/image_store.h"
@@ -12,6 +13,7 @@
 #include "harness/e2b/snapshots.h"
 #include "harness/harness.h"
 #include "harness/templates/templates.h"
+#include "harness/templates/version_choice.h"
 
 namespace provost::e2b {
 namespace {
@@ -37,6 +39,24 @@ EnvironmentRequest start_from_image(Parts& parts, const Identity& caller,
   const SystemImage image = parts.harness.templates().show(caller, reference).image;
   const bool has_folder = !image.cwd.empty() && image.cwd != "/";
   return {.spec = {.template_name = reference, .cwd = has_folder ? "" : home_in(parts, image)}};
+}
+
+// Holds and roll-outs have the last word on the tag `default`.
+BuildRecord build_to_start(Parts& parts, const Identity& caller, const TaggedName& named,
+                           BuildRecord tagged, const std::string& operation_id) {
+  if (named.tag && *named.tag != default_tag) {
+    return tagged;
+  }
+  const std::uint64_t version =
+      version_in_place_of(parts.services, caller, named.name, tagged.version, operation_id);
+  if (version != tagged.version) {
+    for (BuildRecord& build : parts.templates.show(caller, named.name).builds) {
+      if (build.version == version) {
+        tagged = std::move(build);
+      }
+    }
+  }
+  return tagged;
 }
 
 [[noreturn]] void refuse_template(Parts& parts, const Identity& caller, const TaggedName& named,
@@ -111,11 +131,16 @@ EnvironmentRequest start_from(Parts& parts, const Identity& caller, const std::s
     return start_from_image(parts, caller, template_id);
   }
   const TaggedName named(template_id);
-  if (const std::optional<BuildRecord> build = parts.templates.resolve(caller, named)) {
-    require_within_maximum(build->size, wanted);
-    const std::string version = named.name + ":" + std::to_string(build->version);
-    return build->is_native ? start_from_image(parts, caller, version)
-                            : request_for(version, build->size, build->launch);
+  if (std::optional<BuildRecord> tagged = parts.templates.resolve(caller, named)) {
+    const std::string operation_id = new_id("op");
+    const BuildRecord build =
+        build_to_start(parts, caller, named, std::move(*tagged), operation_id);
+    require_within_maximum(build.size, wanted);
+    const std::string version = named.name + ":" + std::to_string(build.version);
+    EnvironmentRequest request = build.is_native ? start_from_image(parts, caller, version)
+                                                 : request_for(version, build.size, build.launch);
+    request.operation_id = operation_id;
+    return request;
   }
   if (std::ranges::count(stock_templates, named.name) == 0 ||
       (named.tag && *named.tag != default_tag)) {

@@ -277,8 +277,9 @@ void note_gaps(const Scene& scene, const Identity& caller, ReplayReport& report)
 }  // namespace
 
 ReplayReport run_replay(Services& services, Harness& harness, const Identity& caller,
-                        const ReplayRequest& request, const ReplayWatcher& watcher) {
-  ReplayPlan plan = plan_replay(services, caller, request.of);
+                        const ReplayRequest& request, const ReplayWatcher& watcher,
+                        ReplayedPages pages) {
+  ReplayPlan plan = plan_replay(services, caller, request.of, pages);
   if (!request.template_name.empty() || !request.image.empty()) {
     // A template that does not exist is the caller's mistake, and no finding of the replay.
     harness.preview(caller, Proposal{.action = ExecAction{.argv = {"true"}},

@@ -66,7 +66,13 @@ bool is_start_command(const Operation& operation, const EnvironmentRecord& envir
           exec->argv.back() == environment.terms.start);
 }
 
-std::string reason_to_skip(const Operation& operation) {
+bool opens_or_reads_page(const Action& action) {
+  const auto* step = std::get_if<BrowserAction>(&action);
+  return step != nullptr && step->element.empty() && step->tab.empty() &&
+         (step->verb == BrowserVerb::navigate || step->verb == BrowserVerb::snapshot);
+}
+
+std::string reason_to_skip(const Operation& operation, ReplayedPages pages) {
   const auto* file = std::get_if<FileAction>(&operation.proposal.action);
   if (std::holds_alternative<LifecycleAction>(operation.proposal.action)) {
     return "it is no command";
@@ -74,7 +80,8 @@ std::string reason_to_skip(const Operation& operation) {
   if (operation.proposal.call() != nullptr) {
     return "it acts on another system";
   }
-  if (operation.proposal.is_on_screen()) {
+  if (operation.proposal.is_on_screen() &&
+      (pages == ReplayedPages::none || !opens_or_reads_page(operation.proposal.action))) {
     return "its references and points hold only for what was on the screen then";
   }
   if (never_started(operation)) {
@@ -85,7 +92,8 @@ std::string reason_to_skip(const Operation& operation) {
 
 class Planner {
  public:
-  Planner(Services& services, const Identity& caller) : services_(services), caller_(caller) {}
+  Planner(Services& services, const Identity& caller, ReplayedPages pages)
+      : services_(services), caller_(caller), pages_(pages) {}
 
   ReplayPlan plan(const Subject& subject) {
     plan_.steps.resize(subject.operation_ids.size());
@@ -119,7 +127,7 @@ class Planner {
     step.operation_id = operation.operation_id;
     step.command = abbreviate(printable(shell_words(words_of(operation.proposal.action))), 200);
     step.reason = retried_.contains(step.operation_id) ? "a later attempt stands for it"
-                                                       : reason_to_skip(operation);
+                                                       : reason_to_skip(operation, pages_);
     if (!step.reason.empty()) {
       return;
     }
@@ -170,7 +178,7 @@ class Planner {
     for (const std::string& id : ids_of(services_, caller_, earlier)) {
       if (!own.contains(id)) {
         const Operation other = services_.ledger.find(caller_.tenant, id).value();
-        const bool left_nothing = !reason_to_skip(other).empty() ||
+        const bool left_nothing = !reason_to_skip(other, pages_).empty() ||
                                   only_looks(other.proposal.action) || retried_.contains(id) ||
                                   is_start_command(other, scene.environment);
         scene.others += left_nothing ? 0 : 1;
@@ -180,6 +188,7 @@ class Planner {
 
   Services& services_;
   const Identity& caller_;
+  ReplayedPages pages_;
   ReplayPlan plan_;
   std::set<std::string> retried_;
   std::map<std::string, std::size_t> places_;  // of the scenes, by environment
@@ -187,13 +196,14 @@ class Planner {
 
 }  // namespace
 
-ReplayPlan plan_replay(Services& services, const Identity& caller, const std::string& id) {
+ReplayPlan plan_replay(Services& services, const Identity& caller, const std::string& id,
+                       ReplayedPages pages) {
   const Subject subject = find_subject(services, caller, id);
   if (subject.operation_ids.size() >= Ledger::longest_list) {
     throw Error(ErrorKind::too_large,
                 "a replay must have fewer than " + count_of(Ledger::longest_list, "operation"));
   }
-  return Planner(services, caller).plan(subject);
+  return Planner(services, caller, pages).plan(subject);
 }
 
 }  // namespace provost

@@ -11,6 +11,9 @@ namespace provost {
 
 struct Services;
 
+// With `opened`, the steps of a browser that open a page or read all of it are replayed too.
+enum class ReplayedPages : std::uint8_t { none, opened };
+
 // Enough of an operation to put it in order. Its record is read again when its turn comes.
 struct PlannedStep {
   std::size_t number = 0;  // in the whole replay, from 0
@@ -36,6 +39,7 @@ struct ReplayPlan {
 };
 
 // Throws `not_found`, or `conflict` if what it needs is no longer kept.
-ReplayPlan plan_replay(Services& services, const Identity& caller, const std::string& id);
+ReplayPlan plan_replay(Services& services, const Identity& caller, const std::string& id,
+                       ReplayedPages pages = ReplayedPages::none);
 
 }  // namespace provost

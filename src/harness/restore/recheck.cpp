@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "harness/services.h"
 #include "harness/templates/templates.h"
+#include "harness/templates/version_choice.h"
 
 namespace provost {
 namespace {
@@ -95,7 +96,8 @@ std::string present_template(Services& services, const Identity& caller,
   if (!spec.origin.image) {
     return services.provider.template_digest(spec);
   }
-  if (spec.template_name.empty()) {
+  if (spec.template_name.empty() ||
+      is_being_rolled_out(services, caller.tenant, spec.template_name, spec.origin.image->digest)) {
     return spec.origin.image->digest;
   }
   EnvironmentSpec named{.template_name = spec.template_name};

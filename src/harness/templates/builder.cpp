@@ -186,10 +186,23 @@ std::string ImageBuild::hash_input(const Task& task, const std::string& copied) 
   return hash_tree(copied, progress_.check);
 }
 
+void ImageBuild::note_reach(const LayerWork& work) {
+  const Grants& grants = work.spec.grants;
+  BuildReach step{.network = grants.network.level(), .secrets = grants.secret_names()};
+  for (const std::string& rule : grants.network.allow) {
+    step.rules.push_back(redact(secrets_, rule));
+  }
+  if (!work.copied.empty()) {
+    step.host_paths.push_back(printable(redact(secrets_, work.copied)));
+  }
+  reach_.add(step);
+}
+
 void ImageBuild::add_layer(LayerWork work) {
   if (record_.image.layers.size() >= most_layers) {
     throw Error(ErrorKind::too_large, "a template has at most " + count_of(most_layers, "layer"));
   }
+  note_reach(work);
   // The operation names the image that it runs on, so that it can be replayed like any other.
   work.spec.template_name = publish();
   work.spec.origin.image = record_.image;

@@ -59,11 +59,14 @@ class ImageBuild {
   void keep_tmp() { tmp_ = TmpFolder::kept; }
 
   const TemplateRecord& record() const { return record_; }
+  // Of its own steps, cached or not.
+  const BuildReach& reach() const { return reach_; }
   // Makes the image so far a template without a name, and returns its digest.
   std::string publish() const;
 
  private:
   std::string setting(const std::string& text) const;
+  void note_reach(const LayerWork& work);
   LayerWork copying(const CopyStep& copy) const;
   std::string hash_input(const Task& task, const std::string& copied) const;
   std::string key_of(const LayerWork& work, const std::string& input) const;
@@ -76,6 +79,7 @@ class ImageBuild {
   LayerClaims::Hold& hold_;
   SharedPatterns secrets_;
   TemplateRecord record_;
+  BuildReach reach_;
   std::string label_;
   bool uses_cache_;
   TmpFolder tmp_ = TmpFolder::left_out;

@@ -64,6 +64,10 @@ class Templates::Parts {
 
   TemplateRecord require(const std::string& tenant, const std::string& reference) const {
     std::optional<TemplateRecord> record = find(tenant, reference);
+    if (!record && !catalog.versions(tenant, reference).empty()) {
+      throw Error(ErrorKind::not_found, "every version of the template " + in_backticks(reference) +
+                                            " is held; name one, or make a new one");
+    }
     if (!record) {
       refuse_unknown(reference);
     }
@@ -122,9 +126,9 @@ TemplateRecord Templates::import(const Identity& caller, const TemplateImport& r
   request.validate();
   parts_->services.refresh_policy();
   LayerClaims::Hold hold(parts_->claims);
-  return parts_->catalog.add_version(caller, request.name,
-                                     parts_->fetcher.fetch(caller, request.source, progress, hold),
-                                     "template.imported");
+  TemplateRecord image = parts_->fetcher.fetch(caller, request.source, progress, hold);
+  image.held = request.hold;
+  return parts_->catalog.add_version(caller, request.name, std::move(image), "template.imported");
 }
 
 TemplateRecord Templates::build(const Identity& caller, const TemplateBuild& request,
@@ -141,12 +145,17 @@ TemplateRecord Templates::build(const Identity& caller, const TemplateBuild& req
   TemplateRecord base =
       plan.from_is_image ? parts_->fetcher.fetch(caller, request.from, progress, hold, plan.login)
                          : parts_->base_of(caller, request.from, progress, hold);
+  BuildReach reach = parts_->catalog.find_reach(caller.tenant, base).value_or(BuildReach());
   ImageBuild build(parts_->builder, caller, request, std::move(base), progress, hold);
   build.take_steps();
   if (plan.steps) {
     plan.steps(build);
   }
-  return parts_->catalog.add_version(caller, request.name, build.record(), "template.built");
+  reach.add(build.reach());
+  TemplateRecord image = build.record();
+  image.held = request.hold;
+  return parts_->catalog.add_version(caller, request.name, std::move(image), "template.built",
+                                     reach);
 }
 
 std::vector<TemplateRecord> Templates::list(const Identity& caller) {
