@@ -20,7 +20,8 @@ pytestmark = pytest.mark.needs_node
 
 # Like many, it copies a cookie into the form, which a page that has had a CDP client cannot.
 LOGIN = """<body style="margin: 0; background: #00f"><form method=post action=/login>
-<input name=user style="width: 400px; height: 100px"><input name=password type=password>
+<input name=user style="width: 400px; height: 100px" onclick="style.background = '#ff0'">
+<input name=password type=password>
 <input name=csrf type=hidden><button>Sign in</button></form>
 <script>document.cookie = "csrf=7"; document.forms[0].csrf.value = document.cookie</script>"""
 
@@ -61,6 +62,10 @@ def await_colour(person, x, y, wanted):
 
 def operations_in(provost, environment):
     return provost.request("GET", f"/v1/operations?environment={environment}").json
+
+
+def request_of(provost, operation_id):
+    return provost.operation(operation_id)["proposal"]["action"]["request"]
 
 
 def await_end_of_views(provost, environment):
@@ -150,6 +155,7 @@ def test_a_person_takes_over_a_browser_to_sign_in_and_nothing_typed_is_kept(stag
     person.sees("you have control")
     assert person.run(TELL, url=f"{url}?take_over=true", message="{}") == "closed"
     click_at(person, 200, 50)
+    await_colour(person, 300, 30, [255, 255, 0])
     person.type("Adä!")
     person.press("Backspace", "Tab")
     person.type(canary)
@@ -179,9 +185,11 @@ def test_a_person_takes_over_a_browser_to_sign_in_and_nothing_typed_is_kept(stag
     assert record["result"]["stdout"]["text"].endswith(
         "  click 1\n  dialog 1\n  navigate 1\n  type 1\n"
     )
+    (held,) = record["held"]
+    assert "withheld" in request_of(provost, held["operation_id"])["body"]
     kept = all_that_is_kept(provost)
-    assert b"since a person had taken the screen over" in kept
     assert record["operation_id"].encode() in kept and canary.encode() not in kept
+    assert b"signed-in-session" not in kept
     provost.output("env", "destroy", browser.environment)
     later = Browser.create(provost, "--profile", "shop", site=site)
     assert "Ada" in later.go(site.url("/account")).text
@@ -239,6 +247,49 @@ def test_a_view_is_for_people_and_needs_a_ticket(stage, stranger):
     stage.configure()
     for environment in (shared, private.id):
         provost.output("env", "destroy", environment)
+
+
+def test_a_take_over_lets_no_request_by_unjudged_and_ends_with_its_token(stage, stranger):
+    provost, site = stage.provost, stage.site
+    site.reset()
+    site["POST /login"] = site["POST /pay"] = "sent"
+
+    def rule(path, effect):
+        match = {"action": "request", "target": f"POST {site.at('api.test')}/{path}"}
+        return {"id": path, "match": match, "effect": effect}
+
+    grant = {
+        "id": "shop",
+        "match": {"tenant": "default"},
+        "grant": {"allow": [site.at("api.test")]},
+    }
+    stage.configure(policy=[grant, rule("login", "allow"), rule("pay", "ask")])
+    agent = as_holder(provost.token("bot"))
+    issued = provost.json("token", "create", "--user", "lead", "--role", "admin")
+    flags = ["--kind", "desktop", "--allow", site.at("api.test")]
+    environment = provost.create_environment(*flags, **agent)
+    stranger.sign_in(f"{stage.url}/#/environments/{environment}", issued["token"])
+    stranger.click("Take over")
+    stranger.sees("you have control")
+
+    def post(path, flags=""):
+        script = f"curl -s -d to=me {flags} '{site.url(path)}'"
+        return provost.output_in(environment, script, **agent)
+
+    assert "no approver is shown a request" in post("/pay")
+    assert "ambiguous POST" in post("/login?_method=DELETE")
+    assert "ambiguous POST" in post("/login", "-H 'X-HTTP-Method-Override: DELETE'")
+    assert "sent" in post("/login") and site.writes == ["POST /login"]
+
+    (view,) = [one for one in operations_in(provost, environment) if "take_over" in one["command"]]
+    provost.output("token", "revoke", issued["token_id"])
+    stranger.sees("Sign in to Provost")
+    assert provost.json("op", "wait", view["operation_id"])["state"] == "cancelled"
+    wait_for(lambda: provost.cli("desktop", "windows", environment).returncode == 0, "its end")
+    (held,) = provost.observe_in(environment, f"curl -d to=me {site.url('/login')}")["held"]
+    assert request_of(provost, held["operation_id"])["body"] == "to=me"
+    stage.configure()
+    provost.output("env", "destroy", environment)
 
 
 def test_a_view_passes_the_bridge_to_a_daemon_with_tls_and_tells_of_its_end(provost, stranger):

@@ -11,6 +11,7 @@
 #include "harness/in_flight.h"
 #include "harness/observe.h"
 #include "harness/reruns/repetition.h"
+#include "harness/screen/message_line.h"
 
 namespace provost {
 namespace {
@@ -114,18 +115,37 @@ bool is_taken_over(Dispatcher& dispatcher, const std::string& tenant,
   return std::ranges::any_of(
       dispatcher.in_flight.naming(tenant, environment_id), [&](const std::string& id) {
         const std::optional<Operation> other = dispatcher.services.ledger.find(tenant, id);
-        return other && other->started_at && attaches_viewer(other->proposal.action) &&
-               !only_looks(other->proposal.action);
+        if (!other || !attaches_viewer(other->proposal.action) ||
+            only_looks(other->proposal.action)) {
+          return false;
+        }
+        // One that was merely proposed, as by a task, has nobody on its line.
+        const std::shared_ptr<LiveOperation> live = dispatcher.in_flight.find(tenant, id);
+        return live && live->message_line()->state() != MessageLine::State::waiting;
       });
 }
 
-// Such a request may be a person's log-in. The random part keeps a yes to one from fitting another.
+// Such a request may be a person's log-in. What makes its target ambiguous stays, and the random
+// part keeps it from being taken for another.
 void withhold_content(CaughtRequest& request) {
-  request.url.erase(std::min(request.url.find('?'), request.url.size()));
-  request.headers.clear();
+  const std::size_t query = std::min(request.url.find('?'), request.url.size());
+  const bool names_method = request.url.find("_method", query) != std::string::npos;
+  request.url = request.url.substr(0, query) + (names_method ? "?_method" : "");
+  std::erase_if(request.headers, [](const std::string& header) {
+    return lower_case(header.substr(0, header.find(':'))).find("method") == std::string::npos;
+  });
   request.body =
       "[withheld with its query and headers, since a person had taken the screen over; " +
       to_hex(random_bytes(16)) + "]";
+}
+
+// It may as well be from a page's script or a command, so nobody is asked to approve it unseen.
+CatchOutcome turned_away_unseen(const Decision& decision) {
+  return turned_away(403, decision.rule_id,
+                     decision.effect == Effect::deny
+                         ? decision.reason
+                         : "it needs approval, and while a person has taken the screen over no "
+                           "approver is shown a request; a log-in needs a rule that allows it");
 }
 
 }  // namespace
@@ -148,6 +168,10 @@ CatchOutcome carry_out_caught(Dispatcher& dispatcher, const Catch& caught) {
     CallAction action = caught.action;
     if (action.capability.empty() && action.request && sender && sender->environment_id &&
         is_taken_over(dispatcher, caller.tenant, *sender->environment_id)) {
+      const Decision decision = dispatcher.gate.preview(caller, {.action = action});
+      if (decision.effect != Effect::allow) {
+        return turned_away_unseen(decision);
+      }
       withhold_content(*action.request);
     }
     Entry entry = dispatcher.gate.admit(
