@@ -173,6 +173,11 @@ def test_huge_output_and_diffs_are_shown_within_limits(stage, person):
     person.run("await page.getByText('Show 500 more').first().click()")
     person.waits_for(".diff tr:nth-child(1000)")
 
+    done = provost.observe(r"printf up; head -c 200000 /dev/zero | tr '\0' '\r'; echo over")
+    person.go(f"operations/{done['operation_id']}")
+    person.sees("over", ".log")
+    assert person.texts(".log > div") == ["up", "over"]
+
 
 def test_a_blocked_connection_is_shown_with_its_remedy(stage, person):
     site = stage.site
@@ -190,6 +195,9 @@ def test_unknown_outcomes_are_reconciled_and_resolved(stage, person):
     late, lost = order(provost, "A"), order(provost, "B")
     assert (late["state"], lost["state"]) == ("needs_human", "needs_human")
     person.go("inbox")
+    person.run(
+        "await page.getByRole('link', { name: id }).first().click()", id=late["operation_id"]
+    )
     person.sees('"sku":"A"', ".asked")
     shop.commit({"sku": "A", "ref": late["operation_id"]}, None)
     person.click("Ask the target again")

@@ -1,5 +1,5 @@
 // Shows the console to whoever is signed in, and to others how to.
-import { useCallback, useEffect, useState } from "react";
+import { useCallback, useEffect, useRef, useState } from "react";
 import { asProblem, get, type Problem, request, signedOut } from "../api/client";
 import { credential, forgetCredential, hasKey, keepKey } from "../api/credential";
 import type { Identity } from "../api/types";
@@ -28,12 +28,16 @@ interface Standing {
 
 export function Gate() {
   const [{ identity, refusal, reason }, setStanding] = useState<Standing>({});
+  const attempts = useRef(0);
   const enter = useCallback(async () => {
+    // The late refusal of an old credential must not undo a new one.
+    const attempt = ++attempts.current;
     const badLink = await redeemLink();
     const hasTried = credential() !== null;
     try {
       setStanding({ identity: await get<Identity>("v1/identity") });
     } catch (error) {
+      if (attempt !== attempts.current) return;
       const problem = asProblem(error);
       if (problem.status === 401) forgetCredential();
       const isNews = hasTried || problem.status !== 401;

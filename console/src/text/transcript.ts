@@ -22,7 +22,7 @@ export class Transcript {
 
   add(stream: Stream, text: string): void {
     // A carriage return would write over its line, so it starts another.
-    const lines = (this.open[stream] + text).split(/\r*\n|\r+(?=[^\r\n])/);
+    const lines = (this.open[stream] + text).replace(/\r+/g, "\r").split(/\r?\n|\r(?=[^\n])/);
     let rest = lines.pop() ?? "";
     for (; rest.length > longestLine; rest = rest.slice(longestLine)) {
       lines.push(rest.slice(0, longestLine));
@@ -45,7 +45,7 @@ export class Transcript {
   lines(): Line[] {
     const unfinished = (["stdout", "stderr"] as const)
       .map((stream, at) => {
-        const spans = new Pen().spansOf(this.open[stream].replace(/\r+$/, ""));
+        const spans = new Pen().spansOf(this.open[stream].replace(/\r$/, ""));
         return { key: -1 - at, stream, spans };
       })
       .filter((line) => line.spans.length > 0);
