@@ -106,7 +106,7 @@ export interface CallAction {
   compensates?: string;
 }
 
-export type BrowserVerb = "navigate" | "back" | "forward" | "reload" | "snapshot" | "screenshot" | "click" | "hover" | "drag" | "type" | "press" | "select" | "upload" | "scroll" | "wait" | "dialog" | "tabs" | "open_tab" | "switch_tab" | "close_tab" | "viewport" | "cookies" | "clear_cookies" | "start_recording" | "stop_recording" | "connect";
+export type BrowserVerb = "navigate" | "back" | "forward" | "reload" | "snapshot" | "screenshot" | "click" | "hover" | "drag" | "type" | "press" | "select" | "upload" | "scroll" | "wait" | "dialog" | "tabs" | "open_tab" | "switch_tab" | "close_tab" | "viewport" | "cookies" | "clear_cookies" | "start_recording" | "stop_recording" | "connect" | "watch" | "take_over";
 
 export interface Point {
   x: number;
@@ -164,7 +164,7 @@ export interface BrowserAction {
   settle_ms?: number;
 }
 
-export type DesktopVerb = "screenshot" | "windows" | "click" | "move" | "drag" | "scroll" | "type" | "press" | "focus" | "close" | "wait" | "resize";
+export type DesktopVerb = "screenshot" | "windows" | "click" | "move" | "drag" | "scroll" | "type" | "press" | "focus" | "close" | "wait" | "resize" | "watch" | "take_over";
 
 export interface DesktopAction {
   type: "desktop";

@@ -141,6 +141,8 @@ BrowserVerb = Literal[
     "start_recording",
     "stop_recording",
     "connect",
+    "watch",
+    "take_over",
 ]
 
 
@@ -214,6 +216,8 @@ DesktopVerb = Literal[
     "close",
     "wait",
     "resize",
+    "watch",
+    "take_over",
 ]
 
 
