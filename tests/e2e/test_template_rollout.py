@@ -1,5 +1,6 @@
 """Which version a Run gets while a template is rolled out, and who may decide that."""
 
+import hashlib
 import json
 import threading
 
@@ -66,13 +67,18 @@ def test_a_version_that_was_not_held_is_taken_back_to_its_share(provost):
 
 
 def test_a_share_of_runs_gets_the_candidate_and_keeps_it_over_a_restart(owner):
-    begin(owner, share="25%")
-    runs = [f"run-{number}" for number in range(40)]
-    first = {name: printed(owner, run_id=name) for name in runs}
-    assert 4 <= list(first.values()).count("two") <= 17
+    salt = begin(owner, share="25%")["started_at"]
+
+    def version_due(name):
+        place = int(hashlib.sha256(f"app {salt} {name}".encode()).hexdigest()[-12:], 16) % 10_000
+        return "two" if place < 2500 else "one"
+
+    runs = [f"run-{number}" for number in range(200)]
+    runs.sort(key=version_due)
+    first = {name: printed(owner, run_id=name) for name in runs[:6] + runs[-4:]}
+    assert list(first.values()) == ["one"] * 6 + ["two"] * 4
     live = rollout(owner, "show")["live"]
-    assert live["candidate"] == {"finished": list(first.values()).count("two"), "failed": 0}
-    assert live["baseline"]["finished"] + live["candidate"]["finished"] == 40
+    assert (live["baseline"]["finished"], live["candidate"]) == (6, {"finished": 4, "failed": 0})
 
     one_of_each = {version: name for name, version in first.items()}
     set_share(owner, 100)
@@ -149,16 +155,17 @@ def test_a_candidate_whose_live_runs_fail_is_rolled_back_by_itself(provost):
     add_version(provost, "exit 1")
     for flags in (["--no-auto-rollback"], []):
         begin(provost, *flags)
-        for share in (0, 100):
+        # Against six, it takes all seven.
+        for share, count in [(0, 6), (100, 7)]:
             set_share(provost, share)
-            for _ in range(7):
+            for _ in range(count):
                 run(provost)
         if flags:
             report = rollout(provost, "check", "--sample", "1", "--accept", "outcome")
             assert (report["exit"], report["findings"][0]["name"]) == (121, "live_failures")
     ended = wait_for(lambda: (shown := rollout(provost, "show"))["ended_at"] and shown, "its end")
     assert (ended["state"], ended["ended_by"]) == ("rolled_back", "")
-    assert ended["reason"] == "7 of 7 live Runs failed on app:2, and 0 of 7 on app:1"
+    assert ended["reason"] == "7 of 7 live Runs failed on app:2, and 0 of 6 on app:1"
     assert run(provost)["result"]["exit_code"] == 0
 
 

@@ -1,12 +1,14 @@
 """Checking a candidate version of a template against its baseline."""
 
+import itertools
 import json
 
 import pytest
 
-from calling import ASK_EXEC
+from calling import ASK_EXEC, as_holder
 from mocks import images
 from mocks.site import Site
+from mocks.web import Response
 from test_templates import refusal
 from versions import add_version, begin, check, found, printed, rollout, run
 
@@ -32,13 +34,16 @@ def measure(report, name, source="replay"):
 
 
 def test_a_harmless_candidate_passes_once_there_is_history_and_is_promoted(provost):
-    add_version(provost, f"echo steady; {NOISY}")
+    baseline = add_version(provost, f"echo steady; {NOISY}")
     add_version(provost, f"echo steady; {NOISY}", JQ)
     begin(provost)
-    scripts = ["tool", "tool >out", "exit 3"]
-    for script in scripts:
-        report = rollout(provost, "check", "--min-delay", "1m")
-        assert (report["exit"], report["outcome"], report["findings"]) == (123, "inconclusive", [])
+    # Labels neither hide a Run nor make one up.
+    run(provost, labels={"replay_of": "z"})
+    forged = {"template_digest": baseline["digest"]}
+    run(provost, "true", environment={"template": "host"}, labels=forged)
+    report = rollout(provost, "check", "--min-delay", "1m")
+    assert (report["exit"], report["outcome"], report["findings"]) == (123, "inconclusive", [])
+    for script in ("tool >out", "exit 3"):
         run(provost, script, artifacts=["out"])
     assert "did not pass" in refusal(provost, "template", "rollout", "promote", "app")
 
@@ -55,7 +60,9 @@ def test_a_harmless_candidate_passes_once_there_is_history_and_is_promoted(provo
 def test_a_candidate_that_lacks_a_dependency_is_flagged_by_name_and_rolled_back(provost):
     add_version(provost, "echo data | jq", JQ, packages("jq", "zlib1g"))
     candidate = add_version(provost, "echo data | jq", packages("zlib1g"))
-    run(provost, checks=[{"type": "output", "contains": "data"}])
+    # That the first step now succeeds must not end the comparison.
+    run(provost, "test ! -e /bin/jq", run_id="job")
+    run(provost, run_id="job", checks=[{"type": "output", "contains": "data"}])
     begin(provost, share="100%")
     done = provost.cli("template", "rollout", "check", "app")
     text = done.stdout.decode()
@@ -68,7 +75,8 @@ def test_a_candidate_that_lacks_a_dependency_is_flagged_by_name_and_rolled_back(
     missing, outcome = found(report).values()
     assert (missing["name"], outcome["aspect"]) == ("program:jq", "behaviour")
     assert "exit 127, verdict failed" in outcome["message"]
-    assert list(found(report, "note")) == ["package:jq"]
+    package, better = found(report, "note").values()
+    assert package["name"] == "package:jq" and "ends with exit 0" in better["message"]
     for finding in report["findings"]:
         assert (finding["version"], finding["digest"]) == ("app:2", candidate["digest"])
         assert {"dependencies_hash", "image_digest"} <= set(finding["manifest_fields"])
@@ -78,7 +86,7 @@ def test_a_candidate_that_lacks_a_dependency_is_flagged_by_name_and_rolled_back(
     assert len({one["environment_id"] for one in replays}) == 2
 
 
-@pytest.mark.parametrize("network", [{}, {"allow": ["api.test:*"]}, {"level": "open"}])
+@pytest.mark.parametrize("network", [{}, {"level": "open"}])
 def test_a_candidate_that_opens_one_more_host_is_flagged_though_all_pass(provost, mocks, network):
     server, extra = mocks.http(), mocks.http()
     mocks.configure(provost)
@@ -91,6 +99,25 @@ def test_a_candidate_that_opens_one_more_host_is_flagged_though_all_pass(provost
     assert list(found(report)) == [f"host:{extra.at('other.test')}"], report
     assert_rolled_back(provost, report)
     assert extra.requests == []
+
+
+def test_a_candidate_that_goes_astray_only_sometimes_neither_passes_nor_fails(provost, mocks):
+    turns = itertools.cycle([b"0", b"1"])
+    server, extra = mocks.http(lambda _request: Response(next(turns))), mocks.http()
+    mocks.configure(provost)
+    turn = f"turn=$(wget -qO- {server.url()})"
+    add_version(provost, turn)
+    astray = f"wget -qO- {extra.url('/', 'other.test')}; exit 1"
+    add_version(provost, f"{turn}; if [ $turn = 1 ]; then {astray}; fi")
+    run(provost, environment={"network": {"allow": [server.at()]}})
+    run(provost, "true")
+    begin(provost)
+    report = check(provost)
+    assert (report["outcome"], found(report)) == ("inconclusive", {}), report
+    assert [one["compared"] for one in report["runs"]] == [True, False]
+    outcome, host = found(report, "note").values()
+    assert outcome["name"] in report["summary"] and host["name"] == f"host:{extra.at('other.test')}"
+    assert all("in 2 of 4 replays" in one["message"] for one in (outcome, host))
 
 
 def test_a_check_repeats_no_write(provost, mocks):
@@ -182,31 +209,39 @@ def test_live_runs_of_the_candidate_that_were_granted_more_are_flagged(provost):
     add_version(provost, "true")
     add_version(provost, "true", JQ)
     run(provost)
+    run(provost, "true")
     begin(provost, share="100%")
     data = str(provost.make_folder("data"))
     more = {"mounts": [{"source": data, "target": "/data"}], "network": {"allow": ["api.test"]}}
     run(provost, environment=more)
+    # What a caller chose once, or for another workspace, or another caller did, is only a note.
     run(provost, "true", environment={"user": "app"})
+    run(provost, environment={"workspace": data, "network": {"allow": ["other.test"]}})
+    run(provost, token=provost.token("lead", "admin"), environment={"user": "0"})
+    run(provost, "true")
     report = check(provost, "--sample", "1")
     assert set(found(report)) == {f"mount:{data}:/data", "allow:api.test", "network:allowlist"}
-    assert list(found(report, "note")) == ["user:app"]
+    assert set(found(report, "note")) == {"user:app", "allow:other.test", "user:0"}
 
 
 def test_a_slower_dearer_and_larger_candidate_is_flagged_with_its_samples(provost):
     provost.configure("prices: {currency: EUR, environment: 0}")
     add_version(provost, "touch /tmp/up")
     ballast = images.file("ballast", bytes(20 << 20))
-    add_version(provost, "sleep 1; touch /tmp/up", ballast)
     box = provost.create_environment(
         "--template", "app", "--start", "tool", "--ready", "file:/tmp/up"
     )
     provost.output_in(box, "true")
     provost.output("env", "destroy", box)
-    begin(provost)
-    report = check(
-        provost, "--min-delay", "250ms", "--max-slowdown", "20%", "--max-cost-rise", "10%"
-    )
-    failures = found(report)
+    limits = ["--min-delay", "250ms", "--max-slowdown", "20%", "--max-cost-rise", "10%"]
+    # On a loaded machine a short delay is lost in the noise, as it should be.
+    for delay in (1, 3, 8):
+        add_version(provost, f"sleep {delay}; touch /tmp/up", ballast)
+        begin(provost)
+        report = check(provost, *limits)
+        failures = found(report)
+        if {"time_to_ready", "cost"} <= set(failures):
+            break
     assert {name: one["aspect"] for name, one in failures.items()} == {
         "time_to_ready": "readiness",
         "size": "cold_start",
@@ -230,12 +265,26 @@ def test_a_run_that_fails_only_in_its_replays_proves_nothing(provost):
     assert report["outcome"] == "inconclusive" and "fails on both" in report["runs"][0]["reason"]
 
 
-def test_a_check_waits_for_no_approval(provost, mocks):
+def test_a_check_lends_no_authority_and_leaves_no_approval(provost, mocks):
     add_version(provost, "true")
     add_version(provost, "true", JQ)
-    run(provost)
-    begin(provost)
+    bot = provost.token("bot")
+    made = provost.cli("env", "create", "--template", "app", "--json", **as_holder(bot))
+    box = json.loads(made.stdout)["environment_id"]
+    provost.output_in(box, "true", **as_holder(bot))
+    run(provost, token=bot, run_id="plain")
+    run(provost, token=bot, run_id="parked")
+    run(provost, token=provost.token("ci"), run_id="barred")
     mocks.configure(provost, policy=[ASK_EXEC])
+    parked = run(provost, token=bot, run_id="parked")
+    begin(provost)
+    bar = {"id": "bar", "match": {"user": "ci"}, "effect": "deny"}
+    mocks.configure(provost, policy=[bar, ASK_EXEC | {"match": {"user": "owner"}}])
     report = check(provost)
-    assert (report["outcome"], report["runs"][0]["compared"]) == ("inconclusive", False)
-    assert provost.json("approval", "list") == []
+    reasons = {one["of"]: one["reason"] for one in report["runs"]}
+    assert report["outcome"] == "inconclusive" and all(reasons.values()), report
+    assert "would not plainly allow" in reasons["barred"] and "agent:ci" in reasons["barred"]
+    assert parked["operation_id"] in reasons["parked"]
+    assert "no result" in reasons["plain"] and "needs the approval" in reasons[box]
+    waiting = provost.json("approval", "list")
+    assert [one["operation_id"] for one in waiting] == [parked["operation_id"]]

@@ -21,9 +21,10 @@ bool leaves_version_open(const EnvironmentSpec& spec) {
 }
 
 // Each Run has a fixed place among 10,000, so a larger share only adds Runs to the candidate.
+// Agents are not shown the microsecond of the start, so they cannot work out the place of an id.
 const RolloutVersion& draw_version(const TemplateRollout& rollout, const RunKey& run) {
   const std::string hash =
-      sha256(rollout.template_name + " " + std::to_string(rollout.number) + " " + run.id);
+      sha256(rollout.template_name + " " + format_time(rollout.started_at) + " " + run.id);
   const long long place = std::stoll(hash.substr(hash.size() - 12), nullptr, 16) % 10'000;
   return place < std::llround(rollout.share_percent * 100) ? rollout.candidate : rollout.baseline;
 }

@@ -32,10 +32,7 @@ struct Played {
   Products products;
   std::map<std::string, std::string> missing;
 
-  bool has_result() const {
-    return operation != nullptr && operation->state == OperationState::completed &&
-           !operation->reason;
-  }
+  bool has_result() const { return came_to_result(operation); }
   bool is_success() const {
     return has_result() && has_succeeded(*operation) &&
            !(operation->screen.page && operation->screen.page->refused);
@@ -145,6 +142,14 @@ std::vector<Content> contents_named(const std::vector<Played>& side, const std::
   return contents;
 }
 
+// How the candidate's outcomes of a step stand to the baseline's one.
+enum class Agreement : std::uint8_t {
+  same,
+  tolerated,  // better, or accepted
+  unsteady,   // the same only some of the time
+  broken,
+};
+
 class StepComparison {
  public:
   StepComparison(const Studio& studio, const Trial& trial, std::size_t step, Findings& findings)
@@ -170,21 +175,19 @@ class StepComparison {
     return was_cancelled ? command_ + " was cancelled on the candidate" : "";
   }
 
-  // It has the baseline's outcome only some of the time, as a flaky command does on either version.
-  bool is_unsteady() const {
-    const auto same = std::ranges::count(candidate_, baseline_.front().outcome, &Played::outcome);
-    return same > 0 && same < std::ssize(candidate_);
-  }
-
   // As one whose input was streamed. The steps after it are on equal terms all the same.
   bool ran_on_neither() const {
     const auto has_run = [](const Played& played) { return played.operation != nullptr; };
     return std::ranges::none_of(baseline_, has_run) && std::ranges::none_of(candidate_, has_run);
   }
 
-  // Why the same outcome on both proves nothing: for real, it went further. Empty if it does.
-  std::string hindrance(const Studio& studio) const {
-    if (baseline_.front().is_success()) {
+  // Why the step proves nothing, as when it fails on both though for real it went further. Empty if
+  // it does.
+  std::string shortfall(const Studio& studio, Agreement agreement) const {
+    if (agreement == Agreement::unsteady) {
+      return "it has no steady outcome on the candidate";
+    }
+    if (agreement != Agreement::same || baseline_.front().is_success()) {
       return "";
     }
     if (!step_.held_back.empty()) {
@@ -197,27 +200,36 @@ class StepComparison {
                : "";
   }
 
-  // Returns whether the outcome is the same. All else would only follow from another one.
-  bool compare(bool has_checks) {
+  // With another outcome, other products would only follow from it.
+  Agreement compare(bool has_checks) {
     compare_dependencies();
     const std::string& usual = baseline_.front().outcome;
     const auto other = std::ranges::find_if(
         candidate_, [&](const Played& played) { return played.outcome != usual; });
     if (other == candidate_.end()) {
       compare_products(has_checks);
-      return true;
+      return Agreement::same;
     }
     const auto same = std::ranges::count(candidate_, usual, &Played::outcome);
     const bool is_better = other->is_success() && !baseline_.front().is_success();
-    findings_.add(
-        {RolloutAspect::behaviour, "outcome:" + tag(),
-         fmt::format("{} ends with {}{}; on the baseline, {}", command_, other->outcome,
-                     same > 0 ? fmt::format(" in {} of {} replays", std::ssize(candidate_) - same,
-                                            candidate_.size())
-                              : "",
-                     usual),
-         is_better || same > 0 ? RolloutSeverity::note : RolloutSeverity::failure, ids()});
-    return false;
+    RolloutFinding finding{
+        RolloutAspect::behaviour, "outcome:" + tag(),
+        fmt::format("{} ends with {}{}; on the baseline, {}", command_, other->outcome,
+                    same > 0 ? fmt::format(" in {} of {} replays", std::ssize(candidate_) - same,
+                                           candidate_.size())
+                             : "",
+                    usual),
+        is_better ? RolloutSeverity::note : RolloutSeverity::failure, ids()};
+    const bool is_tolerated = is_better || findings_.is_accepted(finding);
+    if (same > 0 && !is_better) {
+      findings_.doubt(std::move(finding));
+    } else {
+      findings_.add(std::move(finding));
+    }
+    if (same > 0) {
+      return Agreement::unsteady;
+    }
+    return is_tolerated ? Agreement::tolerated : Agreement::broken;
   }
 
  private:
@@ -318,11 +330,12 @@ std::string compare_behaviour(const Studio& studio, const Trial& trial, Findings
     if (std::string doubt = comparison.doubt(); !doubt.empty()) {
       return doubt;
     }
-    if (!comparison.compare(has_checks)) {
-      return comparison.is_unsteady() ? "it has no steady outcome on the candidate" : "";
+    const Agreement agreement = comparison.compare(has_checks);
+    if (agreement == Agreement::broken) {
+      return "";
     }
     if (!std::exchange(has_compared, true) || reason.empty()) {
-      reason = comparison.hindrance(studio);
+      reason = comparison.shortfall(studio, agreement);
     }
   }
   return reason;

@@ -18,9 +18,10 @@ struct Trial;
 std::set<std::string> tried_by(const Operation& operation);
 std::set<std::string> granted_to(const Operation& operation, const EnvironmentRecord& environment);
 
+// Only what every take of the candidate tries fails a check.
 void compare_reach(const Trial& trial, Findings& findings);
-// Callers choose their own commands and grants, so only a command that has run on both versions
-// can fail a check.
+// Callers choose their own commands and grants, so a check fails only on what all of the
+// candidate's Runs of one job have, if the baseline has run that job too.
 void compare_reach(const std::vector<PastOperation>& history, Findings& findings);
 
 }  // namespace provost::rollout

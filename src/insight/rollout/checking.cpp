@@ -4,6 +4,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/http/message.h"
 #include "base/text.h"
@@ -76,10 +77,7 @@ class Checking {
       studio_.watcher.tell_progress(
           fmt::format("[{}/{}] {}", compared() + 1, planned, run.command));
       try {
-        run.reason = studio_.objection_to(run.of);
-        if (run.reason.empty()) {
-          try_out(run);
-        }
+        try_out(run);
       } catch (const http::ConnectionLost&) {
         throw;
       } catch (const Error& error) {
@@ -105,8 +103,8 @@ class Checking {
     studio_.extend(trial);
     Findings found = judge(trial, run);
     const Sides<RunFigures> figures = measuring_.figures_of(trial);
-    // A flaky command alone must not roll a candidate back.
-    if (found.has_failure() && !findings_.has_failure()) {
+    // A flaky command alone must not roll a candidate back, nor hold it up.
+    if ((found.has_failure() || !found.doubts().empty()) && !findings_.has_failure()) {
       studio_.watcher.tell_progress("  it differs; replaying it again to be sure");
       studio_.extend(trial);
       found = judge(trial, run);
@@ -205,6 +203,9 @@ class Checking {
       report_.outcome = RolloutVerdict::failed;
       report_.summary =
           fmt::format("{} differs from {} in {}", candidate, baseline, names_of_failures());
+    } else if (const std::set<std::string>& doubts = findings_.doubts(); !doubts.empty()) {
+      report_.summary = fmt::format("{} is unsteady where {} is steady, in {}", candidate, baseline,
+                                    fmt::join(doubts, ", "));
     } else if (compared() < settings_.min_runs) {
       report_.summary =
           fmt::format("{} could be compared on {} and {}, and a pass needs {}",

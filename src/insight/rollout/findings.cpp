@@ -49,6 +49,16 @@ void Findings::note(RolloutAspect aspect, std::string name, std::string message,
        std::move(operation_ids)});
 }
 
+void Findings::doubt(RolloutFinding finding) {
+  if (is_accepted(finding)) {
+    finding.severity = RolloutSeverity::accepted;
+  } else {
+    finding.severity = RolloutSeverity::note;
+    doubts_.insert(finding.name);
+  }
+  add(std::move(finding));
+}
+
 void Findings::leave_out(const std::string& what) {
   const std::string line =
       left_out_.size() < most_left_out ? abbreviate(printable(what), 1000) : "and more of the like";
@@ -61,6 +71,7 @@ void Findings::merge(const Findings& others) {
   for (const RolloutFinding& finding : others.found_) {
     add(finding);
   }
+  doubts_.insert(others.doubts_.begin(), others.doubts_.end());
   for (const std::string& what : others.left_out_) {
     leave_out(what);
   }

@@ -1,6 +1,7 @@
 // What a check has found so far, and what it has left out to find it.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,19 +20,22 @@ class Findings {
             std::vector<std::string> operation_ids = {});
   void note(RolloutAspect aspect, std::string name, std::string message,
             std::vector<std::string> operation_ids = {});
+  // A note that also keeps the check from passing, unless it is accepted.
+  void doubt(RolloutFinding finding);
   void leave_out(const std::string& what);
   void merge(const Findings& others);
 
+  bool is_accepted(const RolloutFinding& finding) const;
   bool has_failure() const;
+  const std::set<std::string>& doubts() const { return doubts_; }
   // Gravest first, and then by aspect.
   std::vector<RolloutFinding> sorted() const;
   const std::vector<std::string>& left_out() const { return left_out_; }
 
  private:
-  bool is_accepted(const RolloutFinding& finding) const;
-
   std::vector<std::string> accepted_;
   std::vector<RolloutFinding> found_;
+  std::set<std::string> doubts_;  // names of findings
   std::vector<std::string> left_out_;
 };
 

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "harness/services.h"
 #include "insight/rollout/boundary.h"
@@ -14,11 +15,12 @@ namespace provost::rollout {
 namespace {
 
 constexpr std::int64_t most_searched = 50'000;  // of the tenant's operations
-constexpr std::int64_t most_of_a_version = 500;
+constexpr std::int64_t most_read = 5'000;       // of a version, with its replays
+constexpr std::size_t most_of_a_version = 500;
 constexpr std::size_t most_live_runs = 200;
 constexpr std::size_t most_of_a_live_run = 20;
 
-// A quote in a caller's text is escaped in the record, so only a field can match.
+// A caller's label can match too, so this only narrows down what is read.
 std::vector<std::string> ids_on(Database& database, const std::string& tenant,
                                 const std::string& digest) {
   Snapshot snapshot = database.read();
@@ -31,19 +33,18 @@ std::vector<std::string> ids_on(Database& database, const std::string& tenant,
   std::vector<std::string> ids;
   snapshot.for_each(
       "SELECT operation_id FROM operations WHERE tenant = $1 AND created_at > $2 "
-      "AND state = 'completed' AND record LIKE $3 AND record NOT LIKE $4 "
-      "ORDER BY created_at DESC LIMIT $5",
-      {tenant, since, R"(%"template_digest":")" + digest + R"("%)",
-       std::string_view(R"(%"replay_of":"%)"), most_of_a_version},
+      "AND state = 'completed' AND record LIKE $3 "
+      "ORDER BY created_at DESC LIMIT $4",
+      {tenant, since, R"(%"template_digest":")" + digest + R"("%)", most_read},
       [&](const Row& row) { ids.emplace_back(row.text(0)); });
   return ids;
 }
 
+// Callers set labels, so none counts here. The steps of a build name their template by its digest,
+// and only the daemon makes an environment with blank volumes, for a replay or a check.
 bool is_callers_own(const Operation& operation, const EnvironmentRecord& record) {
-  const Proposal& proposal = operation.proposal;
-  const bool is_build_step = proposal.labels.contains("template") &&
-                             proposal.environment.template_name.starts_with("sha256:");
-  return !operation.expired_at && !is_build_step && !record.terms.labels.contains("replay_of");
+  return !operation.expired_at && !operation.replay_of && !record.spec.origin.blank_volumes &&
+         !operation.proposal.environment.template_name.starts_with("sha256:");
 }
 
 PastOperation condense(const Operation& operation, const EnvironmentRecord& environment) {
@@ -54,6 +55,12 @@ PastOperation condense(const Operation& operation, const EnvironmentRecord& envi
       .reach = granted_to(operation, environment)};
   if (!std::holds_alternative<LifecycleAction>(action)) {
     past.command = abbreviate(printable(shell_words(words_of(action))), 1000);
+  }
+  if (operation.proposal.exec() != nullptr) {
+    // The target of a command in a living environment is that environment.
+    const EnvironmentSpec& spec = environment.spec;
+    past.job = LiveJob{operation.caller.subject(), sha256(shell_words(words_of(action))),
+                       shell_words(std::vector{spec.workspace, spec.origin.image_workspace})};
   }
   past.reach.merge(tried_by(operation));
   return past;
@@ -131,14 +138,20 @@ std::vector<PastOperation> read_history(Services& services, const std::string& t
                                         const TemplateRollout& rollout) {
   std::multimap<Time, PastOperation, std::greater<>> by_age;
   for (const RolloutVersion* side : {&rollout.baseline, &rollout.candidate}) {
+    const std::size_t full = by_age.size() + most_of_a_version;
     for (const std::string& id : ids_on(services.database, tenant, side->digest)) {
       const std::optional<Operation> operation = services.ledger.find(tenant, id);
+      if (!operation || operation->provenance.template_digest != side->digest) {
+        continue;
+      }
       const std::optional<EnvironmentRecord> environment =
-          operation ? services.environments.find(tenant, operation->environment_id.value_or(""))
-                    : std::nullopt;
-      if (operation && environment && is_callers_own(*operation, *environment)) {
+          services.environments.find(tenant, operation->environment_id.value_or(""));
+      if (environment && is_callers_own(*operation, *environment)) {
         by_age.emplace(operation->created_at, condense(*operation, *environment))
             ->second.is_on_candidate = side == &rollout.candidate;
+      }
+      if (by_age.size() == full) {
+        break;
       }
     }
   }

@@ -1,6 +1,7 @@
 // What the ledger has of the two versions of a roll-out.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -22,6 +23,15 @@ struct Sides {
   Value candidate{};
 };
 
+// What makes two commands of the history counterparts.
+struct LiveJob {
+  std::string subject;
+  std::string command_hash;
+  std::string workspace;
+
+  bool operator==(const LiveJob&) const = default;
+};
+
 // An operation of a caller, as opposed to one of a replay or a build.
 struct PastOperation {
   std::string operation_id;
@@ -29,6 +39,7 @@ struct PastOperation {
   std::string command;  // empty for a change of an environment
   bool is_on_candidate = false;
   std::set<std::string> reach;  // see boundary.h
+  std::optional<LiveJob> job;   // only of an `exec`
 };
 
 // The latest finished ones on either version, newest first.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "harness/approvals/desk.h"
 #include "harness/harness.h"
 #include "harness/reruns/replay.h"
 #include "harness/services.h"
@@ -38,7 +39,82 @@ std::vector<Operation> operations_of_replay(Services& services, const std::strin
   return operations;
 }
 
-Take take_on(const Studio& studio, const std::string& of, const RolloutVersion& side) {
+// What it was granted, which rules in OPA are told. Only its ticket keeps that; see scope_claim().
+std::vector<std::string> ticketed_scope(const Services& services, const Operation& original) {
+  const auto opened = services.ticket_checker.read(original.ticket.value_or(""));
+  const auto* claims = std::get_if<TicketClaims>(&opened);
+  if (claims == nullptr) {
+    throw Error(ErrorKind::conflict, "the ticket of " + original.operation_id + " cannot be read");
+  }
+  std::vector<std::string> scope = split(claims->scope, ' ');
+  for (std::string& grant : scope) {
+    for (std::size_t at = grant.find('%'); at != std::string::npos; at = grant.find('%', at + 1)) {
+      grant.replace(at, 3, grant.compare(at, 3, "%20") == 0 ? " " : "%");
+    }
+  }
+  return scope;
+}
+
+// By the rules alone: the caller's token may have expired, and the environment may be gone.
+Decision decide_again(const Services& services, const Operation& original,
+                      const EnvironmentRecord& environment) {
+  Resolution resolution{.request_hash = original.request_hash,
+                        .fingerprint = original.fingerprint,
+                        .target = original.target,
+                        .scope = ticketed_scope(services, original),
+                        .template_digest = environment.template_digest,
+                        .environment = environment.spec};
+  if (!original.proposal.environment.reference.empty()) {
+    resolution.environment.reference = resolution.environment_id = environment.environment_id;
+  }
+  for (const Check& check : original.proposal.checks) {
+    if (std::optional<Grants> reach = reach_of(check)) {
+      resolution.reach_of_checks.push_back(std::move(*reach));
+    }
+  }
+  return services.policy.decide(original.caller, original.proposal, resolution);
+}
+
+// A replay has the authority of whoever checks, which must not be lent to the Run's own caller.
+std::string objection_to_scene(const Studio& studio, const Scene& scene) {
+  std::vector<std::string> ids;
+  for (const PlannedStep& step : scene.steps) {
+    ids.push_back(step.operation_id);
+  }
+  if (scene.environment.start_operation_id) {
+    ids.push_back(*scene.environment.start_operation_id);
+  }
+  for (const std::string& id : ids) {
+    const std::optional<Operation> original = studio.services.ledger.find(studio.caller.tenant, id);
+    if (!original || (!original->started_at && original->state != OperationState::completed)) {
+      return "its operation " + id + " has not been dispatched";
+    }
+    const Decision decision = decide_again(studio.services, *original, scene.environment);
+    if (decision.effect != Effect::allow) {
+      return "policy would not plainly allow " + id + " to " + original->caller.subject() +
+             " now: " + decision.reason;
+    }
+  }
+  return "";
+}
+
+// One for a living environment outlasts the refused request, for its caller to come back to.
+void withdraw_approvals(const Studio& studio, const std::string& of, Time since) {
+  ApprovalDesk& desk = studio.harness.approvals();
+  for (const Approval& approval :
+       desk.list(studio.caller, std::nullopt, {.state = ApprovalState::pending})) {
+    const auto* creation = std::get_if<LifecycleAction>(&approval.proposal.action);
+    if (creation == nullptr || approval.caller != studio.caller || approval.created_at < since) {
+      continue;
+    }
+    const auto label = creation->terms.labels.find("replay_of");
+    if (label != creation->terms.labels.end() && label->second == of) {
+      desk.take_back(studio.caller, std::nullopt, approval.approval_id);
+    }
+  }
+}
+
+ReplayReport replay_on(const Studio& studio, const std::string& of, const RolloutVersion& side) {
   // Nobody is kept waiting for an approval of a replay.
   const ReplayWatcher watcher{[&](LiveOperation& operation) {
                                 if (operation.progress().approval_id) {
@@ -47,9 +123,26 @@ Take take_on(const Studio& studio, const std::string& of, const RolloutVersion& 
                                 studio.watcher.await_end(operation);
                               },
                               [](const std::string& /*line*/) {}};
-  Take take{run_replay(studio.services, studio.harness, studio.caller,
-                       {.of = of, .template_name = studio.rollout.title_of(side)}, watcher,
-                       ReplayedPages::opened)};
+  const Time began = now();
+  ReplayReport report;
+  try {
+    report = run_replay(studio.services, studio.harness, studio.caller,
+                        {.of = of, .template_name = studio.rollout.title_of(side)}, watcher,
+                        ReplayedPages::opened);
+  } catch (const Error&) {
+    withdraw_approvals(studio, of, began);
+    throw;
+  }
+  withdraw_approvals(studio, of, began);
+  return report;
+}
+
+Take take_on(const Studio& studio, const std::string& of, const RolloutVersion& side) {
+  // Each replay is planned anew, and the Run's caller can add to it in between.
+  if (const std::string objection = studio.objection_to(of); !objection.empty()) {
+    throw Error(ErrorKind::conflict, objection);
+  }
+  Take take{replay_on(studio, of, side)};
   take.operations = operations_of_replay(studio.services, studio.caller.tenant, take.report.run_id);
   return take;
 }
@@ -65,6 +158,11 @@ const Operation* Take::operation_of(std::size_t step) const {
   return found == operations.end() ? nullptr : &*found;
 }
 
+bool came_to_result(const Operation* operation) {
+  return operation != nullptr && operation->state == OperationState::completed &&
+         !operation->reason;
+}
+
 std::string Studio::objection_to(const std::string& of) const {
   const ReplayPlan plan = plan_replay(services, caller, of, ReplayedPages::opened);
   if (plan.steps.size() > most_steps) {
@@ -77,6 +175,11 @@ std::string Studio::objection_to(const std::string& of) const {
   }
   if (std::ranges::all_of(plan.scenes, [](const Scene& scene) { return scene.steps.empty(); })) {
     return "none of its operations can be replayed";
+  }
+  for (const Scene& scene : plan.scenes) {
+    if (std::string objection = objection_to_scene(*this, scene); !objection.empty()) {
+      return objection;
+    }
   }
   return "";
 }

@@ -18,6 +18,9 @@ struct Take {
   const Operation* operation_of(std::size_t step) const;
 };
 
+// False for null.
+bool came_to_result(const Operation* operation);
+
 struct Trial {
   std::string of;
   Sides<std::vector<Take>> takes;
@@ -34,7 +37,7 @@ struct Studio {
   std::string objection_to(const std::string& of) const;
 
   // Two more takes on each version. The baseline's enclose the candidate's, so that neither a clock
-  // nor a change of load looks like a difference.
+  // nor a change of load looks like a difference. Throws if there is an objection.
   void extend(Trial& trial) const;
 };
 
