@@ -2,7 +2,7 @@
 """Times lists and reports with 100,000 operations stored, and with a million.
 
 Both homes hold copies of one real operation, with its environment and audit records, spread evenly
-over 30 days. Each daemon counts them itself, and the two are then asked in turns. It needs 12 GB of
+over 30 days. Each daemon counts them itself, and the two are then asked in turns. It needs 18 GB of
 disk and about a quarter of an hour. An argument takes the place of the 100,000.
 """
 
