@@ -287,6 +287,29 @@ def test_replays_and_lifetimes_are_counted(provost):
     assert report(provost)["wrongful_auto_stops"] == 0
 
 
+def count_again_after(provost, *statements):
+    provost.output("daemon", "stop")
+    tables = ("tallies", "tally_entries", "tally_cursors")
+    with contextlib.closing(sqlite3.connect(provost.home / "provost.db")) as database, database:
+        for statement in (*statements, *(f"DELETE FROM {table}" for table in tables)):
+            database.execute(statement)
+    return report(provost)
+
+
+@pytest.mark.needs_sqlite
+def test_a_stop_for_idleness_during_a_command_would_be_wrongful(provost):
+    box = provost.create_environment()
+    with provost.start_script_in(box, "echo started; sleep 100"):
+        provost.output("env", "destroy", box)
+    assert report(provost)["wrongful_auto_stops"] == 0
+    # No sound daemon does that, so its record is rewritten.
+    as_idle = (
+        "UPDATE audit_records SET payload = json_set(payload, '$.end_reason', 'it was idle for ') "
+        "WHERE event = 'environment.destroyed'"
+    )
+    assert count_again_after(provost, as_idle)["wrongful_auto_stops"] == 1
+
+
 def test_an_incident_has_its_count_its_duration_and_its_reach(provost, canary):
     grant_token(provost, canary)
     flags = ["--run-id", "both", "--label", "task_set=night"]
@@ -321,16 +344,12 @@ def test_history_is_counted_afresh_and_damage_to_the_audit_log_shows(provost):
     ended_environments(provost)
     before, records = report(provost), provost.audit_records()
     assert before["audit_completeness"] == 1
-    provost.output("daemon", "stop")
-    with contextlib.closing(sqlite3.connect(provost.home / "provost.db")) as database, database:
-        for table in ("tallies", "tally_entries", "tally_cursors"):
-            database.execute(f"DELETE FROM {table}")
-        first, second = [one["sequence"] for one in records if one["event"] == "operation.running"][
-            :2
-        ]
-        database.execute("DELETE FROM audit_records WHERE sequence = ?", [first])
-        database.execute("UPDATE audit_records SET payload = '[' WHERE sequence = ?", [second])
-    after = report(provost)
+    first, second, _ = [one["sequence"] for one in records if one["event"] == "operation.running"]
+    after = count_again_after(
+        provost,
+        f"DELETE FROM audit_records WHERE sequence = {first}",
+        f"UPDATE audit_records SET payload = '[' WHERE sequence = {second}",
+    )
     assert after["audit_completeness"] == pytest.approx(1 - 2 / len(records))
     assert (after["operations"], after["cost"]) == (3, before["cost"])
 
