@@ -224,7 +224,7 @@ def test_without_a_provost_home_the_xdg_folders_are_used(anyone, are_set):
 
 def test_the_help_of_every_command_has_an_example_and_starts_nothing(provost):
     overview = provost.output("--help").decode().split("Commands:\n")[1].split("\n\n")[0]
-    commands = re.findall(r"^  ([a-z]+(?: [a-z]+)?)", overview, re.MULTILINE)
+    commands = re.findall(r"^  ([a-z]+(?: [a-z][a-z-]*){0,2})", overview, re.MULTILINE)
     assert {"run", "apply", "task run", "op explain", "receipt verify", "doctor"} <= set(commands)
     for command in commands:
         page = provost.output(*command.split(), "--help").decode()
