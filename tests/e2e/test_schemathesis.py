@@ -187,7 +187,7 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(world, tmp_path, rol
         f"{len(calls)} requests, {len(successes)} with a 2xx. Of {len(routes)} routes, {role} may "
         f"use {len(allowed)}; {len(succeeded)} gave a 2xx, {len(generated)} to generated requests."
     )
-    assert allowed - succeeded == UPGRADES
+    assert allowed - succeeded == allowed & UPGRADES
     assert len(generated) > 0.75 * len(allowed)
     # Its own token and its tenant are as good as before.
     assert world.make(role, "POST", "/v1/operations", {"action": TICKETED["action"]})["result"]
