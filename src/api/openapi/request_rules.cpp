@@ -265,7 +265,7 @@ json::object query_schema(Schemas& schemas, std::string_view path, std::string_v
   }
   json::object schema{{"type", "integer"}, {"minimum", 0}};
   if (key == "limit") {
-    schema["maximum"] = path == "/v1/approvals" ? 1000 : 10'000;
+    schema["maximum"] = path == "/v1/approvals" || path == "/v1/audit/records" ? 1000 : 10'000;
   }
   return schema;
 }

@@ -5,6 +5,7 @@
 
 #include "api/rest/call.h"
 #include "api/rest/route.h"
+#include "contract/validation.h"
 #include "harness/administration.h"
 #include "harness/housekeeping/timestamping.h"
 #include "harness/records.h"
@@ -76,7 +77,8 @@ void export_audit(Call& call) {
 void list_audit_records(Call& call) {
   constexpr std::uint64_t most_in_page = 1000;
   constexpr std::uint64_t beyond_any_log = std::uint64_t{1} << 62U;
-  const std::uint64_t most = std::min(call.query.number("limit").value_or(100), most_in_page);
+  const std::uint64_t most = call.query.number("limit").value_or(100);
+  validate_count(most, most_in_page, "audit records in one page");
   std::optional<std::int64_t> before;
   if (const std::optional<std::uint64_t> sequence = call.query.number("before_sequence")) {
     before = static_cast<std::int64_t>(std::min(*sequence, beyond_any_log));
