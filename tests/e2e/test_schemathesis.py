@@ -62,6 +62,15 @@ def make_spares(world, role):
     }
 
 
+def make_rolling_template(world):
+    """One whose roll-out no other sample ends."""
+    world.make("admin", "POST", "/v1/templates", {"name": "rolling", "source": "$image"})
+    steps = [{"copy": {"content": "later", "target": "/note"}}]
+    build = {"name": "rolling", "from": "base", "steps": steps}
+    world.make("admin", "POST", "/v1/template-builds", build)
+    return world.make("admin", "POST", "/v1/template-rollouts", {"template": "rolling"})["template"]
+
+
 def sample_of(case, ids):
     def fill(text):
         return Template(text).safe_substitute(ids)
@@ -92,6 +101,8 @@ def make_plan(world, role, log):
             own = own | {"environment": name, "environment_name": name}
             if case.route.endswith("/resume"):
                 world.make(role, "POST", f"/v1/environments/{name}/pause")
+        if case.route == "PATCH /v1/template-rollouts/{id}":
+            own = own | {"template": make_rolling_template(world)}
         # The ticket must stay good until it is used.
         if not case.is_signed or case.route == "POST /v1/executions":
             samples[case.route].append(sample_of(case, own))
